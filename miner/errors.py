@@ -1,0 +1,24 @@
+"""The one error that means "the input is wrong", and helpers that word it."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """A mistake in the user's table or options. The message names the cause and the remedy."""
+
+
+def nearest(name: str, known: Iterable[str]) -> str | None:
+    """The known name that `name` is most likely a misspelling of."""
+    folded = {k.casefold(): k for k in known}
+    matches = get_close_matches(name.casefold(), folded, n=1, cutoff=0)
+    return folded[matches[0]] if matches else None
+
+
+def require_columns(wanted: Iterable[str], columns: Iterable[str], purpose: str) -> None:
+    """Refuse a column that the table lacks, naming the nearest one that it has."""
+    known = dict.fromkeys(columns)
+    for name in wanted:
+        if name not in known:
+            hint = f" The nearest is {nearest(name, known)!r}." if known else ""
+            raise InputError(f"The table has no column {name!r} ({purpose}).{hint}")
