@@ -1,0 +1,124 @@
+"""One condition on one attribute: in words, in SQL and as a Polars expression, which all agree.
+
+A missing value, NaN included, satisfies only `is null`.
+"""
+
+import json
+import re
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any, Literal
+
+import polars as pl
+
+from miner.columns import plain
+from miner.sql import identifier, literal
+from miner.values import FLOATS, NUMBERS, from_text, to_text
+
+Operator = Literal["<", ">=", "between", "=", "!=", "in", "not in", "is null", "is not null"]
+
+_NEEDS_QUOTES = re.compile(r'^$|^\s|\s$|[,{}"\x00-\x1f]| AND | THEN ')
+
+
+def words(value: Any) -> str:
+    """A value as a rule prints it: in quotes only where it could be misread."""
+    text = to_text(value)
+    return json.dumps(text, ensure_ascii=False) if _NEEDS_QUOTES.search(text) else text
+
+
+@dataclass(frozen=True)
+class Condition:
+    """`lo <= attribute < hi` with either bound or both, a set of `values` or its complement, or missing."""
+
+    attribute: str
+    type: str
+    operator: Operator
+    lo: Any = None
+    hi: Any = None
+    values: tuple[Any, ...] = ()
+
+    @classmethod
+    def interval(cls, attribute: str, type: str, lo: Any, hi: Any) -> "Condition":
+        if lo is None:
+            return cls(attribute, type, "is not null" if hi is None else "<", hi=hi)
+        return cls(attribute, type, ">=" if hi is None else "between", lo, hi)
+
+    @property
+    def length(self) -> int:
+        return 2 if self.operator == "between" else 1
+
+    @property
+    def text(self) -> str:
+        name = self.attribute
+        if self.operator == "between":
+            return f"{words(self.lo)} <= {name} < {words(self.hi)}"
+        if self.operator in ("<", ">="):
+            return f"{name} {self.operator} {words(self.hi if self.lo is None else self.lo)}"
+        if not self.values:
+            return f"{name} {self.operator.upper()}"
+        members = ", ".join(map(words, self.values))
+        return f"{name} {self.operator} " + (members if len(self.values) == 1 else f"{{{members}}}")
+
+    def sql(self, *, any_number: bool = False) -> str:
+        """The condition in DuckDB's SQL. `any_number` guards against NaN even if the column held none."""
+        name = identifier(self.attribute)
+        floating = self.type in (NUMBERS if any_number else FLOATS)
+        if self.operator == "is null":
+            return f"({name} IS NULL OR isnan({name}))" if floating else f"{name} IS NULL"
+        parts = [
+            f"{name} {sign} {self._literal(bound)}"
+            for sign, bound in ((">=", self.lo), ("<", self.hi))
+            if bound is not None
+        ]
+        if self.values:
+            members = ", ".join(map(self._literal, self.values))
+            sign = self.operator.upper().replace("!=", "<>")
+            parts.append(f"{name} {sign} " + (members if len(self.values) == 1 else f"({members})"))
+        # SQL sorts NaN above every number, and holds it unequal to each.
+        if floating and self.operator in (">=", "!=", "not in", "is not null"):
+            parts.append(f"NOT isnan({name})")
+        return " AND ".join(parts) or f"{name} IS NOT NULL"
+
+    def _literal(self, value: Any) -> str:
+        # In single precision 0.7 is stored below 0.7, yet it must satisfy ">= 0.7".
+        return f"CAST('{value}' AS FLOAT)" if self.type == "float" else literal(value)
+
+    def expr(self, dtype: pl.DataType) -> pl.Expr:
+        """True where a column of this dtype satisfies the condition; false or null elsewhere."""
+        column = plain(self.attribute, dtype)
+        present = column.is_not_nan().fill_null(False) if dtype.is_float() else column.is_not_null()
+        if self.operator in ("is null", "is not null"):
+            return ~present if self.operator == "is null" else present
+        if self.operator == "<":
+            return column < self._typed(self.hi, dtype)
+        if self.operator == "between":
+            return (column >= self._typed(self.lo, dtype)) & (column < self._typed(self.hi, dtype))
+        if self.operator == ">=":
+            test = column >= self._typed(self.lo, dtype)
+        elif len(self.values) == 1:
+            test = column == self._typed(self.values[0], dtype)
+        elif self.type in NUMBERS:
+            test = pl.any_horizontal(column == self._typed(value, dtype) for value in self.values)
+        else:
+            test = column.is_in(self.values)
+        test = ~test if self.operator in ("!=", "not in") else test
+        return test & present if dtype.is_float() else test
+
+    def _typed(self, value: Any, dtype: pl.DataType) -> pl.Expr:
+        if dtype.is_decimal():
+            return pl.lit(Decimal(to_text(value)))
+        if dtype.is_float():
+            return pl.lit(float(value), pl.Float32 if self.type == "float" else pl.Float64)
+        return pl.lit(value)
+
+    def to_dict(self) -> dict[str, Any]:
+        bounds = {end: to_text(at) for end, at in (("lo", self.lo), ("hi", self.hi)) if at is not None}
+        values = {"values": [to_text(value) for value in self.values]} if self.values else {}
+        return {"attribute": self.attribute, "type": self.type, "operator": self.operator, **bounds, **values}
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> "Condition":
+        type = stored["type"]
+        lo, hi = (from_text(stored[end], type) if end in stored else None for end in ("lo", "hi"))
+        values = tuple(from_text(value, type) for value in stored.get("values", ()))
+        return cls(stored["attribute"], type, stored["operator"], lo, hi, values)

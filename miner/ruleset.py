@@ -1,0 +1,226 @@
+"""Rules with their figures, and the rule set that predicts with them."""
+
+import json
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from miner.columns import type_of
+from miner.conditions import Condition, words
+from miner.errors import InputError, require_columns
+from miner.predictors import PREDICTORS
+from miner.values import family, from_text, to_stored, to_text
+
+RULE_COLUMNS = pl.Schema(
+    {
+        "run_id": pl.Int64,
+        "rule_id": pl.Int64,
+        "rank": pl.Int64,
+        "decides": pl.Boolean,
+        "decision": pl.String,
+        "text": pl.String,
+        "predicate": pl.String,
+        "length": pl.Int64,
+        "strength": pl.Int64,
+        "support": pl.Int64,
+        "accuracy": pl.Float64,
+        "coverage": pl.Float64,
+        "lift": pl.Float64,
+        "p_value": pl.Float64,
+        "weight": pl.Int64,
+    }
+)
+CONDITION_COLUMNS = pl.Schema(
+    {
+        "rule_id": pl.Int64,
+        "attribute": pl.String,
+        "operator": pl.String,
+        "lo": pl.Float64,
+        "hi": pl.Float64,
+        "lo_closed": pl.Boolean,
+        "hi_closed": pl.Boolean,
+        "value_set": pl.List(pl.String),
+        "text": pl.String,
+    }
+)
+
+Shares = tuple[tuple[int, float], ...]
+"""Pairs of a class's index and its share of some rows. Classes without rows are left out."""
+
+
+@dataclass(frozen=True)
+class Rule:
+    """IF all conditions hold THEN the class with index `label`.
+
+    A voting rule has a `weight`. A first-match rule has the class `shares` of the rows that it decides.
+    """
+
+    conditions: tuple[Condition, ...]
+    label: int
+    decides: bool = True
+    strength: int = 0
+    support: int = 0
+    p_value: float = 1.0
+    weight: int | None = None
+    shares: Shares = ()
+
+    @property
+    def length(self) -> int:
+        return sum(condition.length for condition in self.conditions)
+
+    @property
+    def premise(self) -> str:
+        return " AND ".join(condition.text for condition in self.conditions)
+
+    def sql(self, *, any_number: bool = False) -> str:
+        return " AND ".join(condition.sql(any_number=any_number) for condition in self.conditions)
+
+    def expr(self, schema: pl.Schema) -> pl.Expr:
+        """True where the rule matches; false or null elsewhere."""
+        return pl.all_horizontal(c.expr(schema[c.attribute]) for c in self.conditions)
+
+
+@dataclass(frozen=True)
+class RuleSet:
+    """A run's rules in order of rank, deciding rules first. A rule's id is its rank, from 1.
+
+    `default` is the index of the class that is predicted where no deciding rule matches, and
+    `default_shares` the class shares of such rows. A vote starts from each class's `base_weights`.
+    """
+
+    target: str
+    target_type: str
+    classes: tuple[Any, ...]
+    class_rows: tuple[int, ...]
+    rules: tuple[Rule, ...]
+    default: int
+    predictor: str = "first_match"
+    default_shares: Shares = ()
+    base_weights: tuple[int, ...] = ()
+
+    @cached_property
+    def deciding(self) -> tuple[Rule, ...]:
+        return tuple(rule for rule in self.rules if rule.decides)
+
+    @property
+    def default_decision(self) -> Any:
+        return self.classes[self.default]
+
+    @property
+    def default_text(self) -> str:
+        return to_text(self.default_decision)
+
+    @property
+    def attributes(self) -> dict[str, str]:
+        """The type of each column that prediction reads."""
+        return {c.attribute: family(c.type) for rule in self.deciding for c in rule.conditions}
+
+    def decide(self, frame: pl.DataFrame) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """Each row's class index, and the id of the rule that decided it, 0 for none."""
+        return PREDICTORS[self.predictor](self).decide(self._readable(frame))
+
+    def predict(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """The columns `prediction` and `rule_id`, for the frame's rows in order."""
+        labels, rule_ids = self.decide(frame)
+        return pl.DataFrame(
+            {
+                "prediction": pl.Series(self.classes).gather(labels),
+                "rule_id": pl.Series(rule_ids).replace(0, None),
+            }
+        )
+
+    def probabilities(self, frame: pl.DataFrame) -> NDArray[np.float64]:
+        """One row of class probabilities for each row of the frame, in the order of `classes`."""
+        return PREDICTORS[self.predictor](self).probabilities(self._readable(frame))
+
+    def prediction_sql(self) -> str:
+        """One CASE expression that predicts what `predict` does."""
+        return PREDICTORS[self.predictor](self).prediction_sql()
+
+    def rule_id_sql(self) -> str:
+        return PREDICTORS[self.predictor](self).rule_id_sql()
+
+    def _readable(self, frame: pl.DataFrame) -> pl.DataFrame:
+        require_columns(self.attributes, frame.columns, "the rules read it")
+        for name, wanted in self.attributes.items():
+            column = frame.get_column(name)
+            found = family(type_of(column.dtype) or str(column.dtype))
+            if found == wanted or {found, wanted} == {"date", "timestamp"}:
+                continue
+            if column.null_count() < len(column) and not (column.dtype.is_float() and column.is_nan().all()):
+                raise InputError(f"Column {name!r} holds {found} values, but the rules need {wanted} values.")
+            # An empty column has no type of its own.
+            known = next(c for rule in self.deciding for c in rule.conditions if c.attribute == name)
+            example = next((v for v in (known.lo, known.hi, *known.values) if v is not None), None)
+            empty = pl.Series(name, [example]).clear(frame.height)
+            frame = frame.with_columns(empty)
+        return frame
+
+    def rules_frame(self) -> pl.DataFrame:
+        """The rules with the columns of `mining.rules`."""
+        n_rows = sum(self.class_rows)
+        rows = [
+            (
+                None,
+                rank,
+                rank,
+                rule.decides,
+                to_text(self.classes[rule.label]),
+                f"IF {rule.premise} THEN {self.target} = {words(self.classes[rule.label])}",
+                rule.sql(),
+                rule.length,
+                rule.strength,
+                rule.support,
+                rule.support / rule.strength,
+                rule.support / self.class_rows[rule.label],
+                rule.support * n_rows / (rule.strength * self.class_rows[rule.label]),
+                rule.p_value,
+                rule.weight,
+            )
+            for rank, rule in enumerate(self.rules, 1)
+        ]
+        return pl.DataFrame(rows, schema=RULE_COLUMNS, orient="row")
+
+    def conditions_frame(self) -> pl.DataFrame:
+        """The rules' conditions with the columns of `mining.conditions`."""
+        rows = [
+            (
+                rank,
+                c.attribute,
+                c.operator,
+                None if c.lo is None else to_stored(c.lo),
+                None if c.hi is None else to_stored(c.hi),
+                None if c.lo is None else True,
+                None if c.hi is None else False,
+                [to_text(value) for value in c.values] or None,
+                c.text,
+            )
+            for rank, rule in enumerate(self.rules, 1)
+            for c in rule.conditions
+        ]
+        return pl.DataFrame(rows, schema=CONDITION_COLUMNS, orient="row")
+
+    def to_json(self) -> str:
+        rules = [{**vars(rule), "conditions": [c.to_dict() for c in rule.conditions]} for rule in self.rules]
+        stored = {declared.name: getattr(self, declared.name) for declared in fields(self)}
+        return json.dumps({**stored, "classes": [to_text(label) for label in self.classes], "rules": rules})
+
+    @classmethod
+    def from_json(cls, text: str) -> "RuleSet":
+        stored = _frozen(json.loads(text))
+        rules = tuple(
+            Rule(**{**rule, "conditions": tuple(map(Condition.from_dict, rule["conditions"]))})
+            for rule in stored["rules"]
+        )
+        classes = tuple(from_text(label, stored["target_type"]) for label in stored["classes"])
+        return cls(**{**stored, "classes": classes, "rules": rules})
+
+
+def _frozen(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _frozen(member) for key, member in value.items()}
+    return tuple(map(_frozen, value)) if isinstance(value, list) else value
