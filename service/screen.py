@@ -1,0 +1,201 @@
+"""What each command prints for people. Every function takes the value that `--json` would print."""
+
+import json
+import re
+import textwrap
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from service.terminal import console, printable
+
+Value = dict[str, Any]
+
+MAX_RULES = 50
+MAX_COLUMNS = 50
+_MAX_WIDTH = 110
+_LEGEND = (
+    "Strength: rows that match the rule. Support: those of them in its class. Accuracy: support / strength. "
+    "Coverage: support / rows of that class. Lift: accuracy / that class's share of all rows."
+)
+
+
+class _Page:
+    def __init__(self) -> None:
+        self._console = console()
+        self._width = max(40, min(self._console.width, _MAX_WIDTH))
+
+    def line(self, text: str = "", style: str | None = None) -> None:
+        self._console.print(printable(text), style=style, soft_wrap=True)
+
+    def paragraph(self, text: str, style: str | None = None, indent: int = 0) -> None:
+        for line in textwrap.wrap(printable(text), self._width - indent, break_on_hyphens=False):
+            self.line(" " * indent + line, style)
+
+    def heading(self, text: str) -> None:
+        self.line()
+        self.paragraph(text, "bold")
+
+    def clauses(self, label: str, clauses: Iterable[str], style: str | None = None) -> None:
+        """Clauses after a label, broken between clauses wherever they fit on a line."""
+        lines: list[str] = []
+        room = self._width - len(label)
+        for clause in map(printable, clauses):
+            if lines and len(lines[-1]) + 1 + len(clause) <= room:
+                lines[-1] += f" {clause}"
+            else:
+                lines += textwrap.wrap(clause, room, break_on_hyphens=False, subsequent_indent="    ")
+        for i, line in enumerate(lines):
+            self.line((" " * len(label) if i else label) + line, style)
+
+    def table(self, header: Sequence[str], rows: Iterable[Sequence[str]], numeric: Sequence[bool]) -> None:
+        """Aligned columns. Cells are never shortened, so a pipe gets them whole."""
+        from rich.cells import cell_len
+
+        lines = [[printable(cell) for cell in row] for row in (header, *rows)]
+        widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+        for i, line in enumerate(lines):
+            pads = (" " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True))
+            cells = (p + c if right else c + p for c, p, right in zip(line, pads, numeric, strict=True))
+            self.line(f"  {'  '.join(cells)}".rstrip(), None if i else "dim")
+
+
+def _count(n: int, noun: str) -> str:
+    return f"{n:,} {noun}{'' if n == 1 else 's'}"
+
+
+def show_load(loaded: Value) -> None:
+    page, columns = _Page(), loaded["columns"]
+    size = f"{_count(loaded['rows'], 'row')} and {_count(len(columns), 'column')}"
+    page.paragraph(f"Table {loaded['table']} has {size}.", "bold")
+    page.table(("column", "type"), ((c["name"], c["type"]) for c in columns[:MAX_COLUMNS]), (False, False))
+    if len(columns) > MAX_COLUMNS:
+        page.paragraph(f"... and {len(columns) - MAX_COLUMNS:,} more. --json lists them all.", indent=2)
+
+
+def show_mining(run: Value) -> None:
+    page = _Page()
+    _rules(page, run)
+    _best_reduct(page, run)
+    if estimate := run["estimate"]:
+        page.heading(f"Accuracy on unseen rows: {estimate['accuracy']:.1%}")
+        page.paragraph(f"{_baseline(estimate)} Estimated by {estimate['method']}.", indent=2)
+    else:
+        page.heading("Accuracy on unseen rows: unknown")
+        page.paragraph("The table is too small to leave rows out for a test.", indent=2)
+
+
+def show_run(run: Value) -> None:
+    page = _Page()
+    _rules(page, run)
+    if not run["rules"]:
+        for notice in run["notices"]:
+            page.paragraph(notice, indent=2)
+
+
+def _rules(page: _Page, run: Value) -> None:
+    rules, default = run["rules"], f"{run['target']} = {run['default_decision']}"
+    found = _count(len(rules), "rule") if rules else "no rules"
+    page.paragraph(
+        f"Run {run['run_id']} ({run['name']}): {found} from {_count(run['n_rows'], 'row')}", "bold"
+    )
+    deciding = [rule for rule in rules if rule["decides"]]
+    if not deciding:
+        page.heading(f"No rule decides, so every row is predicted {default}")
+    elif run["predictor"] == "vote":
+        page.heading("Every rule that matches votes with its weight")
+    else:
+        page.heading("The first rule that matches decides")
+    _list_rules(page, deciding)
+    if deciding:
+        page.line()
+        page.clauses(" " * 5, ["OTHERWISE", default], "cyan")
+    if describing := [rule for rule in rules if not rule["decides"]]:
+        page.heading("These rules describe a class, and take no part in prediction")
+        _list_rules(page, describing)
+    if rules:
+        page.line()
+        page.paragraph(_LEGEND, "dim", indent=2)
+
+
+def _list_rules(page: _Page, rules: Sequence[Value]) -> None:
+    for rule in rules[:MAX_RULES]:
+        figures = [
+            f"strength {rule['strength']:,},",
+            f"support {rule['support']:,},",
+            f"accuracy {rule['accuracy']:.1%},",
+            f"coverage {rule['coverage']:.1%},",
+            f"lift {rule['lift']:.1f}" + ("" if rule["weight"] is None else f", weight {rule['weight']}"),
+        ]
+        page.line()
+        page.clauses(f"{rule['rule_id']:>3}. ", re.split(r" (?=AND |THEN )", rule["text"]), "cyan")
+        page.clauses(" " * 5, figures)
+    if len(rules) > MAX_RULES:
+        page.line()
+        more = f"... and {len(rules) - MAX_RULES:,} more. `roughmine export --format text` lists them all."
+        page.paragraph(more, indent=2)
+
+
+def _best_reduct(page: _Page, reduction: Value) -> None:
+    best = reduction["searches"][0]
+    page.heading(f"Reduct: {', '.join(best['attributes']) or 'no attributes'}")
+    if best["attributes"]:
+        steps = zip(best["attributes"], best["gammas"], best["significances"], strict=True)
+        rows = ((name, f"{gamma:.3f}", f"{significance:.3f}") for name, gamma, significance in steps)
+        page.table(("after adding", "gamma", "significance"), rows, (False, True, True))
+        beta = f"{reduction['beta']:.3g}"
+        meaning = (
+            f"Gamma is the share of rows that these attributes classify with error at most beta = {beta}."
+        )
+        page.paragraph(meaning, "dim", indent=2)
+    page.paragraph(best["stopped"], indent=2)
+
+
+def show_reducts(reduction: Value) -> None:
+    page = _Page()
+    page.paragraph(f"{_count(len(reduction['reducts']), 'reduct')}, the best first", "bold")
+    for i, reduct in enumerate(reduction["searches"], 1):
+        names = ", ".join(reduct["attributes"]) or "no attributes"
+        page.clauses(f"{i:>3}. ", [names, f"(gamma {reduct['gamma']:.3f})"])
+    page.paragraph(f"In all of them: {', '.join(reduction['core']) or 'no attribute'}", indent=2)
+    _best_reduct(page, reduction)
+
+
+def _baseline(scores: Value) -> str:
+    return f"The baseline, always answering the majority class, scores {scores['baseline']:.1%}."
+
+
+def show_evaluation(scores: Value) -> None:
+    page = _Page()
+    page.paragraph(f"Accuracy on unseen rows: {scores['accuracy']:.1%}", "bold")
+    folds = ", ".join(f"{accuracy:.1%}" for accuracy in scores["fold_accuracies"])
+    for sentence in (
+        _baseline(scores),
+        f"{scores['folds']} folds of {_count(scores['rows'], 'row')}: {folds}.",
+        f"On average, {scores['rules']:.1f} deciding rules with {scores['conditions']:.1f} conditions.",
+    ):
+        page.paragraph(sentence, indent=2)
+
+
+def show_rows(rows: Sequence[Value]) -> None:
+    page = _Page()
+    if rows:
+        numeric = [all(type(row[name]) in (int, float, type(None)) for row in rows) for name in rows[0]]
+        page.table(list(rows[0]), ([_cell(value) for value in row.values()] for row in rows), numeric)
+    page.line(f"({_count(len(rows), 'row')})", "dim")
+
+
+def _cell(value: Any) -> str:
+    if value is None:
+        return "NULL"
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def show_prediction(done: Value) -> None:
+    place = done["out"] or f"table {done['into']}"
+    _Page().line(f"Wrote {_count(done['rows'], 'row')} to {place}, predicted by run {done['run_id']}.")
+
+
+def show_export(exported: Value) -> None:
+    """Exactly the export, except that a terminal gets its control characters spelt out."""
+    content = exported["content"]
+    print("\n".join(map(printable, content.split("\n"))) if console().is_terminal else content)

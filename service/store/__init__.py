@@ -1,0 +1,1 @@
+"""The DuckDB file: users' tables in `main`, and runs in `mining`."""

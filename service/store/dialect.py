@@ -1,0 +1,122 @@
+"""A SQLAlchemy dialect for DuckDB 2, for which no released dialect works. It covers Core, not reflection."""
+
+from functools import cache
+from types import ModuleType
+from typing import Any
+
+import duckdb
+import sqlalchemy as sa
+from sqlalchemy.dialects import registry
+from sqlalchemy.engine.default import DefaultDialect
+from sqlalchemy.sql import compiler
+
+URL = "duckdb+roughmine://"
+
+
+@cache
+def _keywords() -> set[str]:
+    with duckdb.connect() as scratch:
+        query = "SELECT keyword_name FROM duckdb_keywords() WHERE keyword_category <> 'unreserved'"
+        return {word for (word,) in scratch.execute(query).fetchall()}
+
+
+class _Preparer(compiler.IdentifierPreparer):
+    def __init__(self, dialect: sa.Dialect) -> None:
+        super().__init__(dialect)
+        self.reserved_words = _keywords()
+
+
+class _Compiler(compiler.SQLCompiler):
+    def visit_sequence(self, sequence: sa.Sequence, **kw: Any) -> str:
+        return f"nextval('{self.preparer.format_sequence(sequence)}')"
+
+
+class _TypeCompiler(compiler.GenericTypeCompiler):
+    def visit_ARRAY(self, type_: sa.ARRAY[Any], **kw: Any) -> str:
+        return f"{self.process(type_.item_type)}[]"
+
+    def visit_JSON(self, type_: sa.JSON, **kw: Any) -> str:
+        return "JSON"
+
+    def visit_datetime(self, type_: sa.DateTime, **kw: Any) -> str:
+        return "TIMESTAMP WITH TIME ZONE" if type_.timezone else "TIMESTAMP"
+
+
+class DuckDBDialect(DefaultDialect):
+    name = "duckdb"
+    driver = "roughmine"
+    preparer: type[compiler.IdentifierPreparer] = _Preparer
+    statement_compiler = _Compiler
+    type_compiler_cls = _TypeCompiler
+    supports_statement_cache = True
+    supports_native_boolean = True
+    supports_native_decimal = True
+    supports_sequences = True
+    supports_sane_rowcount = False
+    supports_sane_multi_rowcount = False
+    insert_returning = True
+    postfetch_lastrowid = False
+    _json_serializer = None
+    _json_deserializer = None
+
+    @classmethod
+    def import_dbapi(cls) -> ModuleType:
+        return duckdb
+
+    def do_begin(self, dbapi_connection: Any) -> None:
+        dbapi_connection.begin()
+
+    def has_table(
+        self, connection: sa.Connection, table_name: str, schema: str | None = None, **kw: Any
+    ) -> bool:
+        query = (
+            "SELECT 1 FROM duckdb_tables() "
+            "WHERE database_name = current_database() AND schema_name = ? AND table_name = ?"
+        )
+        return bool(connection.exec_driver_sql(query, (schema or "main", table_name)).all())
+
+
+class Connection:
+    """A DuckDB connection as the DB-API has it.
+
+    DuckDB's own cursors are separate connections with separate transactions, so these share one instead.
+    """
+
+    def __init__(self, native: duckdb.DuckDBPyConnection) -> None:
+        self.native = native
+        self._in_transaction = False
+
+    def cursor(self) -> "_Cursor":
+        return _Cursor(self.native)
+
+    def begin(self) -> None:
+        self.native.begin()
+        self._in_transaction = True
+
+    def commit(self) -> None:
+        self._end("COMMIT")
+
+    def rollback(self) -> None:
+        self._end("ROLLBACK")
+
+    def close(self) -> None:
+        self.native.close()
+
+    def _end(self, statement: str) -> None:
+        if self._in_transaction:
+            self._in_transaction = False
+            self.native.execute(statement)
+
+
+class _Cursor:
+    def __init__(self, native: duckdb.DuckDBPyConnection) -> None:
+        self._native = native
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._native, name)
+
+    def close(self) -> None:
+        """The connection outlives its cursors."""
+
+
+registry.register("duckdb.roughmine", __name__, DuckDBDialect.__name__)

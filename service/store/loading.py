@@ -1,0 +1,125 @@
+"""Storing files as tables, and remembering which table came from which file."""
+
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from miner.errors import InputError, require_columns
+from miner.sql import identifier
+from service.files import cells, formats
+from service.files.source import ReadOptions, Source
+from service.names import free_name
+from service.store import tables
+from service.store.database import Notify
+from service.store.schema import loads
+from service.store.transaction import Transaction
+
+_STAGED = "temp.main.roughmine_staged"
+
+
+@dataclass(frozen=True)
+class Loader:
+    """One file on its way into the database in `home`. Each method must be its transaction's first write."""
+
+    tx: Transaction
+    path: Path
+    options: ReadOptions
+    home: Path
+    notify: Notify
+
+    @property
+    def default_table(self) -> str:
+        stem = Path(self.path.stem).stem if self.path.suffix.lower() == ".gz" else self.path.stem
+        return re.sub(r"\W+", "_", stem).strip("_") or "data"
+
+    def stage(self) -> str:
+        """Read the file into a temporary table."""
+        self._create(_STAGED)
+        return _STAGED
+
+    def store(self, table: str) -> str:
+        """Create or replace the table, and return its fingerprint."""
+        version = self._version()
+        self._create(tables.qualified(table))
+        fingerprint = tables.fingerprint(self.tx, table)
+        self.tx.execute(loads.delete().where(sa.func.lower(loads.c.table_name) == table.lower()))
+        record = {"table_name": table, "path": self._origin(), "version": version, "fingerprint": fingerprint}
+        self.tx.execute(loads.insert().values(record))
+        return fingerprint
+
+    def mirror(self) -> tuple[str, str]:
+        """The name and fingerprint of a table that holds the file as it is now.
+
+        The only table that this replaces is one that came from this file and has not changed since.
+        """
+        existing = tables.names(self.tx)
+        for load in self.tx.execute(loads.select().where(loads.c.path == self._origin())):
+            table, fingerprint = load["table_name"], load["fingerprint"]
+            if table.lower() in existing and tables.fingerprint(self.tx, table) == fingerprint:
+                return table, fingerprint if load["version"] == self._version() else self.store(table)
+        table = free_name(self.default_table, existing)
+        if table != self.default_table:
+            self.notify(
+                f"Table {self.default_table!r} holds other rows, so {self.path.name} is now {table!r}."
+            )
+        return table, self.store(table)
+
+    def append(self, table: str) -> None:
+        """Add the file's rows, unless a value would change on its way into the table's types."""
+        target = tables.qualified(table)
+        types = self.tx.columns(target)
+        text = tuple(name for name, type in types.items() if tables.family(type) == "text")
+        staged = self.tx.columns(replace(self, options=replace(self.options, text=text)).stage())
+        require_columns(staged, types, f"{self.path.name} has it, so its rows do not fit")
+        if absent := [name for name in types if name not in staged]:
+            raise InputError(f"{self.path.name} lacks {', '.join(map(repr, absent))}, which {table!r} has.")
+        for name, type in types.items():
+            misfit = self._misfit(_STAGED, name, staged[name], type)
+            if misfit is None:
+                continue
+            if (type, staged[name]) != ("BIGINT", "DOUBLE") or self._misfit(target, name, type, "DOUBLE"):
+                raise InputError(
+                    f"Column {name!r} of {table!r} is {type}, but {self.path.name} has {misfit!r} there. "
+                    "Mend the file, or load it as another table."
+                )
+            self.tx.sql(f"ALTER TABLE {target} ALTER {identifier(name)} TYPE DOUBLE")
+            self.notify(f"Column {name!r} held whole numbers, and is now DOUBLE so as to hold {misfit}.")
+        self.tx.sql(f"INSERT INTO {target} BY NAME FROM {_STAGED}")
+
+    def _misfit(self, relation: str, name: str, held: str, wanted: str) -> str | None:
+        """A value of the column that the wanted type cannot hold, if there is one."""
+        if wanted in (held, cells.TEXT):
+            return None
+        column = identifier(name)
+        cast = f"TRY_CAST({column} AS {wanted})"
+        # FLOAT rounds by nature, and booleans, lists and the like have many spellings.
+        is_exact = wanted != "FLOAT" and tables.family(wanted) not in ("boolean", "text", None)
+        changes = f"TRY_CAST({cast} AS {held}) IS DISTINCT FROM {column}" if is_exact else f"{cast} IS NULL"
+        found = self.tx.sql(
+            f"SELECT CAST({column} AS VARCHAR) FROM {relation} WHERE {column} IS NOT NULL AND {changes} "
+            f"ORDER BY {cast} IS NOT NULL LIMIT 1"
+        )
+        return found[0][0] if found else None
+
+    def _create(self, relation: str) -> None:
+        def create(source: Source) -> Source:
+            kind = "TEMP TABLE" if relation == _STAGED else "TABLE"
+            [(rows,)] = self.tx.sql(f"CREATE OR REPLACE {kind} {relation} AS {source.query}")
+            if not rows:
+                raise InputError(f"{self.path.name} has column names but no rows.")
+            return source
+
+        for notice in formats.read(self.tx, self.path, self.options, create).notices:
+            self.notify(notice)
+
+    def _origin(self) -> str:
+        """The file's path, from the database's folder if it lies there, so that the two can move together."""
+        path = self.path.resolve()
+        return (path.relative_to(self.home) if path.is_relative_to(self.home) else path).as_posix()
+
+    def _version(self) -> str:
+        """Differs whenever reading the file again could give other rows."""
+        stat = self.path.stat()
+        return f"{stat.st_ino} {stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns} {self.options}"

@@ -1,0 +1,107 @@
+"""Storing runs, and finding them again."""
+
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+import sqlalchemy as sa
+
+from miner.errors import InputError, nearest
+from miner.options import TableOptions
+from service.json_values import jsonable
+from service.store import migrate, schema, tables
+from service.store.database import Database
+from service.store.transaction import DatabaseError, Row, Transaction
+
+if TYPE_CHECKING:
+    from miner.results import Mining
+
+
+def save(
+    tx: Transaction, mining: "Mining", options: TableOptions, *, name: str, table: str, fingerprint: str
+) -> int:
+    """Store a run with everything that belongs to it, and return its id."""
+    import polars as pl
+
+    model, reduction, estimate = mining.model, mining.reduction, mining.estimate
+    run = schema.runs.insert().values(
+        name=name,
+        table_name=table,
+        target=options.target,
+        options=jsonable(asdict(options)),
+        row_filter=mining.row_filter,
+        fingerprint=fingerprint,
+        n_rows=mining.n_rows,
+        predictor=model.predictor,
+        default_decision=model.default_text,
+        estimated_accuracy=estimate and estimate.accuracy,
+        baseline=estimate and estimate.baseline,
+        estimate_rows=estimate and estimate.rows,
+        estimate_method=estimate and estimate.method,
+        notices=list(mining.notices),
+        model=model.to_json(),
+        created_at=sa.func.now(),
+    )
+    run_id: int = tx.execute(run.returning(schema.runs.c.run_id))[0]["run_id"]
+    for reduct_id, reduct in enumerate(reduction.found, 1):
+        key = {"run_id": run_id, "reduct_id": reduct_id, "beta": reduction.beta}
+        tx.execute(schema.reducts.insert().values(**key, **jsonable(asdict(reduct))))
+    for part, frame in (
+        (schema.rules, model.rules_frame()),
+        (schema.conditions, model.conditions_frame()),
+        (schema.cuts, reduction.cuts),
+        (schema.attributes, reduction.attributes),
+    ):
+        tx.insert(part, frame.with_columns(run_id=pl.lit(run_id)))
+    return run_id
+
+
+def find(tx: Transaction, wanted: int | str | None, *, must_be_sole: bool = False) -> Row:
+    """The run with this id, the newest of this name, or else the newest of all.
+
+    `must_be_sole` refuses to choose between runs of several names.
+    """
+    runs = schema.runs
+    newest = sa.select(runs.c.name, sa.func.max(runs.c.run_id).label("run_id")).group_by(runs.c.name)
+    by_name = {row["name"]: row["run_id"] for row in tx.execute(newest)} if migrate.revision(tx) else {}
+    if not by_name:
+        raise InputError(
+            "The database holds no run yet. Make one with `roughmine mine SOURCE --target COLUMN`."
+        )
+    if wanted is None:
+        if must_be_sole and len(by_name) > 1:
+            listed = ", ".join(map(repr, sorted(by_name)))
+            raise InputError(f"The database holds runs of several names. Choose one with --run: {listed}.")
+        run_id = max(by_name.values())
+    elif str(wanted).isdecimal():
+        run_id = int(wanted)
+    elif wanted in by_name:
+        run_id = by_name[wanted]
+    else:
+        raise InputError(
+            f"There is no run named {wanted!r}. The nearest is {nearest(str(wanted), by_name)!r}."
+        )
+    found = tx.execute(runs.select().where(runs.c.run_id == run_id))
+    if not found:
+        raise InputError(f"There is no run {run_id}. The newest is {max(by_name.values())}.")
+    return found[0]
+
+
+def rules(tx: Transaction, run_id: int) -> list[Row]:
+    table = schema.rules
+    return tx.execute(table.select().where(table.c.run_id == run_id).order_by(table.c.rank))
+
+
+def staleness(database: Database, run: Row) -> str | None:
+    """A notice if the run's table no longer holds the rows that its figures were counted on."""
+    table = run["table_name"]
+    try:
+        with database.transaction() as tx:
+            if tables.fingerprint(tx, table) == run["fingerprint"]:
+                return None
+        state = "has changed"
+    except DatabaseError:
+        state = "is gone or cannot be read"
+    return (
+        f"Table {table!r} {state} since run {run['run_id']}, so it no longer matches that run's figures. "
+        "Mine again for fresh ones."
+    )

@@ -1,0 +1,95 @@
+"""Users' tables and views: finding them, telling when they change, and reading them as frames."""
+
+import hashlib
+from typing import TYPE_CHECKING
+
+from miner.errors import InputError, nearest
+from miner.sql import identifier
+from service.store.database import ALIAS
+from service.store.transaction import Transaction
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_INTEGERS = ("TINYINT", "SMALLINT", "INTEGER", "BIGINT", "UTINYINT", "USMALLINT", "UINTEGER", "UBIGINT")
+_FAMILIES = {
+    **dict.fromkeys((*_INTEGERS, "HUGEINT", "UHUGEINT", "FLOAT", "DOUBLE", "DECIMAL"), "number"),
+    **dict.fromkeys(("VARCHAR", "ENUM", "UUID"), "text"),
+    **dict.fromkeys(("TIMESTAMP", "TIMESTAMP_S", "TIMESTAMP_MS", "TIMESTAMP_NS"), "timestamp"),
+    "TIMESTAMP WITH TIME ZONE": "timestamp",
+    "BOOLEAN": "boolean",
+    "DATE": "date",
+    "TIME": "time",
+}
+
+
+def family(type: str) -> str | None:
+    """The miner's word for a DuckDB type, or None for a type that rules cannot compare."""
+    return None if type.endswith("]") else _FAMILIES.get(type.partition("(")[0])
+
+
+def qualified(name: str) -> str:
+    return f"{ALIAS}.main.{identifier(name)}"
+
+
+def names(tx: Transaction) -> dict[str, str]:
+    """The names of the tables and views in `main`, by their lower case."""
+    query = (
+        "SELECT table_name FROM information_schema.tables WHERE table_catalog = ? AND table_schema = 'main'"
+    )
+    return {name.lower(): name for (name,) in tx.sql(query, ALIAS)}
+
+
+def find(tx: Transaction, name: str) -> str | None:
+    return names(tx).get(name.lower())
+
+
+def require(tx: Transaction, name: str) -> str:
+    known = names(tx)
+    if name.lower() not in known:
+        hint = f"The nearest table is {nearest(name, known.values())!r}." if known else "Check the path."
+        raise InputError(f"There is no file or table {name!r}. {hint}")
+    return known[name.lower()]
+
+
+def count(tx: Transaction, name: str) -> int:
+    return int(tx.sql(f"SELECT count(*) FROM {qualified(name)}")[0][0])
+
+
+def fingerprint(tx: Transaction, name: str) -> str:
+    """A digest of the table's columns, types and rows, whatever the order of the rows."""
+    # The constant comes last so that the last column's hash is mixed like the others.
+    sums = tx.sql(f"SELECT count(*), sum(hash(*COLUMNS(*), 0)) FROM {qualified(name)}")
+    return hashlib.sha256(repr((tx.columns(qualified(name)), sums)).encode()).hexdigest()[:32]
+
+
+def frame(tx: Transaction, relation: str) -> "pl.DataFrame":
+    """The rows as the miner takes them: values compare in the frame just as they do in SQL."""
+    types = tx.columns(relation)
+    collated = _collated(tx, relation, [name for name, type in types.items() if type == "VARCHAR"])
+    columns = (
+        f"{_comparable(identifier(name), type, name in collated)} AS {identifier(name)}"
+        for name, type in types.items()
+    )
+    return tx.frame(f"SELECT {', '.join(columns)} FROM {relation}")
+
+
+def _comparable(column: str, type: str, is_collated: bool) -> str:
+    if is_collated:
+        # Spellings that the collation holds equal become one.
+        return f'min({column} COLLATE "binary") OVER (PARTITION BY {column})'
+    if family(type) is None:
+        # The miner sets blobs aside. Polars cannot even take some of the types that this stands for.
+        return f"CASE WHEN {column} IS NOT NULL THEN ''::BLOB END"
+    if type.endswith("HUGEINT"):
+        return f"CAST({column} AS DOUBLE)"
+    return f"CAST({column} AS VARCHAR)" if family(type) == "text" else column
+
+
+def _collated(tx: Transaction, relation: str, columns: list[str]) -> set[str]:
+    """The columns that ignore case, accents or Unicode form. No catalogue shows a view's collations."""
+    if not columns:
+        return set()
+    tests = (f"coalesce({identifier(name)}, '\u00e1') IN ('\u00c1', 'a', 'a\u0301')" for name in columns)
+    [found] = tx.sql(f"SELECT {', '.join(tests)} FROM (SELECT 1) LEFT JOIN (FROM {relation} LIMIT 0) ON true")
+    return {name for name, is_collated in zip(columns, found, strict=True) if is_collated}
