@@ -1,8 +1,8 @@
 """Text, notices and progress on a terminal or in a pipe. Users' text is never taken as markup or escapes."""
 
 import sys
-import time
 import unicodedata
+from threading import Event, Thread
 from typing import TYPE_CHECKING, Self
 
 if TYPE_CHECKING:
@@ -40,31 +40,40 @@ class Reporter:
         self._console = console(stderr=True)
         stage = TextColumn("{task.description}", markup=False)
         self._bar = Progress(
-            SpinnerColumn(finished_text=""),
+            SpinnerColumn(),
             stage,
             BarColumn(),
             TimeElapsedColumn(),
             console=self._console,
             transient=True,
-            disable=not self._console.is_terminal,
         )
         self._task = self._bar.add_task("", total=1, visible=False)
-        self._last_line = ("", time.monotonic())
+        self._status = ""
+        self._ended = Event()
+        self._narrator = Thread(target=self._narrate, daemon=True)
 
     def __enter__(self) -> Self:
-        self._bar.start()
+        (self._bar if self._console.is_terminal else self._narrator).start()
         return self
 
     def __exit__(self, *_: object) -> None:
         if self._console.is_terminal:
             self._bar.stop()
+        else:
+            self._ended.set()
+            self._narrator.join()
 
     def notify(self, notice: str) -> None:
         self._console.print(f"Note: {printable(notice)}", style="yellow", soft_wrap=True)
 
     def progress(self, stage: str, share: float) -> None:
+        self._status = f"{printable(stage)} ({share:.0%})"
+        # A full bar would stop the spinner while the run is still being stored.
         self._bar.update(self._task, description=printable(stage), completed=min(share, 0.99), visible=True)
-        line, (last_line, since) = f"{printable(stage)} ({share:.0%})", self._last_line
-        if not self._console.is_terminal and line != last_line and time.monotonic() - since > _QUIET_SECONDS:
-            self._console.print(line, soft_wrap=True)
-            self._last_line = (line, time.monotonic())
+
+    def _narrate(self) -> None:
+        told = ""
+        while not self._ended.wait(_QUIET_SECONDS):
+            if self._status != told:
+                told = self._status
+                self._console.print(told, soft_wrap=True)

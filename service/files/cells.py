@@ -39,12 +39,6 @@ def _matches(cell: str, pattern: str) -> str:
     return f"regexp_full_match({cell}, {literal(pattern)})"
 
 
-def _cast(cell: str, type: str) -> str:
-    # Only the casts to numbers skip spaces themselves, and trimming every number would be slow.
-    trimmed = cell if type in ("BIGINT", "DOUBLE") else f"trim({cell})"
-    return f"TRY_CAST({trimmed} AS {type})"
-
-
 def is_missing(cell: str) -> str:
     """Whether the cell is missing, if its column holds numbers or dates."""
     return f"({cell} IS NULL OR {_matches(cell, _MISSING)})"
@@ -59,12 +53,16 @@ def parsed(cell: str, type: str) -> str:
     """The value of a cell that is known to be of this type, or missing."""
     if type == TEXT:
         return f"CASE WHEN trim({cell}) NOT IN ('', '?') THEN trim({cell}) END"
-    return f"nullif({_cast(cell, type)}, 'NaN'::DOUBLE)" if type == "DOUBLE" else _cast(cell, type)
+    # DuckDB would move a TRY_CAST of the bare cell into its CSV reader, where a misfit is an error.
+    value = f"TRY_CAST(trim({cell}) AS {type})"
+    return f"nullif({value}, 'NaN'::DOUBLE)" if type == "DOUBLE" else value
 
 
 def checked(cell: str, type: str) -> str:
     """The cell's value, or NULL if it is not of this type, which is one of `PATTERNS`."""
-    return f"CASE WHEN {_matches(cell, f' *({PATTERNS[type]}) *')} THEN {_cast(cell, type)} END"
+    # Casts to numbers skip spaces themselves, and trimming every number would be slow.
+    trimmed = cell if type in ("BIGINT", "DOUBLE") else f"trim({cell})"
+    return f"CASE WHEN {_matches(cell, f' *({PATTERNS[type]}) *')} THEN TRY_CAST({trimmed} AS {type}) END"
 
 
 def or_fail(value: str, cell: str, message: str) -> str:

@@ -12,7 +12,7 @@ from typing import TypeVar
 from miner.errors import InputError
 from miner.sql import identifier, literal
 from service.files import cells
-from service.files.layout import not_utf8, read_layout
+from service.files.layout import broken_gzip, not_utf8, read_layout
 from service.files.source import ReadOptions, Source, path_literal
 from service.files.survey import Survey, survey
 from service.names import distinct_names
@@ -139,6 +139,8 @@ def _explain(detail: str, path: Path) -> InputError | None:
         return InputError(
             f"{path.name} mixes kinds of line ending, or has a stray quote. Save it as CSV again."
         )
+    if "GZIP" in detail:
+        return broken_gzip(path)
     line = re.search(r"CSV Error on Line: (\d+)", detail)
     if not line:
         return None

@@ -28,6 +28,10 @@ def not_utf8(path: Path) -> InputError:
     return InputError(f"{path.name} is not UTF-8 text. Save it as CSV in UTF-8, or as Parquet.")
 
 
+def broken_gzip(path: Path) -> InputError:
+    return InputError(f"{path.name} is not a whole gzip file. Get it again.")
+
+
 def read_layout(path: Path) -> Layout:
     compression = "gzip" if path.suffix.lower() == ".gz" else "none"
     opener = gzip.open if compression == "gzip" else open
@@ -37,7 +41,7 @@ def read_layout(path: Path) -> Layout:
     except UnicodeDecodeError as error:
         raise not_utf8(path) from error
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise InputError(f"{path.name} is not a whole gzip file ({error}). Get it again.") from error
+        raise broken_gzip(path) from error
     if "\0" in head:
         raise not_utf8(path)
     if not head.strip():

@@ -64,7 +64,7 @@ class Database:
         self._catalog = ALIAS
 
     def seal(self) -> None:
-        """From now on, no statement can reach another file or change a setting but its time limit."""
+        """From now on, no statement can reach another file, or change the settings that keep it so."""
         self._root.execute("SET enable_external_access = false")
         self._root.execute("SET allowed_configs = ['max_execution_time', 'schema', 'search_path']")
         self._root.execute("SET lock_configuration = true")
