@@ -30,6 +30,14 @@ PATTERNS = {
 }
 """A column takes the first of these types that all its cells have, and is text otherwise."""
 
+# Tests that pass the usual spellings of a number in well under half the time that its pattern takes.
+_USUAL = {
+    "BIGINT": "TRY_CAST({0} AS BIGINT)::VARCHAR = {0}",
+    "DOUBLE": (
+        "({0} >= '1' AND {0} < ':' OR prefix({0}, '0.') OR {0} >= '-1' AND {0} < '-:' OR prefix({0}, '-0.')) "
+        "AND NOT contains({0}, '_') AND (strlen({0}) < 16 OR contains({0}, '.'))"
+    ),
+}
 _MISSING = r"\s*(?i:\?|na|n/a|#n/a|nan|null|\\n)?\s*"
 _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
 _NUMBER_LIKE = rf"[-+(\p{{Sc}}\s]*({_MONTH}\W+)?\d([\d\pZ.,:/'+TZ-]|{_MONTH})*[%)\p{{Sc}}]?\s*"
@@ -60,9 +68,9 @@ def parsed(cell: str, type: str) -> str:
 
 def checked(cell: str, type: str) -> str:
     """The cell's value, or NULL if it is not of this type, which is one of `PATTERNS`."""
-    # Casts to numbers skip spaces themselves, and trimming every number would be slow.
-    trimmed = cell if type in ("BIGINT", "DOUBLE") else f"trim({cell})"
-    return f"CASE WHEN {_matches(cell, f' *({PATTERNS[type]}) *')} THEN TRY_CAST({trimmed} AS {type}) END"
+    usual = f"WHEN {_USUAL[type].format(cell)} THEN TRY_CAST({cell} AS {type}) " if type in _USUAL else ""
+    matches = _matches(cell, f" *({PATTERNS[type]}) *")
+    return f"CASE {usual}WHEN {matches} THEN TRY_CAST(trim({cell}) AS {type}) END"
 
 
 def or_fail(value: str, cell: str, message: str) -> str:
