@@ -12,8 +12,8 @@ if TYPE_CHECKING:
     from miner.options import EvaluateOptions as EvaluateOptions
     from miner.options import MineOptions as MineOptions
     from miner.options import ReductOptions as ReductOptions
-    from miner.pipeline import find_reducts as find_reducts
-    from miner.pipeline import mine as mine
+    from miner.methods import find_reducts as find_reducts
+    from miner.methods import mine as mine
     from miner.ruleset import RuleSet as RuleSet
 
 _MODULES = {
@@ -23,8 +23,8 @@ _MODULES = {
     "ReductOptions": "options",
     "RuleSet": "ruleset",
     "evaluate": "evaluation",
-    "find_reducts": "pipeline",
-    "mine": "pipeline",
+    "find_reducts": "methods",
+    "mine": "methods",
 }
 
 

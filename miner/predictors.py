@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from miner.matching import matches
 from miner.sql import literal
 
 if TYPE_CHECKING:
@@ -15,8 +16,6 @@ if TYPE_CHECKING:
 
 POINTS = 100
 """Voting weights are whole numbers, so that sums are exact in any engine. This many make one unit of log-odds."""
-
-_BLOCK_CELLS = 1 << 24
 
 
 @dataclass(frozen=True)
@@ -36,12 +35,7 @@ class Predictor:
         raise NotImplementedError
 
     def _matches(self, frame: pl.DataFrame) -> Iterator[tuple[slice, NDArray[np.bool_]]]:
-        """Which rows each deciding rule matches, as [rules, rows], in blocks of rows to bound memory."""
-        rules, schema = self.model.deciding, frame.schema
-        tests = [rule.expr(schema).fill_null(False).alias(str(i)) for i, rule in enumerate(rules)]
-        step = max(1, _BLOCK_CELLS // (len(rules) + len(self.model.classes)))
-        for start in range(0, frame.height if rules else 0, step):
-            yield slice(start, start + step), frame.slice(start, step).select(tests).to_numpy().T
+        return matches(frame, [rule.conditions for rule in self.model.deciding], len(self.model.classes))
 
     def _label_sql(self, label: int) -> str:
         value = self.model.classes[label]
@@ -65,9 +59,9 @@ class FirstMatch(Predictor):
 
     def decide(self, frame: pl.DataFrame) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         rule_ids = np.zeros(frame.height, np.int64)
-        for rows, matches in self._matches(frame):
-            for i in range(len(matches), 0, -1):
-                np.putmask(rule_ids[rows], matches[i - 1], i)
+        for rows, block in self._matches(frame):
+            for i in range(len(block), 0, -1):
+                np.putmask(rule_ids[rows], block[i - 1], i)
         labels = np.array([self.model.default, *(rule.label for rule in self.model.deciding)])
         return labels[rule_ids], rule_ids
 
@@ -96,19 +90,19 @@ class Vote(Predictor):
     """
 
     def _scores(self, frame: pl.DataFrame) -> Iterator[tuple[slice, NDArray[np.bool_], NDArray[np.int32]]]:
-        for rows, matches in self._matches(frame):
-            scores = np.repeat(np.array(self.model.base_weights, np.int32)[:, None], matches.shape[1], axis=1)
-            for rule, match in zip(self.model.deciding, matches, strict=True):
+        for rows, block in self._matches(frame):
+            scores = np.repeat(np.array(self.model.base_weights, np.int32)[:, None], block.shape[1], axis=1)
+            for rule, match in zip(self.model.deciding, block, strict=True):
                 scores[rule.label] += match * np.int32(rule.weight or 0)
-            yield rows, matches, scores
+            yield rows, block, scores
 
     def decide(self, frame: pl.DataFrame) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         labels = np.full(frame.height, self.model.default, np.int64)
         rule_ids = np.zeros(frame.height, np.int64)
-        for rows, matches, scores in self._scores(frame):
+        for rows, block, scores in self._scores(frame):
             labels[rows] = scores.argmax(axis=0)
-            for i in range(len(matches), 0, -1):
-                np.putmask(rule_ids[rows], matches[i - 1] & (labels[rows] == self.model.deciding[i - 1].label), i)
+            for i in range(len(block), 0, -1):
+                np.putmask(rule_ids[rows], block[i - 1] & (labels[rows] == self.model.deciding[i - 1].label), i)
         return labels, rule_ids
 
     def probabilities(self, frame: pl.DataFrame) -> NDArray[np.float64]:

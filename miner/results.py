@@ -41,12 +41,12 @@ class Reducts:
 
     @property
     def reducts(self) -> list[list[str]]:
-        return [list(reduct.attributes) for reduct in self.found]
+        return [list(reduct.attributes) for reduct in self.found if reduct.kind != "superreduct"]
 
     @property
     def core(self) -> list[str]:
         """The attributes that every reduct has."""
-        return [name for name in self.found[0].attributes if all(name in r.attributes for r in self.found)]
+        return [name for name in self.found[0].attributes if all(name in reduct for reduct in self.reducts)]
 
     @property
     def gamma(self) -> float:

@@ -79,10 +79,6 @@ class Rule:
     def sql(self, *, any_number: bool = False) -> str:
         return " AND ".join(condition.sql(any_number=any_number) for condition in self.conditions)
 
-    def expr(self, schema: pl.Schema) -> pl.Expr:
-        """True where the rule matches; false or null elsewhere."""
-        return pl.all_horizontal(c.expr(schema[c.attribute]) for c in self.conditions)
-
 
 @dataclass(frozen=True)
 class RuleSet:

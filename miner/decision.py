@@ -1,0 +1,87 @@
+"""The decision column: its classes, and each row's label."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from miner.columns import on_number_line, plain_series, type_of
+from miner.conditions import Condition
+from miner.decimals import threshold
+from miner.errors import InputError
+from miner.kernels import Array
+from miner.options import TableOptions
+from miner.roles import dictionary
+from miner.values import MOMENTS, NUMBERS, from_number
+
+MAX_CLASSES = 1000
+
+
+@dataclass(frozen=True)
+class Decision:
+    """The target's name, and its classes in sorted order with their type."""
+
+    name: str
+    type: str
+    classes: tuple[Any, ...]
+
+
+def read_decision(column: pl.Series, options: TableOptions) -> tuple[Decision, Array]:
+    """The decision of a column without missing values, and each row's index into its classes."""
+    name, type = column.name, type_of(column.dtype)
+    if type is None:
+        raise InputError(f"The target {name!r} holds {column.dtype} values. Choose a column of class labels.")
+    if options.target_bins:
+        decision, labels = _binned(column, type, options)
+    else:
+        values, indexes = dictionary(plain_series(column))
+        _refuse_unfit(values, len(column), type, name in options.categorical)
+        decision, labels = Decision(name, type, tuple(values)), indexes.to_numpy()
+    if len(decision.classes) < 2:
+        raise InputError(
+            f"The target {name!r} has only one class, {decision.classes[0]!r}. Rules need two or more."
+        )
+    return decision, labels.astype(np.int16)
+
+
+def _refuse_unfit(values: pl.Series, n_rows: int, type: str, categorical: bool) -> None:
+    name, distinct = values.name, len(values)
+    if type in NUMBERS + MOMENTS and not categorical:
+        fractional = type in NUMBERS and type != "integer" and (values != values.floor()).any()
+        scattered = distinct > n_rows / 2
+        if distinct > MAX_CLASSES or (fractional + scattered + (distinct > 20) >= 2 and distinct > 4):
+            keep = f", or keep them as classes with --categorical {name}" if distinct <= MAX_CLASSES else ""
+            raise InputError(
+                f"The target {name!r} is continuous: it has {distinct:,} distinct values in {n_rows:,} rows. "
+                f"Bin it with --target-bins 3{keep}."
+            )
+    if distinct > MAX_CLASSES:
+        raise InputError(
+            f"The target {name!r} has {distinct:,} classes, and the limit is {MAX_CLASSES:,}. "
+            "Choose another column, or merge rare classes."
+        )
+
+
+def _binned(column: pl.Series, type: str, options: TableOptions) -> tuple[Decision, Array]:
+    name = column.name
+    if type not in NUMBERS + MOMENTS:
+        raise InputError(f"--target-bins needs numbers, dates or times, but the target {name!r} is {type}.")
+    numbers = on_number_line(column).to_numpy()
+    cuts = _equal_cuts(numbers, type, options.target_bins or 0)
+    bounds = [None, *(from_number(cut, type) for cut in cuts), None]
+    classes = tuple(Condition.interval(name, type, lo, hi).text for lo, hi in pairwise(bounds))
+    return Decision(name, "text", classes), np.searchsorted(cuts, numbers, side="right")
+
+
+def _equal_cuts(numbers: Array, type: str, bins: int) -> list[float]:
+    if bins > MAX_CLASSES:
+        raise InputError(f"--target-bins is {bins:,}, and the limit is {MAX_CLASSES:,} classes.")
+    values, counts = np.unique(numbers, return_counts=True)
+    below = np.cumsum(counts)[:-1]
+    if not len(below):
+        return []
+    gaps = {int(np.abs(below - len(numbers) * i / bins).argmin()) for i in range(1, bins)}
+    whole = bool((values == np.floor(values)).all())
+    return [threshold(float(values[gap]), float(values[gap + 1]), type, whole) for gap in sorted(gaps)]

@@ -1,0 +1,155 @@
+"""Every attribute as small integer codes, at two levels.
+
+Rules are built from *bins*. Granules are built from *groups* of neighbouring bins: only the cuts that beat
+chance part them, so that equivalence classes stay large enough to judge.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from miner.decimals import threshold
+from miner.density import density_cuts
+from miner.kernels import Array, each
+from miner.roles import Attribute
+from miner.sampling import Sample
+from miner.tune import P
+
+MAX_CATEGORIES = 1022
+_GRANULE_CUTS = 8
+_PROBE_ROWS = 2048
+
+
+@dataclass(frozen=True)
+class Bins:
+    """The bins of one attribute. The last one holds the missing values.
+
+    An ordered attribute has `gaps`: the sampled values on both sides of each cut. A nominal one has `members`:
+    the index of each bin's value. Its last bin but one holds all other values, seen or not.
+    `groups` gives each bin's group. `whole` says that all values are whole numbers, and `coarse` that some bin holds
+    several, so that a threshold could do better than the cut.
+    """
+
+    attribute: Attribute
+    groups: Array
+    gaps: Array
+    members: Array
+    whole: bool = False
+    coarse: bool = False
+
+    @property
+    def size(self) -> int:
+        return len(self.groups)
+
+    @property
+    def n_groups(self) -> int:
+        values = self.attribute.values
+        return int(self.groups[-1]) + 1 if values is None else len(values) + 1
+
+    def cut(self, index: int) -> float:
+        """The cut between bins `index` and `index + 1`."""
+        if self.attribute.fixed_cuts is not None:
+            return self.attribute.fixed_cuts[index]
+        below, above = self.gaps[index].tolist()
+        return threshold(below, above, self.attribute.type, self.whole)
+
+    @cached_property
+    def granule_cuts(self) -> list[float]:
+        """The cuts between groups."""
+        return [self.cut(index) for index in np.flatnonzero(np.diff(self.groups[:-1]))]
+
+    def codes(self, numbers: Array) -> Array:
+        """The bin of any values of the attribute."""
+        if self.attribute.values is None:
+            return _ordered_codes(numbers, [self.cut(i) for i in range(self.size - 2)], self.attribute.type)
+        bin_of = np.full(len(self.attribute.values) + 1, len(self.members), np.uint16)
+        bin_of[self.members + 1] = np.arange(len(self.members))
+        bin_of[0] = len(self.members) + 1
+        return bin_of[self.group_codes(numbers)]
+
+    def group_codes(self, numbers: Array) -> Array:
+        """The group of any values of the attribute. In a nominal one, each value is a group."""
+        if not self.attribute.ordered:
+            return np.fmax(numbers + 1, 0).astype(np.uint32)
+        return _ordered_codes(numbers, self.granule_cuts, self.attribute.type)
+
+
+@dataclass(frozen=True)
+class Coded:
+    """A sample with its bins. `codes` is [attributes, rows]."""
+
+    sample: Sample
+    bins: tuple[Bins, ...]
+    codes: Array
+
+
+def discretise(attributes: tuple[Attribute, ...], sample: Sample) -> Coded:
+    codes = np.empty(sample.values.shape, np.uint16)
+    class_rows = np.bincount(sample.labels, minlength=sample.n_classes)
+    # Rare classes count for more, in the cuts and in the grid that they are chosen from.
+    emphasis = (np.maximum(class_rows, 1) / sample.n_rows) ** -0.5
+    probe = _probe_rows(sample, class_rows)
+    most_cuts = max(P.cuts, 2 * sample.n_classes)
+    # Some column's best cut looks good by chance, the more so the more there are.
+    bar = math.log(len(attributes) * 50 + 1)
+
+    def code(index: int) -> Bins:
+        attribute, values = attributes[index], sample.values[index]
+        if not attribute.ordered or attribute.fixed_cuts is not None:
+            fixed = Bins(attribute, np.arange(len(attribute.fixed_cuts or ()) + 2), _NONE, _NONE)
+            bins = fixed if attribute.ordered else _nominal_bins(attribute, values)
+            codes[index] = bins.codes(values)
+            return bins
+        gaps, surprises = np.empty((most_cuts, 2)), np.empty(most_cuts)
+        sorted_probe, cells = np.sort(values[probe]), max(256, 1 << most_cuts.bit_length())
+        n_cuts = density_cuts(values, sorted_probe, sample.labels, emphasis, cells, codes[index], gaps, surprises, P.bw, P.even)
+        parting = _granule_borders(surprises[:n_cuts], bar, codes[index], max(_GRANULE_CUTS, sample.n_classes))
+        whole = attribute.type == "integer" or not (np.floor(values) < values).any()
+        coarse = n_cuts == most_cuts or bool((gaps[1:n_cuts, 0] > gaps[: max(n_cuts - 1, 0), 1]).any())
+        return Bins(attribute, np.cumsum([0, *parting, 1]), gaps[:n_cuts], _NONE, whole, coarse)
+
+    return Coded(sample, tuple(each(code, range(len(attributes)), sample.n_rows * 10)), codes)
+
+
+_NONE = np.empty(0, np.int64)
+
+
+def _probe_rows(sample: Sample, class_rows: Array) -> Array | slice:
+    if sample.n_rows <= 2 * _PROBE_ROWS:
+        return slice(None)
+    by_class = np.argsort(sample.labels, kind="stable")
+    place = np.arange(sample.n_rows) - np.repeat(np.cumsum(class_rows) - class_rows, class_rows)
+    return by_class[(by_class < _PROBE_ROWS) | (place < max(4, _PROBE_ROWS // sample.n_classes))]
+
+
+def _granule_borders(surprises: Array, bar: float, codes: Array, most: int) -> Array:
+    """Which cuts part granules: those that beat chance. Failing any, quartiles, as XOR shows only jointly."""
+    if len(surprises) <= 3:
+        return np.ones(len(surprises), bool)
+    parting = surprises > bar
+    if parting.any():
+        parting[np.argsort(-surprises, kind="stable")[most:]] = False
+    else:
+        below = np.cumsum(np.bincount(codes, minlength=len(surprises) + 1)[: len(surprises) + 1])
+        parting[np.abs(below[:-1, None] - below[-1] * np.array([0.25, 0.5, 0.75])).argmin(axis=0)] = True
+    return parting
+
+
+def _ordered_codes(numbers: Array, cuts: list[float], type: str) -> Array:
+    held = np.array(cuts, np.float32 if type == "float" else np.float64).astype(np.float64)
+    if len(held) > 8:
+        return np.searchsorted(np.append(held, np.nan), numbers, side="right").astype(np.uint16)
+    # A few comparisons are quicker than a binary search.
+    codes = np.isnan(numbers) * np.uint16(len(held) + 1)
+    for cut in held:
+        codes += numbers >= cut
+    return codes
+
+
+def _nominal_bins(attribute: Attribute, values: Array) -> Bins:
+    """A bin for each of the commonest values."""
+    counts = np.bincount(np.fmax(values + 1, 0).astype(np.int64))[1:]
+    members = np.sort(np.argsort(-counts, kind="stable")[: min(MAX_CATEGORIES, np.count_nonzero(counts))])
+    return Bins(attribute, np.arange(len(members) + 2), _NONE, members)

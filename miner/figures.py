@@ -1,0 +1,61 @@
+"""Each rule's strength, support and p-value, counted on the whole table."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from miner.conditions import Condition
+from miner.kernels import Array, each_span
+from miner.matching import matches
+from miner.ruleset import Rule
+from miner.table import DecisionTable
+
+
+def count_rules(table: DecisionTable, rules: Sequence[Rule], n_values: dict[str, int]) -> list[Rule]:
+    """The rules with their figures. `n_values` says among how many values or cuts each attribute was searched."""
+
+    def count(span: slice) -> Array:
+        counts, labels = np.zeros((len(rules), 2), np.int64), table.labels[span]
+        for rows, block in matches(table.frame[span], [rule.conditions for rule in rules]):
+            members = {label: labels[rows] == label for label in {rule.label for rule in rules}}
+            for rule, match, pair in zip(rules, block, counts, strict=True):
+                pair += np.count_nonzero(match), np.count_nonzero(match & members[rule.label])
+        return counts
+
+    counted = []
+    totals = np.sum(each_span(count, table.n_rows, table.n_rows), axis=0)
+    for rule, (strength, support) in zip(rules, totals.tolist(), strict=True):
+        tail = log_tail(support, strength, int(table.class_rows[rule.label]), table.n_rows)
+        tried = _log_alternatives(rule.conditions, n_values, len(table.class_rows))
+        counted.append(replace(rule, strength=strength, support=support, p_value=math.exp(min(tail + tried, 0))))
+    return counted
+
+
+def _log_choose(n: int, k: int) -> float:
+    return math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)
+
+
+def log_tail(support: int, strength: int, class_rows: int, n_rows: int) -> float:
+    """The log of the chance that `strength` random rows hold `support` or more of the class: Fisher's exact test."""
+    if support * n_rows <= strength * class_rows:
+        return 0.0
+    others = n_rows - class_rows
+    first = _log_choose(class_rows, support) + _log_choose(others, strength - support) - _log_choose(n_rows, strength)
+    total = term = 1.0
+    for k in range(support, min(strength, class_rows)):
+        term *= (class_rows - k) * (strength - k) / ((k + 1) * (others - strength + k + 1))
+        total += term
+        if term < 1e-12:
+            break
+    return first + math.log(total)
+
+
+def _log_alternatives(conditions: Sequence[Condition], n_values: dict[str, int], n_classes: int) -> float:
+    """The log of the number of rules of this shape that the search could have chosen: Bonferroni's correction."""
+    total = math.log(n_classes) + _log_choose(len(n_values), len(conditions))
+    for c in conditions:
+        chosen = len(c.values) or (c.lo is not None) + (c.hi is not None)
+        total += math.log(2) + _log_choose(max(n_values[c.attribute], chosen), chosen)
+    return total

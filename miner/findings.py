@@ -1,0 +1,104 @@
+"""What a run tells its user beside the rules: roles, cuts, reducts and notices."""
+
+import numpy as np
+import polars as pl
+
+from miner.columns import type_of
+from miner.conditions import words
+from miner.dependency import default_beta, measure_reduct
+from miner.discretise import Coded
+from miner.options import MineOptions, TableOptions
+from miner.reducts import TINY_TABLE, Found, ReductSearch
+from miner.results import Reducts
+from miner.ruleset import Rule, RuleSet
+from miner.table import DecisionTable, listing
+from miner.values import family, from_number, to_stored, to_text
+
+_ATTRIBUTES = pl.Schema({"attribute": pl.String, "type": pl.String, "role": pl.String, "significance": pl.Float64})
+_CUTS = pl.Schema({"attribute": pl.String, "cut": pl.Float64, "text": pl.String, "origin": pl.String})
+
+
+def reduction(
+    table: DecisionTable, coded: Coded, search: ReductSearch, options: TableOptions, rules: tuple[Rule, ...] = ()
+) -> Reducts:
+    """The reducts with their figures on the whole table, and the cuts and roles that they and the rules rest on."""
+    beta = default_beta(table.class_rows) if options.beta is None else options.beta
+    found = search.reducts()
+    in_rules = {c.attribute for rule in rules for c in rule.conditions}
+    needed = {a for a in search.superreduct if table.attributes[a].name in in_rules}
+    measured = [measure_reduct(table, coded.bins, reduct, beta) for reduct in found]
+    significance = {}
+    for reduct in reversed(measured):
+        significance.update(zip(reduct.attributes, reduct.significances, strict=True))
+    if not needed <= {a for reduct in found for a in reduct.attributes}:
+        attributes = tuple(a for a in search.superreduct if a in needed or a in found[0].attributes)
+        wider = Found(attributes, "it is the best reduct with the other attributes that rules use", "superreduct")
+        measured.append(measure_reduct(table, coded.bins, wider, beta, stepwise=False))
+
+    roles = [
+        (name, family(type_of(dtype) or "other"), table.set_aside.get(name, "used"), significance.get(name))
+        for name, dtype in table.frame.schema.items()
+        if name != options.target
+    ]
+    notices = table.notices
+    if table.n_rows < TINY_TABLE:
+        notices += (f"{table.n_rows} rows are too few to tell a pattern from chance. The result describes only them.",)
+    return Reducts(tuple(measured), beta, pl.DataFrame(roles, _ATTRIBUTES, orient="row"), _cuts(coded, rules), notices)
+
+
+def _cuts(coded: Coded, rules: tuple[Rule, ...]) -> pl.DataFrame:
+    origins: dict[str, dict[object, str]] = {}
+    for bins in coded.bins:
+        attribute = bins.attribute
+        if attribute.ordered:
+            origin = "density" if attribute.fixed_cuts is None else "fixed"
+            origins[attribute.name] = {from_number(cut, attribute.type): origin for cut in bins.granule_cuts}
+    for c in (c for rule in rules for c in rule.conditions):
+        for bound in {c.lo, c.hi} - {None}:
+            origins[c.attribute].setdefault(bound, "rule")
+    rows = [
+        (name, to_stored(cut), to_text(cut), cuts[cut])
+        for name, cuts in origins.items()
+        for cut in sorted(cuts, key=to_stored)
+    ]
+    return pl.DataFrame(rows, _CUTS, orient="row")
+
+
+def give_aways(coded: Coded, target: str) -> list[str]:
+    """A notice for columns that alone remove nine tenths of the majority class's errors, leaving each row out."""
+    sample, names = coded.sample, []
+    weights = sample.class_weights
+    class_rows = np.bincount(sample.labels, minlength=sample.n_classes) * weights
+    for bins, codes in zip(coded.bins, coded.codes, strict=True):
+        cells = codes.astype(np.int64) * sample.n_classes + sample.labels
+        counts = np.bincount(cells, minlength=bins.size * sample.n_classes).reshape(bins.size, -1) * weights
+        most, second = np.sort(counts, axis=1)[:, :-3:-1].T
+        right = most[most - weights[counts.argmax(axis=1)] > second].sum()
+        if class_rows.sum() - right <= 0.1 * (class_rows.sum() - class_rows.max()):
+            names.append(bins.attribute.name)
+    if not names:
+        return []
+    subject = f"{names[0]} alone" if len(names) == 1 else f"Each of {listing(names)} alone"
+    return [f"{subject} all but gives away {target}. If it is not known before the decision, leave it out with --ignore."]
+
+
+def missing_rules(table: DecisionTable, model: RuleSet, search: ReductSearch, options: MineOptions) -> list[str]:
+    """Notices that say why there are no rules, or which classes have none."""
+    limits = [
+        f"--{name.replace('_', '-')} {getattr(options, name)}"
+        for name in ("beta", "min_strength", "max_length", "max_rules")
+        if getattr(options, name) != getattr(MineOptions, name)
+    ]
+    within = f" within {' and '.join(limits)}" if limits else ""
+    always = f"Every prediction is {words(model.default_decision)}."
+    if not table.attributes:
+        return [f"No rules: every column was set aside. {always}"]
+    if not search.best.attributes:
+        return [f"No rules: no attribute predicts {model.target} better than chance. {always}"]
+    without = sorted(set(range(len(model.classes))) - {rule.label for rule in model.rules})
+    names = listing([words(model.classes[label]) for label in without], most=50)
+    notices = [f"No rule{within} beats chance for {model.target} = {names}."] if without else []
+    if not model.deciding:
+        start = "No rule decides" if model.rules else "No rules"
+        notices.insert(0, f"{start}: none{within} predicts better than the majority class. {always}")
+    return notices

@@ -1,0 +1,35 @@
+"""Equivalence classes: rows that agree on all of some attributes, with their class counts."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from miner.kernels import Array
+
+
+def packed_keys(codes: Sequence[Array] | Array, sizes: Sequence[int] | Array) -> dict[str, Array]:
+    """Columns of codes as few 64-bit keys, as a group-by costs by the key. Codes are below their `sizes`."""
+    keys: list[Array] = []
+    room = 0
+    for column, size in zip(codes, map(int, sizes), strict=True):
+        if size > room:
+            keys.append(column.astype(np.uint64))
+            room = 2**64 // size
+        else:
+            keys[-1] *= np.uint64(size)
+            keys[-1] += column.astype(np.uint64, copy=False) if column.dtype.kind == "i" else column
+            room //= size
+    return {f"key{i}": key for i, key in enumerate(keys)}
+
+
+def granulate(
+    codes: Sequence[Array] | Array, sizes: Sequence[int] | Array, labels: Array, weights: Array
+) -> pl.DataFrame:
+    """One row for each granule and class, in order of first appearance.
+
+    Beside the granule's keys it has the `label`, the total `weight`, and the first `row`, which stands for the rest.
+    """
+    keys = packed_keys(codes, sizes)
+    rows = pl.DataFrame({**keys, "label": labels, "weight": weights}).with_row_index("row")
+    return rows.group_by(*keys, "label", maintain_order=True).agg(pl.col("weight").sum(), pl.col("row").first())

@@ -1,0 +1,57 @@
+"""How the inner loops are compiled, and how work is spread over threads."""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from itertools import pairwise
+from os import getpid
+from typing import Any, TypeVar, cast
+
+import numba
+import polars as pl
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Below this many cells of work, handing over to a thread costs more than it saves.
+_WORTH_A_THREAD = 100_000
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function of arrays and scalars. It runs without the GIL and is cached on disk."""
+    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+def inner(function: Function) -> Function:
+    """Compile a function that only kernels of the same module call, which spares its Python wrapper."""
+    options = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(Function, numba.njit(**options)(function))  # type: ignore[call-overload]
+
+
+def threads() -> int:
+    """As many as Polars uses, so that POLARS_MAX_THREADS limits the whole process."""
+    return pl.thread_pool_size()
+
+
+@cache
+def _pool(_process: int) -> ThreadPoolExecutor:
+    """One pool for each process, as threads do not survive a fork."""
+    return ThreadPoolExecutor(threads(), "miner")
+
+
+def each(function: Callable[[Item], Result], items: Iterable[Item], cells: int) -> list[Result]:
+    """`function` of every item, in order. `cells` is the size of the whole work. Calls must not nest."""
+    items = list(items)
+    if threads() == 1 or len(items) < 2 or cells < _WORTH_A_THREAD:
+        return [function(item) for item in items]
+    return list(_pool(getpid()).map(function, items))
+
+
+def each_span(function: Callable[[slice], Result], length: int, cells: int) -> list[Result]:
+    """`function` of one span of range(length) for each thread."""
+    parts = max(1, min(length, threads() if cells >= _WORTH_A_THREAD else 1))
+    ends = [length * part // parts for part in range(parts + 1)]
+    return each(function, [slice(*span) for span in pairwise(ends)], cells)

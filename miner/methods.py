@@ -1,0 +1,41 @@
+"""The functions that users call. Their keywords are the fields of an options class."""
+
+from typing import Any
+
+import polars as pl
+
+from miner import findings
+from miner.evaluation import estimate
+from miner.options import MineOptions, ReductOptions
+from miner.pipeline import between, fit, quiet, reduce_table
+from miner.results import Mining, Progress, Reducts
+from miner.table import read_table
+
+
+def mine(frame: pl.DataFrame, progress: Progress | None = None, **options: Any) -> Mining:
+    """Mine rules from a frame, with an estimate of their accuracy on unseen rows. See `MineOptions`.
+
+    >>> frame = pl.DataFrame({"x": range(1, 91), "y": ["no"] * 30 + ["yes"] * 60})
+    >>> mine(frame, target="y").rules["text"].to_list()
+    ['IF x < 31 THEN y = no', 'IF x >= 31 THEN y = yes']
+    """
+    chosen, progress = MineOptions(**options), progress or quiet
+    progress("Reading columns", 0.0)
+    table = read_table(frame, chosen)
+    fitted = fit(table, chosen, between(progress, 0.02, 0.3))
+    progress("Measuring reducts", 0.3)
+    reduction = findings.reduction(table, fitted.coded, fitted.reducts, chosen, fitted.model.rules)
+    notices = (
+        *reduction.notices,
+        *findings.give_aways(fitted.coded, chosen.target),
+        *findings.missing_rules(table, fitted.model, fitted.reducts, chosen),
+    )
+    unseen = estimate(table, chosen, between(progress, 0.4, 1.0))
+    return Mining(fitted.model, reduction, table.n_rows, table.row_filter, unseen, notices)
+
+
+def find_reducts(frame: pl.DataFrame, progress: Progress | None = None, **options: Any) -> Reducts:
+    """Find approximate reducts of a frame, best first. See `ReductOptions`."""
+    chosen, progress = ReductOptions(**options), progress or quiet
+    table = read_table(frame, chosen, nominal=chosen.nominal)
+    return findings.reduction(table, *reduce_table(table, chosen, progress), chosen)

@@ -1,0 +1,292 @@
+"""Value reduction: change one condition of a rule at a time, adding, moving or dropping it, while that pays.
+
+Each step counts two kinds of entries into one histogram over all bins: those that the rule covers, and those that
+fail exactly one of its conditions. An attribute's bins then hold what the rule would cover with no condition on that
+attribute, so the best condition on every attribute can be read off at once. See `miner.rules.space` for the layout.
+"""
+
+import numpy as np
+
+from miner.kernels import Array, inner, kernel
+from miner.rules.bitsets import count_bits, lowest_bit
+
+# Columns of the histogram: weight that speaks for and against the rule, and the table's rows in and not in its class.
+FOR, AGAINST, SUPPORT, ERRORS = range(4)
+
+# Columns of a stage. With a RATE, a cover is worth its evidence, in nats, of having more than that share FOR it;
+# a negative RATE follows the rule's own share, up to -RATE. With RATE 0 it is worth FOR - AGAINST. A comparison costs
+# PRICE. Each row by which the rule misses its least accuracy costs GUARD. Groups larger than BUDGET are sampled.
+RATE, PRICE, STEPS, GUARD, BUDGET = range(5)
+
+# Entries of `limits`. MEMBER is what each further value of a set costs, as a share of a comparison.
+ACCURACY, STRENGTH, LENGTH, NEGATION, MEMBER, PRIOR = range(6)
+
+_ONE = np.uint64(1)
+_DROP, _MISSING, _PRESENT, _UPWARD, _DOWNWARD, _IN, _NOT_IN = range(7)
+
+
+@kernel
+def index_bins(codes: Array, offsets: Array, upto: Array) -> None:
+    for a in range(len(offsets) - 1):
+        for i in range(len(codes)):
+            upto[codes[i, a], i >> 6] |= _ONE << np.uint64(i & 63)
+        for t in range(offsets[a] + 1, offsets[a + 1]):
+            for w in range(upto.shape[1]):
+                upto[t, w] |= upto[t - 1, w]
+
+
+@inner
+def _satisfying(upto: Array, mask: Array, lo: int, hi: int, out: Array) -> None:
+    for w in range(len(out)):
+        out[w] = 0
+    for t in range(lo, hi):
+        if mask[t] != (t + 1 < hi and mask[t + 1]):
+            for w in range(len(out)):
+                out[w] ^= upto[t, w]
+
+
+@inner
+def _cost(mask: Array, lo: int, missing: int, ordered: bool, member: float) -> float:
+    admitted = 0
+    for t in range(lo, missing):
+        admitted += mask[t]
+    if mask[missing]:
+        return 0.0 if admitted else 1.0
+    if ordered:
+        return 1.0 if mask[lo] or mask[missing - 1] else 2.0
+    listed = missing - lo - admitted if mask[missing - 1] else admitted
+    return 1.0 + member * max(listed - 1, 0)
+
+
+@kernel
+def cover_of(upto: Array, offsets: Array, mask: Array, cover: Array) -> None:
+    """Narrow `cover` to the entries that satisfy the mask."""
+    satisfying = np.zeros(len(cover), np.uint64)
+    for a in range(len(offsets) - 1):
+        if not (mask[offsets[a]] and mask[offsets[a + 1] - 1]):
+            _satisfying(upto, mask, offsets[a], offsets[a + 1], satisfying)
+            for w in range(len(cover)):
+                cover[w] &= satisfying[w]
+
+
+@inner
+def _count(
+    codes: Array, group: Array, weights: Array, factor: float, budget: float, sets: Array, costs: Array, out: Array
+) -> None:
+    """Add one group to one column of the histogram. sets[-2] fails a condition, sets[-1] two or more."""
+    n_attributes, n_words = len(costs), len(group)
+    covered = 0
+    for w in range(n_words):
+        covered += count_bits(group[w] & ~sets[-2, w])
+    stride = int(covered / budget) + 1
+    factor *= stride
+    for w in range(covered % stride, n_words, stride):
+        word = group[w] & ~sets[-2, w]
+        while word:
+            i = np.uint64(64 * w + lowest_bit(word))
+            weight = weights[i] * factor
+            for a in range(n_attributes):
+                out[codes[i, a]] += weight
+            word &= word - _ONE
+    for a in range(n_attributes):
+        if costs[a]:
+            for w in range(covered % stride, n_words, stride):
+                word = group[w] & ~sets[-1, w] & ~sets[a, w]
+                while word:
+                    i = np.uint64(64 * w + lowest_bit(word))
+                    out[codes[i, a]] += weights[i] * factor
+                    word &= word - _ONE
+
+
+@inner
+def _worth(sums: tuple[float, float, float, float], terms: tuple[float, ...]) -> float:
+    rate, scale, prior, guard, accuracy, strength = terms
+    worth = sums[FOR] - sums[AGAINST]
+    if rate:
+        both = sums[FOR] + sums[AGAINST]
+        excess = sums[FOR] - rate * both
+        worth = scale * excess * abs(excess) / (both + prior)
+    if guard:
+        rows = sums[SUPPORT] + sums[ERRORS]
+        worth -= guard * max(accuracy * rows - sums[SUPPORT] - 1e-7, 0.0) + 1e12 * max(strength - rows - 1e-7, 0.0)
+    return worth
+
+
+@inner
+def _plus(sums: tuple[float, ...], histogram: Array, t: int, sign: float) -> tuple[float, float, float, float]:
+    return (
+        sums[0] + sign * histogram[0, t],
+        sums[1] + sign * histogram[1, t],
+        sums[2] + sign * histogram[2, t],
+        sums[3] + sign * histogram[3, t],
+    )
+
+
+@inner
+def _best_condition(
+    histogram: Array,
+    mask: Array,
+    lo: int,
+    missing: int,
+    ordered: bool,
+    room: float,
+    price: float,
+    limits: Array,
+    terms: tuple[float, ...],
+    order: Array,
+    keys: Array,
+) -> tuple[float, int, int, int]:
+    """The best condition on one attribute: its worth less its price, its form, and two ends.
+
+    The ends are of a run of bins, or for a set of values of a run in order[lo:], which this sorts best first.
+    """
+    nothing = present = (0.0, 0.0, 0.0, 0.0)
+    for t in range(lo, missing):
+        present = _plus(present, histogram, t, 1.0)
+    best = _worth(_plus(present, histogram, missing, 1.0), terms) + 2e-9, _DROP, lo, missing
+    if room < 1:
+        return best
+    if histogram[FOR, missing] + histogram[AGAINST, missing] > 0:
+        worth = _worth(_plus(nothing, histogram, missing, 1.0), terms) - price
+        if worth > best[0]:
+            best = worth, _MISSING, lo, lo
+        worth = _worth(present, terms) - price
+        if worth > best[0] and limits[NEGATION]:
+            best = worth, _PRESENT, lo, missing
+    if ordered:
+        first, end = lo, missing
+        if not mask[missing]:
+            while not mask[first]:
+                first += 1
+            while not mask[end - 1]:
+                end -= 1
+        sums = nothing
+        for t in range(first, missing):
+            sums, length = _plus(sums, histogram, t, 1.0), (first > lo) + (t + 1 < missing)
+            worth = _worth(sums, terms) - price * length
+            if worth > best[0] and 0 < length <= room:
+                best = worth, _UPWARD, first, t + 1
+        sums = nothing
+        for t in range(end - 1, lo - 1, -1):
+            sums, length = _plus(sums, histogram, t, 1.0), (t > lo) + (end < missing)
+            worth = _worth(sums, terms) - price * length
+            if worth > best[0] and 0 < length <= room:
+                best = worth, _DOWNWARD, t, end
+        return best
+    end = lo
+    for t in range(lo, missing - 1):
+        if histogram[FOR, t] + histogram[AGAINST, t] + histogram[SUPPORT, t] + histogram[ERRORS, t] > 0:
+            rate, prior, both = terms[0], terms[2], histogram[FOR, t] + histogram[AGAINST, t]
+            key = (histogram[FOR, t] - rate * both) / (both + prior) if rate else 2 * histogram[FOR, t] - both
+            if terms[3]:
+                key += min(terms[3], 1e6) * min((1 - terms[4]) * histogram[SUPPORT, t] - terms[4] * histogram[ERRORS, t], 0.0) * (not rate)
+            place = end
+            while place > lo and keys[place - 1] < key:
+                keys[place], order[place] = keys[place - 1], order[place - 1]
+                place -= 1
+            keys[place], order[place] = key, t
+            end += 1
+    sums = nothing
+    for place in range(lo, end):
+        sums = _plus(sums, histogram, order[place], 1.0)
+        worth = _worth(sums, terms) - price * (1 + limits[MEMBER] * (place - lo))
+        if worth > best[0] + 1e-9:
+            best = worth, _IN, lo, place + 1
+    sums = present
+    for place in range(end - 1, lo - 1 if limits[NEGATION] else end, -1):
+        sums = _plus(sums, histogram, order[place], -1.0)
+        worth = _worth(sums, terms) - price * (1 + limits[MEMBER] * (end - 1 - place))
+        if worth > best[0] + 1e-9:
+            best = worth, _NOT_IN, place, end
+    return best
+
+
+@kernel
+def improve(
+    codes: Array,
+    offsets: Array,
+    ordered: Array,
+    upto: Array,
+    groups: Array,
+    factors: Array,
+    weights: Array,
+    truth: Array,
+    rows: Array,
+    stages: Array,
+    limits: Array,
+    allowed: Array,
+    mask: Array,
+    cover: Array,
+) -> float:
+    """Improve `mask` through the stages, write its cover, and return its cost in comparisons.
+
+    Entries of groups[k] speak for the rule by `weights` times factors[k], or against it if that is negative.
+    `truth` is the set of entries that truly have the rule's class. Only `allowed` attributes get new conditions.
+    """
+    n_attributes, n_words = len(ordered), len(cover)
+    sets = np.zeros((n_attributes + 2, n_words), np.uint64)
+    histogram = np.zeros((4, len(mask)))
+    order, keys, costs = np.zeros(len(mask), np.int64), np.zeros(len(mask)), np.zeros(n_attributes)
+    for a in range(n_attributes):
+        costs[a] = _cost(mask, offsets[a], offsets[a + 1] - 1, ordered[a], limits[MEMBER])
+        if costs[a]:
+            _satisfying(upto, mask, offsets[a], offsets[a + 1], sets[a])
+    stage = steps = 0
+    while True:
+        for w in range(n_words):
+            sets[-2, w], sets[-1, w] = ~upto[offsets[1] - 1, w], 0
+        length = cost = 0.0
+        for a in range(n_attributes):
+            if costs[a]:
+                length, cost = length + (costs[a] if ordered[a] else 1), cost + costs[a]
+                for w in range(n_words):
+                    sets[-1, w] |= sets[-2, w] & ~sets[a, w]
+                    sets[-2, w] |= ~sets[a, w]
+        if stage == len(stages):
+            for w in range(n_words):
+                cover[w] = ~sets[-2, w]
+            return cost
+
+        for column in range(4):
+            for t in range(len(mask)):
+                histogram[column, t] = 0.0
+        guard, price = stages[stage, GUARD], stages[stage, PRICE]
+        for k in range(len(factors)):
+            column = FOR if factors[k] > 0 else AGAINST
+            if factors[k]:
+                _count(codes, groups[k], weights, abs(factors[k]), stages[stage, BUDGET], sets, costs, histogram[column])
+        if guard:
+            for w in range(n_words):
+                cover[w] = ~truth[w] & upto[offsets[1] - 1, w]
+            _count(codes, truth, rows, 1.0, np.inf, sets, costs, histogram[SUPPORT])
+            _count(codes, cover, rows, 1.0, np.inf, sets, costs, histogram[ERRORS])
+        sums = (0.0, 0.0, 0.0, 0.0)
+        for t in range(offsets[1]):
+            sums = _plus(sums, histogram, t, 1.0 if mask[t] else 0.0)
+        rate = stages[stage, RATE]
+        if rate < 0:
+            rate = min(-rate, (sums[FOR] + 1e-3) / (sums[FOR] + sums[AGAINST] + 2e-3))
+        terms = rate, 0.5 / (rate * (1 - rate)), limits[PRIOR], guard, limits[ACCURACY], limits[STRENGTH]
+        worth_now = _worth(sums, terms)
+
+        chosen, form, first, end, most = -1, 0, 0, 0, 1e-9 + 1e-12 * abs(worth_now)
+        for a in range(n_attributes):
+            if allowed[a] or costs[a]:
+                room = limits[LENGTH] - length + (costs[a] if ordered[a] else min(costs[a], 1.0))
+                lo, missing = offsets[a], offsets[a + 1] - 1
+                best = _best_condition(histogram, mask, lo, missing, ordered[a], room, price, limits, terms, order, keys)
+                gain = best[0] - worth_now + price * costs[a]
+                if gain > most and (costs[a] or best[1] != _DROP):
+                    chosen, form, first, end, most = a, best[1], best[2], best[3], gain
+        steps += 1
+        if chosen < 0 or steps >= stages[stage, STEPS]:
+            stage, steps = stage + 1, 0
+        if chosen >= 0:
+            lo, missing = offsets[chosen], offsets[chosen + 1] - 1
+            for t in range(lo, missing):
+                mask[t] = form == _NOT_IN
+            for place in range(first, end):
+                mask[order[place] if form >= _IN else place] = form != _NOT_IN
+            mask[missing] = form <= _MISSING
+            costs[chosen] = _cost(mask, lo, missing, ordered[chosen], limits[MEMBER])
+            _satisfying(upto, mask, lo, missing + 1, sets[chosen])

@@ -1,0 +1,109 @@
+"""The search for one rule, within the user's limits."""
+
+import math
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from miner.kernels import Array
+from miner.options import MineOptions
+from miner.rules.bitsets import pick
+from miner.rules.reduction import improve
+from miner.rules.space import Space
+from miner.tune import P
+
+
+class Draft(NamedTuple):
+    """A rule in terms of bins. Its `cost` is its length, with a little more for each further value of a set."""
+
+    mask: Array
+    label: int
+    cover: Array
+    cost: float
+
+
+class Stage(NamedTuple):
+    """One stage of `improve`, which explains the fields."""
+
+    rate: float
+    price: float
+    steps: int = 30
+    guard: float = 0.0
+    budget: float = math.inf
+
+
+@dataclass(frozen=True)
+class Search:
+    """A space to search, the attributes of its best reduct, and the least accuracy that a rule may have."""
+
+    space: Space
+    reduct: tuple[int, ...]
+    options: MineOptions
+    accuracy: float
+    rng: np.random.Generator = field(compare=False)
+    prior: float = 1.0
+
+    @cached_property
+    def _limits(self) -> Array:
+        o = self.options
+        return np.array([self.accuracy, o.min_strength, o.max_length or math.inf, o.negation, P.member, self.prior])
+
+    @cached_property
+    def _every_attribute(self) -> Array:
+        return np.ones(len(self.space.bins), bool)
+
+    def improve(
+        self,
+        start: Array | None,
+        label: int,
+        groups: Array,
+        factors: tuple[float, ...],
+        *stages: Stage,
+        weights: Array | None = None,
+        allowed: Array | None = None,
+    ) -> Draft:
+        space = self.space
+        mask, cover = space.unconditioned() if start is None else start.copy(), np.empty_like(space.everything)
+        cost = improve(
+            space.codes,
+            space.offsets,
+            space.ordered,
+            space.upto,
+            groups,
+            np.array(factors, np.float64),
+            space.weights if weights is None else weights,
+            space.true_members[label],
+            space.rows,
+            np.array(stages, np.float64),
+            self._limits,
+            self._every_attribute if allowed is None else allowed,
+            mask,
+            cover,
+        )
+        return Draft(mask, label, cover, cost)
+
+    def admits(self, rule: Draft) -> bool:
+        """Whether the rule, standing alone, is accurate and strong enough."""
+        strength, support = self.space.counts(rule.cover, rule.label)
+        enough = strength >= self.options.min_strength - 1e-7 and support >= self.accuracy * strength - 1e-7
+        return rule.cost > 0 and enough and support > 0
+
+    def seed(self, among: Array, weights: Array) -> Array:
+        """The conditions of one granule of the reduct, drawn by weight, for value reduction to start from."""
+        space = self.space
+        entry, mask = pick(among, weights, self.rng.random()), space.unconditioned()
+        room = self.options.max_length or math.inf
+        for a in self.reduct:
+            bins = space.bins[a]
+            group = bins.groups == bins.groups[space.codes[entry, a] - space.offsets[a]]
+            length = 2 if bins.attribute.ordered and not (group[0] or group[-2] or group[-1]) else 1
+            is_unnamed = group[-2] and (group[0] or not bins.attribute.ordered)
+            if length <= room and not is_unnamed:
+                mask[space.span(a)], room = group, room - length
+        return mask
+
+    def some_attributes(self, share: float) -> Array:
+        n = len(self.space.bins)
+        return self.rng.permutation(n) < max(min(3, n), round(share * n))

@@ -1,0 +1,120 @@
+"""A weighted vote of many rules, by gradient boosting of the multinomial log-loss.
+
+Each round reduces one rule against the residuals of one class, on a random part of the granules and attributes.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from miner.kernels import Array, kernel
+from miner.rules.bitsets import lowest_bit
+from miner.rules.search import Draft, Search, Stage
+from miner.rules.space import Space
+from miner.tune import P
+
+
+@dataclass(frozen=True)
+class Vote:
+    """A class's log-odds is its `base` plus the `weights` of its matching rules."""
+
+    base: Array
+    rules: list[Draft]
+    weights: list[float]
+
+    def probabilities(self, space: Space) -> Array:
+        """[classes, entries] for any space with the same bins."""
+        odds = np.repeat(np.exp(self.base)[:, None], len(space.codes), axis=1)
+        totals = odds.sum(axis=0)
+        for rule, weight in zip(self.rules, self.weights, strict=True):
+            _scale(space.cover(rule.mask), odds[rule.label], totals, math.exp(weight))
+        odds /= odds.sum(axis=0)
+        return odds
+
+
+@kernel
+def _draw_residuals(
+    odds: Array, totals: Array, labels: Array, label: int, weights: Array, uniforms: Array, floor: float, share: float, groups: Array, residuals: Array
+) -> float:
+    """Draw entries of the class into groups[0] and others into groups[1], and return the whole residual.
+
+    Small residuals are drawn less often and raised to the `floor`, which leaves their expected sum as it is.
+    """
+    whole = 0.0
+    for w in range(groups.shape[1]):
+        inside = drawn = np.uint64(0)
+        for i in range(64 * w, min(64 * w + 64, len(odds))):
+            residual = abs((labels[i] == label) - odds[i] / totals[i]) * weights[i]
+            whole += residual
+            residuals[i] = max(residual, floor)
+            # A heavy granule is many rows, of which some would always be drawn.
+            drawn |= np.uint64(uniforms[i] * residuals[i] < share * residual or weights[i] > 8) << np.uint64(i & 63)
+            inside |= np.uint64(labels[i] == label) << np.uint64(i & 63)
+        groups[0, w], groups[1, w] = drawn & inside, drawn & ~inside
+    return whole
+
+
+@kernel
+def _slope(cover: Array, odds: Array, totals: Array, labels: Array, label: int, weights: Array) -> tuple[float, float]:
+    """The first and second derivative of the log-likelihood in a rule's weight."""
+    gradient = curvature = 0.0
+    for w in range(len(cover)):
+        word = cover[w]
+        while word:
+            i = 64 * w + lowest_bit(word)
+            p = odds[i] / totals[i]
+            gradient += ((labels[i] == label) - p) * weights[i]
+            curvature += p * (1 - p) * weights[i]
+            word &= word - np.uint64(1)
+    return gradient, curvature
+
+
+@kernel
+def _scale(cover: Array, odds: Array, totals: Array, factor: float) -> None:
+    for w in range(len(cover)):
+        word = cover[w]
+        while word:
+            i = 64 * w + lowest_bit(word)
+            totals[i] += odds[i] * (factor - 1)
+            odds[i] *= factor
+            word &= word - np.uint64(1)
+
+
+def boost(search: Search, rounds: int, rate: float, *, limited: bool) -> Vote:
+    """`rate` shrinks each step. If `limited`, every rule keeps to the user's limits."""
+    space, rng, n = search.space, search.rng, len(search.space.codes)
+    class_weights = np.bincount(space.labels, space.weights, space.n_classes)
+    base = np.log((class_weights + 0.5) / (class_weights + 0.5).sum())
+    odds, totals = np.repeat(np.exp(base)[:, None], n, axis=1), np.ones(n)
+    groups, residuals = np.empty((2, len(space.everything)), np.uint64), np.empty(n)
+    uniforms = rng.random(2 * n + 1024)
+    budget = P.bbudget if space.is_even else math.inf
+    stages = Stage(-0.99, P.bpen, 1, budget=budget), Stage(0.5, P.bpen, P.bsteps, budget=budget)
+    # Each class gets rounds in proportion to its residual, as last seen.
+    residual_of, turns = class_weights * (1 - np.exp(base)) * 2, np.zeros(space.n_classes)
+    found: dict[tuple[int, bytes], tuple[Draft, float]] = {}
+    most = search.options.max_rules if limited else None
+    for done in range(rounds):
+        label = int((turns + 1 / (residual_of + 1e-12)).argmin())
+        turns[label] += 1 / (residual_of[label] + 1e-12)
+        draws = uniforms[rng.integers(n + 1024) :]
+        residual_of[label] = _draw_residuals(
+            odds[label], totals, space.labels, label, space.weights, draws, P.trim, P.sub, groups, residuals
+        )
+        start = search.seed(groups[0], residuals) if done % P.seedevery == 1 else None
+        allowed = search.some_attributes(P.feat)
+        rule = search.improve(start, label, groups, (1, -1), *stages, weights=residuals, allowed=allowed)
+        if limited and not search.admits(rule):
+            guarded = (Stage(0.5, P.bpen, guard=guard) for guard in (1.0, 1e6))
+            rule = search.improve(rule.mask, label, groups, (1, -1), *guarded, weights=residuals)
+        if not (search.admits(rule) if limited else rule.cost):
+            continue
+        gradient, curvature = _slope(rule.cover, odds[label], totals, space.labels, label, space.weights)
+        step = min(rate * gradient / (curvature + P.l2), P.cap)
+        key = label, rule.mask.tobytes()
+        if step >= 0.01 and (key in found or len(found) != most):
+            _scale(rule.cover, odds[label], totals, math.exp(step))
+            found[key] = rule, step + found.get(key, (rule, 0.0))[1]
+    ranked = sorted(found.values(), key=lambda pair: -pair[1])
+    return Vote(base, [rule for rule, _ in ranked], [weight for _, weight in ranked])
