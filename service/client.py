@@ -13,8 +13,7 @@ import miner
 from miner.errors import InputError
 from miner.options import TableOptions
 from service import SQL_MAX_ROWS, SQL_TIMEOUT, exports, prediction
-from service.files import formats
-from service.files.source import ReadOptions, Source
+from service.files.source import ReadOptions
 from service.json_values import jsonable
 from service.methods import METHODS, Method, Summary
 from service.store import runs, tables
@@ -165,26 +164,9 @@ class Client:
             with database.transaction() as tx:
                 if into and tables.find(tx, into) and not replace:
                     raise InputError(f"Table {into!r} exists. Pass --replace, or --into with a new name.")
-                # From text to text, cells are copied as they are spelt.
-                verbatim = bool(file and out_file and formats.is_text(file) and formats.is_text(out_file))
-
-                def write(rows: Source) -> tuple[int, Source]:
-                    query = prediction.query(model, rows, verbatim=verbatim)
-                    if out_file:
-                        return formats.write(tx, query, out_file), rows
-                    return tx.sql(f"CREATE OR REPLACE TABLE {tables.qualified(str(into))} AS {query}")[0][
-                        0
-                    ], rows
-
                 self.progress("Predicting", 0)
-                if file:
-                    text = tuple(name for name, type in model.attributes.items() if type == "text")
-                    count, rows = formats.read(tx, file, ReadOptions(header=header, text=text), write)
-                else:
-                    relation = tables.qualified(tables.require(tx, str(source)))
-                    count, rows = write(Source(relation, tx.columns(relation)))
-        for old, new in prediction.renamed(rows).items():
-            self.notify(f"The input's own column {old!r} is {new!r} in the output.")
+                rows = file or tables.require(tx, str(source))
+                count = prediction.write(tx, model, rows, out_file or str(into), header, self.notify)
         return {"run_id": found["run_id"], "rows": count, "out": out and str(out), "into": into}
 
     def export(self, *, run: RunKey = None, format: str = "sql") -> Summary:
@@ -206,6 +188,7 @@ class Client:
     def _apply(self, method: Method, settings: TableOptions, tx: Transaction, relation: str) -> Any:
         self.progress("Reading the table", 0)
         frame = tables.frame(tx, relation)
+        self.progress("Starting the miner", 0)
         options = {declared.name: getattr(settings, declared.name) for declared in fields(settings)}
         result = getattr(miner, method.function)(frame, progress=self.progress, **options)
         for notice in result.notices:

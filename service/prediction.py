@@ -1,13 +1,16 @@
-"""The query that predicts. It runs the very SQL that `export` prints, so the two cannot disagree."""
+"""Prediction. It runs the very SQL that `export` prints, so the two cannot disagree."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from miner.errors import InputError
 from miner.sql import identifier, literal
-from service.files import cells
-from service.files.source import Source
+from service.files import cells, formats
+from service.files.source import ReadOptions, Source
 from service.names import free_name
-from service.store.tables import family
+from service.store.database import Notify
+from service.store.tables import family, qualified
+from service.store.transaction import Transaction
 
 if TYPE_CHECKING:
     from miner.ruleset import RuleSet
@@ -23,20 +26,43 @@ _TYPES = {
 }
 
 
-def renamed(source: Source) -> dict[str, str]:
+def write(
+    tx: Transaction, model: "RuleSet", rows: Path | str, to: Path | str, header: bool | None, notify: Notify
+) -> int:
+    """Write `rows` with their predictions, and count them. A path is a file, and a string names a table."""
+    # From text to text, cells are copied as they are spelt.
+    verbatim = all(isinstance(place, Path) and formats.is_text(place) for place in (rows, to))
+
+    def copy(source: Source) -> int:
+        query = _query(model, source, verbatim=verbatim)
+        if isinstance(to, Path):
+            count = formats.write(tx, query, to)
+        else:
+            [(count,)] = tx.sql(f"CREATE OR REPLACE TABLE {qualified(to)} AS {query}")
+        for old, new in _renamed(source).items():
+            notify(f"The input's own column {old!r} is {new!r} in the output.")
+        return count
+
+    if isinstance(rows, str):
+        return copy(Source(qualified(rows), tx.columns(qualified(rows))))
+    text = tuple(name for name, type in model.attributes.items() if type == "text")
+    return formats.read(tx, rows, ReadOptions(header=header, text=text), copy)
+
+
+def _renamed(source: Source) -> dict[str, str]:
     """New names for the input's own `prediction` and `rule_id` columns."""
     taken = {name.lower() for name in source.types}
     return {name: free_name(f"input_{name}", taken) for name in source.types if name.lower() in ADDED}
 
 
-def query(model: "RuleSet", source: Source, *, verbatim: bool) -> str:
+def _query(model: "RuleSet", source: Source, *, verbatim: bool) -> str:
     """The source's rows in order, with `prediction` and `rule_id`. `verbatim` leaves its cells unparsed."""
     held = {name.lower(): name for name in source.types}
     if absent := [name for name in model.attributes if name.lower() not in held]:
         listed = ", ".join(map(repr, absent))
         raise InputError(f"The input lacks columns that the rules read: {listed}. Add or rename them.")
     # The inner query holds each column twice: as it is shown, and as the rules read it.
-    inner, outer, names = [], [], renamed(source)
+    inner, outer, names = [], [], _renamed(source)
     for i, name in enumerate(source.types):
         shown = identifier(f"roughmine {i}")
         inner.append(f"{identifier(name) if verbatim else source.value(name)} AS {shown}")

@@ -147,7 +147,7 @@ def _best_reduct(page: _Page, reduction: Value) -> None:
             f"Gamma is the share of rows that these attributes classify with error at most beta = {beta}."
         )
         page.paragraph(meaning, "dim", indent=2)
-    page.paragraph(best["stopped"], indent=2)
+    page.paragraph(f"The search stopped because {best['stopped']}.", indent=2)
 
 
 def show_reducts(reduction: Value) -> None:

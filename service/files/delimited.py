@@ -56,6 +56,8 @@ class DelimitedFile:
         surveys = survey(tx, "roughmine_sample", self.first_row)
         tx.sql("DROP TABLE temp.main.roughmine_sample")
         notices = [] if self.options.header is False else self._check_header(surveys)
+        if len(self.names) == 1:
+            notices.append("The file has one column. Only commas, semicolons, tabs and bars separate cells.")
         # No later row can change the type of a text column.
         unsure = {name for name, found in surveys.items() if sampled == limit and found.type != cells.TEXT}
         is_retry = False
@@ -78,8 +80,6 @@ class DelimitedFile:
         first = self.first_row
         renamed = [name for name, cell in first.items() if name != cell]
         notices = [f"Columns with a blank or repeated name are now {_some(renamed)}."] if renamed else []
-        if len(first) == 1:
-            notices.append("The file has one column. Only commas, semicolons, tabs and bars separate cells.")
         typed = [name for name in self.names if surveys[name].type in cells.PATTERNS]
         if self.options.header or not all(surveys[name].header_is_value for name in typed):
             return notices
@@ -103,9 +103,10 @@ class DelimitedFile:
 
     def _source(self, surveys: Mapping[str, Survey], unsure: Collection[str], notices: list[str]) -> Source:
         types, parsers, notices = {}, {}, list(notices)
+        text = {name.lower() for name in self.options.text}
         for i, name in enumerate(self.names):
             found, cell, late = surveys[name], identifier(name), literal(f"{_LATE_VALUE}{i}")
-            is_text = name in self.options.text
+            is_text = name.lower() in text
             type = cells.TEXT if is_text else found.type or cells.TEXT
             if is_text or name not in unsure:
                 value = cells.parsed(cell, type)

@@ -81,6 +81,12 @@ def _comparable(column: str, type: str, is_collated: bool) -> str:
     if family(type) is None:
         # The miner sets blobs aside. Polars cannot even take some of the types that this stands for.
         return f"CASE WHEN {column} IS NOT NULL THEN ''::BLOB END"
+    if type in ("DATE", "TIMESTAMP", "TIMESTAMP WITH TIME ZONE"):
+        # Infinite dates become the first and last that Python has, which keeps their order.
+        first, last = f"'0001-01-01'::{type}", f"'9999-12-31'::{type}"
+        return (
+            f"CASE WHEN {column} < {first} THEN {first} WHEN {column} > {last} THEN {last} ELSE {column} END"
+        )
     if type.endswith("HUGEINT"):
         return f"CAST({column} AS DOUBLE)"
     return f"CAST({column} AS VARCHAR)" if family(type) == "text" else column

@@ -92,7 +92,7 @@ def spawn(pytestconfig):
     started = []
 
     def spawn(*arguments):
-        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        pipes = dict.fromkeys(("stdout", "stderr"), subprocess.PIPE)
         environment = os.environ | {"PYTHONPATH": str(pytestconfig.rootpath)}
         started.append(subprocess.Popen([sys.executable, *arguments], text=True, env=environment, **pipes))
         return started[-1]

@@ -222,3 +222,8 @@ def test_a_wide_table_is_cut_short_only_on_screen(cli, write):
     write("t.csv", ",".join(f"g{i}" for i in range(300)), ",".join(["1"] * 300))
     assert "250 more" in cli("load", "t.csv").stdout
     assert len(cli.json("load", "t.csv", "--replace")["columns"]) == 300
+
+
+@pytest.mark.parametrize("header", ["--header", "--no-header"])
+def test_a_file_of_one_column_is_reported(cli, write, header):
+    assert "one column" in cli("load", write("t.csv", "a b", "1 2"), header).stderr

@@ -1,0 +1,125 @@
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+from service.files.delimited import SAMPLE_ROWS
+
+
+@pytest.fixture(autouse=True)
+def run(folder, cli, write):
+    """The class is `hit` where code is 07 and x is below 20."""
+    rows = (f"{x},{code},{'hit' if code == '07' and x < 20 else 'miss'}" for x in range(60) for code in CODES)
+    return cli.json("mine", write("train.csv", "x,code,class", *rows), "--target", "class", "--cuts", "x=20")
+
+
+CODES = ("07", "7", "A")
+
+
+def read(name):
+    return pl.read_csv(name, infer_schema=False)
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.csv.gz", "out.parquet"])
+def test_rows_come_out_in_order(cli, plain, name):
+    rows = 300_000
+    codes = "['07', '7'][1 + i % 2]"
+    plain(f"COPY (SELECT i, {codes} AS code, i % 50 AS x FROM range({rows}) r(i)) TO 'new.csv'", ":memory:")
+    assert cli.json("predict", "new.csv", "--out", name)["rows"] == rows
+    found = pl.read_parquet(name) if name.endswith("parquet") else pl.read_csv(name)
+    assert found.columns == ["i", "code", "x", "prediction", "rule_id"]
+    assert found["i"].to_list() == list(range(rows))
+    assert found["prediction"].to_list() == ["miss" if i % 2 or i % 50 >= 20 else "hit" for i in range(rows)]
+
+
+def test_edges_and_missing_values(cli, write, run):
+    write("new.csv", "code,x", "07,-1e9", "07,19.999", "07,20", "07,1e9", "07,", "07,NaN", ",5", "new,5")
+    cli("predict", "new.csv", "--out", "out.csv")
+    [rule] = [rule for rule in run["rules"] if rule["decides"]]
+    expected = [("hit", str(rule["rule_id"]))] * 2 + [("miss", None)] * 6
+    assert read("out.csv").select("prediction", "rule_id").rows() == expected
+
+
+@pytest.mark.parametrize(
+    ("lines", "predictions"),
+    [
+        (("x,code", "5,07", "5,7"), ["hit", "miss"]),
+        (("x,code", "5,7", "6,7"), ["miss", "miss"]),
+        (("x,code", ",07", ",07"), ["miss", "miss"]),
+        (("x,code", "5,", "6,"), ["miss", "miss"]),
+        (("X,Code", "+5,07", "NA,07"), ["hit", "miss"]),
+        (("x,code",), []),
+        (("x,code", *["25,07"] * SAMPLE_ROWS, "19.6,07"), ["miss"] * SAMPLE_ROWS + ["hit"]),
+    ],
+    ids=["zeros", "only digits", "no numbers", "no text", "other spellings", "no rows", "late decimal"],
+)
+def test_a_file_is_read_by_the_types_of_the_run(cli, plain, write, lines, predictions):
+    cli("predict", write("new.csv", *lines), "--into", "scored")
+    assert [label for (label,) in plain("SELECT prediction FROM scored")] == predictions
+
+
+def test_text_to_text_keeps_every_cell_s_spelling(cli, write):
+    cli("predict", write("new.csv", "x,code,price", "5.50,07,1.10", "?,7,NA"), "--out", "out.csv")
+    assert read("out.csv").drop("prediction", "rule_id").equals(read("new.csv"))
+
+
+def test_a_table_of_other_types(cli, plain):
+    plain("CREATE TABLE new AS FROM (VALUES ('5', '07'::ENUM('07')), (NULL, '07')) v(x, code)")
+    cli("predict", "new", "--into", "scored")
+    assert plain("SELECT x, prediction FROM scored") == [("5", "hit"), (None, "miss")]
+
+
+def test_an_earlier_prediction_is_kept_under_another_name(cli):
+    cli("predict", "train", "--out", "once.csv")
+    assert "'input_prediction'" in cli("predict", "once.csv", "--out", "twice.csv").stderr
+    assert read("twice.csv").columns[3:] == ["input_prediction", "input_rule_id", "prediction", "rule_id"]
+
+
+def test_missing_columns_are_named(cli, write):
+    message = cli.error("predict", write("new.csv", "y,z", "1,2"), "--out", "out.csv")
+    assert "'x'" in message
+    assert "'code'" in message
+
+
+def test_a_failure_leaves_no_half_written_output(cli, write, folder):
+    write("new.csv", "x,code", *["5,07"] * 200_000, "five,07")
+    write("out.csv", "earlier")
+    before = set(folder.iterdir())
+    assert "column 'x' as a number, but it holds 'five'" in cli.error(
+        "predict", "new.csv", "--out", "out.csv"
+    )
+    assert Path("out.csv").read_text() == "earlier\n"
+    assert set(folder.iterdir()) == before
+
+
+def test_nothing_is_overwritten_unasked(cli, plain):
+    content = Path("train.csv").read_bytes()
+    Path("link.csv").symlink_to("train.csv")
+    assert "overwrite the input" in cli.error("predict", "train.csv", "--out", "link.csv")
+    assert "overwrite the database" in cli.error("predict", "train", "--out", "roughmine.duckdb")
+    assert "--replace" in cli.error("predict", "train.csv", "--into", "TRAIN")
+    assert Path("train.csv").read_bytes() == content
+    assert len(plain("DESCRIBE train")) == 3
+    cli("predict", "train", "--into", "train", "--replace")
+    assert plain("SELECT count(*) FROM train WHERE prediction = class") == [(180,)]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ((), "either --out FILE or --into TABLE"),
+        (("--out", "out.csv", "--into", "t"), "either --out FILE or --into TABLE"),
+        (("--out", "out.xlsx"), ".parquet"),
+        (("--out", "nowhere/out.csv"), "folder that exists"),
+    ],
+)
+def test_a_bad_destination(cli, arguments, cause):
+    assert cause in cli.error("predict", "train", *arguments)
+
+
+def test_a_vote_exports_what_it_predicts(cli, check_run):
+    cli("demo")
+    run = cli.json("mine", "synthetic_loans", "--target", "outcome", "--preset", "accurate")
+    assert run["predictor"] == "vote"
+    assert "weight" in cli("rules").stdout
+    check_run(run["run_id"])

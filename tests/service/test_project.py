@@ -1,0 +1,117 @@
+"""The project as a whole: its layers, its documentation and its installation."""
+
+import ast
+import os
+import re
+import runpy
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from typer.main import get_command
+
+from service.cli import app
+
+ROOT = Path(__file__).parents[2]
+COMMANDS = get_command(app).commands
+
+
+def test_miner_never_imports_service():
+    imported = set()
+    for source in ROOT.glob("miner/**/*.py"):
+        for node in ast.walk(ast.parse(source.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.Import):
+                imported |= {alias.name for alias in node.names}
+            elif isinstance(node, ast.ImportFrom):
+                imported.add(node.module or "")
+    packages = {module.partition(".")[0] for module in imported}
+    assert "polars" in packages
+    assert not packages & {"service", "duckdb", "sqlalchemy"}
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_every_command_and_option_is_documented(name):
+    page = (ROOT / "docs/commands.md").read_text(encoding="utf-8")
+    flags = {
+        flag for p in COMMANDS[name].params for flag in p.secondary_opts or p.opts if flag.startswith("--")
+    }
+    assert f"\n## {name}\n" in page
+    assert flags - set(re.findall(r"--[a-z-]+", page)) == set()
+
+
+def test_every_view_and_column_is_documented(cli, plain, steps):
+    cli("load", steps())
+    sections = dict(
+        re.findall(r"(?s)\n### (\w+)\n(.*?)(?=\n##|$)", (ROOT / "docs/sql.md").read_text("utf-8"))
+    )
+    sections["latest_rules"] += sections["rules"]
+    columns = plain(
+        "SELECT table_name, column_name FROM duckdb_columns() "
+        "WHERE schema_name = 'mining' AND table_name NOT LIKE '\\_%' ESCAPE '\\' AND column_name <> 'run_id'"
+    )
+    assert len(columns) > 50
+    assert [(view, column) for view, column in columns if f"`{column}`" not in sections[view]] == []
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/commands.md", "docs/sql.md"])
+def test_the_examples_in_the_docs_run(cli, page):
+    cli("demo")
+    blocks = re.findall(r"(?s)```(sh|sql)\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"))
+    commands = [["sql", code] for language, code in blocks if language == "sql"]
+    for script in (code for language, code in blocks if language == "sh"):
+        lines = (shlex.split(line, comments=True) for line in script.splitlines())
+        commands += [words[1:] for words in lines if words[:1] == ["roughmine"]]
+    assert commands
+    for command in commands:
+        assert cli(*command).stdout
+
+
+def test_the_python_example_runs(cli, capsys):
+    cli("demo")
+    runpy.run_path(str(ROOT / "examples/score_loans.py"))
+    assert "credit_score" in capsys.readouterr().out
+    assert cli.json("sql", "SELECT count(prediction) AS n FROM scored_loans") == [{"n": 5000}]
+
+
+def run(*command, **options):
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+@pytest.mark.parametrize("origin", ["wheel", "git"])
+def test_an_installed_copy_mines_outside_the_checkout(folder, origin):
+    pip = (sys.executable, "-m", "pip")
+    # The libraries are those of this environment, which spares fetching them again.
+    offline = ("--no-deps", "--no-build-isolation", "--no-index", "--no-cache-dir")
+    clone, site = folder / "clone", folder / "site"
+    shutil.copytree(ROOT, clone, ignore=shutil.ignore_patterns(".*", "__pycache__", "*.duckdb*", "*venv*"))
+    if origin == "wheel":
+        run(*pip, "wheel", *offline, "--wheel-dir", "dist", clone)
+        [requirement] = folder.glob("dist/*.whl")
+    else:
+        identity = (
+            "-c",
+            "user.name=test",
+            "-c",
+            "user.email=test@example.invalid",
+            "-c",
+            "commit.gpgsign=false",
+        )
+        for arguments in (("init",), ("add", "."), (*identity, "commit", "-m", "Test")):
+            run("git", *arguments, cwd=clone)
+        requirement = f"git+{clone.as_uri()}"
+    run(*pip, "install", *offline, "--target", site, requirement)
+    shutil.rmtree(clone)
+
+    installed = {entry.name for entry in site.iterdir() if entry.suffix != ".dist-info"}
+    assert installed == {"bin", "miner", "service"}
+    environment = os.environ | {"PYTHONPATH": str(site)}
+    where = run(
+        sys.executable, "-c", "from service.store.migrate import FOLDER; print(FOLDER)", env=environment
+    )
+    assert Path(where.strip()).is_relative_to(site)
+    assert "IF credit_score <" in run(site / "bin/roughmine", "demo", env=environment)
