@@ -4,10 +4,14 @@ Names are imported on first use, because Polars and Numba take most of a short c
 """
 
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from miner.errors import InputError as InputError
+    from miner.estimators import DensityDiscretiser as DensityDiscretiser
+    from miner.estimators import ReductSelector as ReductSelector
+    from miner.estimators import RuleClassifier as RuleClassifier
     from miner.evaluation import evaluate as evaluate
     from miner.options import EvaluateOptions as EvaluateOptions
     from miner.options import MineOptions as MineOptions
@@ -18,6 +22,9 @@ if TYPE_CHECKING:
 
 _MODULES = {
     "InputError": "errors",
+    "DensityDiscretiser": "estimators",
+    "ReductSelector": "estimators",
+    "RuleClassifier": "estimators",
     "EvaluateOptions": "options",
     "MineOptions": "options",
     "ReductOptions": "options",
@@ -31,6 +38,8 @@ _MODULES = {
 def __getattr__(name: str) -> Any:
     if name not in _MODULES:
         raise AttributeError(f"module 'miner' has no attribute {name!r}")
+    if _MODULES[name] == "estimators" and not find_spec("sklearn"):
+        raise ImportError(f"miner.{name} needs scikit-learn. Install roughmine with its `sklearn` extra.")
     return getattr(import_module(f"miner.{_MODULES[name]}"), name)
 
 

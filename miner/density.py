@@ -17,6 +17,12 @@ import numpy as np
 from miner.kernels import Array, inner, kernel
 
 
+# Silverman's factor for the biweight kernel.
+_BANDWIDTH = 2.5
+# A cut that halves all rows is worth this share of a perfect one. Without signal, cuts so fall on quantiles.
+_EVENNESS = 0.0125
+
+
 @inner
 def _grid(probe: Array, borders: Array) -> int:
     """Write the lower ends of cells of about equal mass from sorted values, and return how many there are."""
@@ -44,7 +50,7 @@ def _grid(probe: Array, borders: Array) -> int:
 
 
 @inner
-def _smooth(counts: Array, cells: int, masses: Array, bandwidth: float) -> None:
+def _smooth(counts: Array, cells: int, masses: Array) -> None:
     """masses[k + 1] = the smoothed class masses of cells 0..k."""
     n_classes = counts.shape[1]
     sizes, ranks, shares = np.zeros(cells), np.zeros(cells), np.zeros(cells)
@@ -63,7 +69,7 @@ def _smooth(counts: Array, cells: int, masses: Array, bandwidth: float) -> None:
             second += counts[cell, c] * ranks[cell] * ranks[cell]
         if rows == 0:
             continue
-        reach = bandwidth * math.sqrt(max(second / rows - (first / rows) ** 2, 0.0)) * rows**-0.2 + 1e-9
+        reach = _BANDWIDTH * math.sqrt(max(second / rows - (first / rows) ** 2, 0.0)) * rows**-0.2 + 1e-9
         lo = hi = 0
         for cell in range(cells):
             if counts[cell, c] == 0:
@@ -84,13 +90,13 @@ def _smooth(counts: Array, cells: int, masses: Array, bandwidth: float) -> None:
 
 
 @inner
-def _best_cut(masses: Array, emphasis: Array, lo: int, hi: int, first: int, last: int) -> tuple[int, float]:
-    """The border in first..last that parts cells lo..hi - 1 best, by Gini gain plus a little for even halves."""
+def _best_cut(masses: Array, emphasis: Array, lo: int, hi: int, evenness: float) -> tuple[int, float]:
+    """The border that parts cells lo..hi - 1 best, by Gini gain plus a little for even halves."""
     best, best_gain = 0, 0.0
     total = 0.0
     for c in range(len(emphasis)):
         total += masses[hi, c] - masses[lo, c]
-    for cut in range(first, last + 1):
+    for cut in range(lo + 1, hi):
         left = 0.0
         for c in range(len(emphasis)):
             left += masses[cut, c] - masses[lo, c]
@@ -101,7 +107,7 @@ def _best_cut(masses: Array, emphasis: Array, lo: int, hi: int, first: int, last
         for c in range(len(emphasis)):
             excess = masses[cut, c] - masses[lo, c] - (masses[hi, c] - masses[lo, c]) * left / total
             gain += emphasis[c] * excess * excess
-        gain = gain / spread + EVEN * spread * total / masses[-1, 0]
+        gain = gain / spread + evenness * spread * total
         if gain > best_gain:
             best, best_gain = cut, gain
     return best, best_gain
@@ -121,11 +127,6 @@ def _likelihood_ratio(counts: Array, lo: int, cut: int, hi: int) -> tuple[float,
     return ratio - left * math.log(left / total) - right * math.log(right / total), classes - 1
 
 
-import os
-EVEN = float(os.environ.get("EVEN", 0.05))
-BW = float(os.environ.get("BW", 1.5))
-
-
 @kernel
 def density_cuts(
     values: Array,
@@ -136,51 +137,55 @@ def density_cuts(
     codes: Array,
     gaps: Array,
     surprises: Array,
-    bandwidth: float,
-    even: float,
 ) -> int:
     """Cut one column, and return the number of cuts, at most len(gaps).
 
     `probe` holds some of its values, sorted, from which the grid is made; `n_cells` is a power of two.
-    For each cut, in ascending order, `gaps` gets the values on its two sides and `surprises` -log of the chance
+    For each cut, in ascending order, `gaps` gets the range in which it may lie and `surprises` -log of the chance
     that it parts the classes so well. `codes` gets each row's bin; missing values come last.
     """
     n_classes = len(emphasis)
     borders = np.zeros(n_cells)
     cells = _grid(probe, borders)
-    counts = np.zeros((cells + 2, n_classes))
+    counts = np.zeros((cells + 1, n_classes))
     least, most = np.zeros(cells), np.zeros(cells)
     for cell in range(cells):
         least[cell], most[cell] = np.inf, -np.inf
-    top = 1
-    while 2 * top < cells:
-        top *= 2
+    step = 1
+    while 2 * step < cells:
+        step *= 2
     for i in range(len(values)):
-        value, cell, step = values[i], 0, top
-        while step:
-            cell += step * (borders[cell + step] <= value)
-            step >>= 1
+        codes[i] = 0
+    # A binary search with the rows innermost, so that no step waits for the one before.
+    while step:
+        for i in range(len(values)):
+            codes[i] += step * (borders[np.uint64(codes[i] + step)] <= values[i])
+        step >>= 1
+    for i in range(len(values)):
+        value, cell = values[i], codes[i]
         if value == value:
             counts[cell + 1, labels[i]] += 1
-            least[cell], most[cell] = min(least[cell], value), max(most[cell], value)
+            if value < least[cell]:
+                least[cell] = value
+            if value > most[cell]:
+                most[cell] = value
         else:
-            cell = cells
-        codes[i] = cell
-    masses = np.zeros((cells + 2, n_classes))
-    _smooth(counts[1:], cells, masses, bandwidth)
+            codes[i] = cells
+    masses = np.zeros((cells + 1, n_classes))
+    _smooth(counts[1:], cells, masses)
     for c in range(n_classes):
         for cell in range(cells):
             counts[cell + 1, c] += counts[cell, c]
-    masses[-1, 0] = counts[-1, 0] = len(values) / even * EVEN
 
     # Each stretch between cuts is filed under its first cell, with its end and its best cut.
     ends, best, gains = np.zeros(cells + 1, np.int64), np.zeros(cells + 1, np.int64), np.zeros(cells + 1)
     surprise = np.zeros(cells + 1)
     ends[0] = cells
-    lo = cut = 0
+    lo = cut = np.int64(0)
+    evenness = 4 * _EVENNESS / len(values)
     for _ in range(len(gaps)):
         for start in (lo, cut):
-            best[start], gains[start] = _best_cut(masses, emphasis, start, ends[start], start + 1, ends[start] - 1)
+            best[start], gains[start] = _best_cut(masses, emphasis, start, ends[start], evenness)
         for start in range(cells):
             if gains[start] > gains[lo]:
                 lo = start
@@ -189,7 +194,7 @@ def density_cuts(
         cut, hi = best[lo], ends[lo]
         ratio, freedom = _likelihood_ratio(counts, lo, cut, hi)
         # Smoothing shifts a sharp edge. Follow the raw counts where they plainly disagree.
-        edge = max(_best_cut(counts, emphasis, lo, hi, lo + 1, hi - 1)[0], lo + 1)
+        edge = max(_best_cut(counts, emphasis, lo, hi, 0.0)[0], lo + 1)
         edge_ratio = _likelihood_ratio(counts, lo, edge, hi)[0]
         if edge_ratio > ratio + 3 + freedom / 2:
             cut, ratio = edge, edge_ratio
@@ -201,7 +206,11 @@ def density_cuts(
     n_cuts = 0
     for cell in range(1, cells):
         if ends[cell]:
-            gaps[n_cuts, 0], gaps[n_cuts, 1], surprises[n_cuts] = most[cell - 1], least[cell], surprise[cell]
+            # The grid places a cut only to within a cell, so a rounder number nearby is as good.
+            slack = min(most[cell - 1] - least[cell - 1], most[cell] - least[cell]) / 2
+            slack = slack if least[cell] - most[cell - 1] < slack < np.inf else 0.0
+            gaps[n_cuts, 0], gaps[n_cuts, 1] = most[cell - 1] - slack, least[cell] + slack
+            surprises[n_cuts] = surprise[cell]
             n_cuts += 1
         bins[cell] = n_cuts
     bins[cells] = n_cuts + 1

@@ -66,7 +66,7 @@ def _class_counts(table: DecisionTable, bins: Sequence[Bins]) -> tuple[list[Arra
         return [], np.arange(len(table.class_rows)), table.class_rows
     sizes = [b.n_groups for b in bins]
 
-    def reduce(codes: list[Array], labels: Array, weights: Array) -> tuple[list[Array], Array, Array]:
+    def reduce(codes: list[Array], labels: Array, weights: Array | None = None) -> tuple[list[Array], Array, Array]:
         granules = granulate(codes, sizes, labels, weights)
         first = granules["row"].to_numpy()
         return [column[first] for column in codes], labels[first], granules["weight"].to_numpy()
@@ -74,7 +74,7 @@ def _class_counts(table: DecisionTable, bins: Sequence[Bins]) -> tuple[list[Arra
     def shard(index: int) -> tuple[list[Array], Array, Array]:
         rows = slice(index * _SHARD_ROWS, (index + 1) * _SHARD_ROWS)
         labels = table.labels[rows]
-        return reduce([b.group_codes(b.attribute.numbers(rows)) for b in bins], labels, np.ones(len(labels), np.int64))
+        return reduce([b.group_codes(b.attribute.numbers(rows)) for b in bins], labels)
 
     codes, labels, weights = zip(*each(shard, range(math.ceil(table.n_rows / _SHARD_ROWS)), table.n_rows), strict=True)
     columns = [np.concatenate(parts) for parts in zip(*codes, strict=True)]

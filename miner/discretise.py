@@ -7,17 +7,19 @@ chance part them, so that equivalence classes stay large enough to judge.
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from miner.decimals import threshold
 from miner.density import density_cuts
-from miner.kernels import Array, each
+from miner.kernels import Array, each, kernel, read_only
 from miner.roles import Attribute
 from miner.sampling import Sample
-from miner.tune import P
+from miner.values import from_number
 
 MAX_CATEGORIES = 1022
+_MOST_CUTS = 31
 _GRANULE_CUTS = 8
 _PROBE_ROWS = 2048
 
@@ -26,9 +28,9 @@ _PROBE_ROWS = 2048
 class Bins:
     """The bins of one attribute. The last one holds the missing values.
 
-    An ordered attribute has `gaps`: the sampled values on both sides of each cut. A nominal one has `members`:
+    An ordered attribute has `gaps`: the range in which each cut may lie. A nominal one has `members`:
     the index of each bin's value. Its last bin but one holds all other values, seen or not.
-    `groups` gives each bin's group. `whole` says that all values are whole numbers, and `coarse` that some bin holds
+    `groups` gives each bin's group. `whole` says that all values are whole numbers, and `coarse` that a bin may hold
     several, so that a threshold could do better than the cut.
     """
 
@@ -60,10 +62,25 @@ class Bins:
         """The cuts between groups."""
         return [self.cut(index) for index in np.flatnonzero(np.diff(self.groups[:-1]))]
 
+    @property
+    def granule_bounds(self) -> list[Any]:
+        """The cuts between groups, as values of the attribute's type."""
+        return [from_number(cut, self.attribute.type) for cut in self.granule_cuts]
+
+    @cached_property
+    def cuts(self) -> list[float]:
+        return [self.cut(index) for index in range(self.size - 2)]
+
+    @cached_property
+    def names(self) -> list[Any]:
+        """The value of each bin that holds one."""
+        values = self.attribute.values
+        return [] if values is None else [values[member] for member in self.members.tolist()]
+
     def codes(self, numbers: Array) -> Array:
         """The bin of any values of the attribute."""
         if self.attribute.values is None:
-            return _ordered_codes(numbers, [self.cut(i) for i in range(self.size - 2)], self.attribute.type)
+            return ordered_codes(numbers, self.cuts, self.attribute.type)
         bin_of = np.full(len(self.attribute.values) + 1, len(self.members), np.uint16)
         bin_of[self.members + 1] = np.arange(len(self.members))
         bin_of[0] = len(self.members) + 1
@@ -73,7 +90,7 @@ class Bins:
         """The group of any values of the attribute. In a nominal one, each value is a group."""
         if not self.attribute.ordered:
             return np.fmax(numbers + 1, 0).astype(np.uint32)
-        return _ordered_codes(numbers, self.granule_cuts, self.attribute.type)
+        return ordered_codes(numbers, self.granule_cuts, self.attribute.type)
 
 
 @dataclass(frozen=True)
@@ -91,7 +108,7 @@ def discretise(attributes: tuple[Attribute, ...], sample: Sample) -> Coded:
     # Rare classes count for more, in the cuts and in the grid that they are chosen from.
     emphasis = (np.maximum(class_rows, 1) / sample.n_rows) ** -0.5
     probe = _probe_rows(sample, class_rows)
-    most_cuts = max(P.cuts, 2 * sample.n_classes)
+    most_cuts = max(_MOST_CUTS, 2 * sample.n_classes)
     # Some column's best cut looks good by chance, the more so the more there are.
     bar = math.log(len(attributes) * 50 + 1)
 
@@ -104,13 +121,13 @@ def discretise(attributes: tuple[Attribute, ...], sample: Sample) -> Coded:
             return bins
         gaps, surprises = np.empty((most_cuts, 2)), np.empty(most_cuts)
         sorted_probe, cells = np.sort(values[probe]), max(256, 1 << most_cuts.bit_length())
-        n_cuts = density_cuts(values, sorted_probe, sample.labels, emphasis, cells, codes[index], gaps, surprises, P.bw, P.even)
+        n_cuts = density_cuts(values, sorted_probe, sample.labels, emphasis, cells, codes[index], gaps, surprises)
         parting = _granule_borders(surprises[:n_cuts], bar, codes[index], max(_GRANULE_CUTS, sample.n_classes))
         whole = attribute.type == "integer" or not (np.floor(values) < values).any()
-        coarse = n_cuts == most_cuts or bool((gaps[1:n_cuts, 0] > gaps[: max(n_cuts - 1, 0), 1]).any())
+        coarse = n_cuts == most_cuts or not whole
         return Bins(attribute, np.cumsum([0, *parting, 1]), gaps[:n_cuts], _NONE, whole, coarse)
 
-    return Coded(sample, tuple(each(code, range(len(attributes)), sample.n_rows * 10)), codes)
+    return Coded(sample, tuple(each(code, range(len(attributes)), sample.n_rows * 20)), codes)
 
 
 _NONE = np.empty(0, np.int64)
@@ -119,9 +136,9 @@ _NONE = np.empty(0, np.int64)
 def _probe_rows(sample: Sample, class_rows: Array) -> Array | slice:
     if sample.n_rows <= 2 * _PROBE_ROWS:
         return slice(None)
-    by_class = np.argsort(sample.labels, kind="stable")
     place = np.arange(sample.n_rows) - np.repeat(np.cumsum(class_rows) - class_rows, class_rows)
-    return by_class[(by_class < _PROBE_ROWS) | (place < max(4, _PROBE_ROWS // sample.n_classes))]
+    quotas = np.maximum(class_rows * _PROBE_ROWS // sample.n_rows, max(4, _PROBE_ROWS // sample.n_classes))
+    return np.flatnonzero(place < quotas[sample.labels])
 
 
 def _granule_borders(surprises: Array, bar: float, codes: Array, most: int) -> Array:
@@ -137,15 +154,27 @@ def _granule_borders(surprises: Array, bar: float, codes: Array, most: int) -> A
     return parting
 
 
-def _ordered_codes(numbers: Array, cuts: list[float], type: str) -> Array:
+def ordered_codes(numbers: Array, cuts: list[float], type: str | None) -> Array:
+    """The number of cuts at or below each number. Missing ones get the code after the last."""
     held = np.array(cuts, np.float32 if type == "float" else np.float64).astype(np.float64)
-    if len(held) > 8:
-        return np.searchsorted(np.append(held, np.nan), numbers, side="right").astype(np.uint16)
-    # A few comparisons are quicker than a binary search.
-    codes = np.isnan(numbers) * np.uint16(len(held) + 1)
-    for cut in held:
-        codes += numbers >= cut
+    codes = np.empty(len(numbers), np.uint16)
+    _count_cuts(read_only(numbers), held, codes)
     return codes
+
+
+@kernel
+def _count_cuts(numbers: Array, cuts: Array, codes: Array) -> None:
+    """Every cut against a block of numbers at a time: in vector registers this beats a binary search."""
+    counts = np.zeros(512, np.int64)
+    for start in range(0, len(numbers), 512):
+        block, out = numbers[start : start + 512], codes[start : start + 512]
+        for i in range(len(block)):
+            counts[i] = (len(cuts) + 1) * (block[i] != block[i])
+        for cut in cuts:
+            for i in range(len(block)):
+                counts[i] += block[i] >= cut
+        for i in range(len(block)):
+            out[i] = counts[i]
 
 
 def _nominal_bins(attribute: Attribute, values: Array) -> Bins:

@@ -34,7 +34,7 @@ def _test_fold(table: DecisionTable, order: Array, fold: int, folds: int, option
     held_out = np.arange(len(order)) % folds == fold
     train, test = table.take(np.sort(order[~held_out])), np.sort(order[held_out])
     stage = f"Testing on unseen rows, fold {fold + 1}"
-    model = fit(train, options, lambda _, done: progress(stage, done)).model
+    model = fit(train, options, lambda _, done: progress(stage, done))[1]
     labels = table.labels[test]
     return _Fold(
         rows=len(test),

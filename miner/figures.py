@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+import polars as pl
 
 from miner.conditions import Condition
-from miner.kernels import Array, each_span
 from miner.matching import matches
 from miner.ruleset import Rule
 from miner.table import DecisionTable
@@ -16,21 +16,21 @@ from miner.table import DecisionTable
 def count_rules(table: DecisionTable, rules: Sequence[Rule], n_values: dict[str, int]) -> list[Rule]:
     """The rules with their figures. `n_values` says among how many values or cuts each attribute was searched."""
 
-    def count(span: slice) -> Array:
-        counts, labels = np.zeros((len(rules), 2), np.int64), table.labels[span]
-        for rows, block in matches(table.frame[span], [rule.conditions for rule in rules]):
-            members = {label: labels[rows] == label for label in {rule.label for rule in rules}}
-            for rule, match, pair in zip(rules, block, counts, strict=True):
-                pair += np.count_nonzero(match), np.count_nonzero(match & members[rule.label])
-        return counts
+    counts = np.zeros((len(rules), 2), np.int64)
+    for rows, block in matches(table.frame, [rule.conditions for rule in rules], len(table.class_rows)):
+        labels = pl.Series(table.labels[rows])
+        members = {label: labels == label for label in {rule.label for rule in rules}}
+        counts += [(match.sum(), (match & members[rule.label]).sum()) for rule, match in zip(rules, block, strict=True)]
+    return [
+        replace(rule, strength=strength, support=support, p_value=p_value(table, rule, strength, support, n_values))
+        for rule, (strength, support) in zip(rules, counts.tolist(), strict=True)
+    ]
 
-    counted = []
-    totals = np.sum(each_span(count, table.n_rows, table.n_rows), axis=0)
-    for rule, (strength, support) in zip(rules, totals.tolist(), strict=True):
-        tail = log_tail(support, strength, int(table.class_rows[rule.label]), table.n_rows)
-        tried = _log_alternatives(rule.conditions, n_values, len(table.class_rows))
-        counted.append(replace(rule, strength=strength, support=support, p_value=math.exp(min(tail + tried, 0))))
-    return counted
+
+def p_value(table: DecisionTable, rule: Rule, strength: int, support: int, n_values: dict[str, int]) -> float:
+    """The chance that some rule of this shape does so well on shuffled labels, by Bonferroni's bound."""
+    tail = log_tail(support, strength, int(table.class_rows[rule.label]), table.n_rows)
+    return math.exp(min(tail + _log_alternatives(rule.conditions, n_values, len(table.class_rows)), 0))
 
 
 def _log_choose(n: int, k: int) -> float:
@@ -39,7 +39,9 @@ def _log_choose(n: int, k: int) -> float:
 
 def log_tail(support: int, strength: int, class_rows: int, n_rows: int) -> float:
     """The log of the chance that `strength` random rows hold `support` or more of the class: Fisher's exact test."""
-    if support * n_rows <= strength * class_rows:
+    # Counts that were scaled up from a sample may be a rounding error out.
+    support = min(support, strength, class_rows)
+    if support * n_rows <= strength * class_rows or strength > n_rows:
         return 0.0
     others = n_rows - class_rows
     first = _log_choose(class_rows, support) + _log_choose(others, strength - support) - _log_choose(n_rows, strength)
@@ -53,7 +55,7 @@ def log_tail(support: int, strength: int, class_rows: int, n_rows: int) -> float
 
 
 def _log_alternatives(conditions: Sequence[Condition], n_values: dict[str, int], n_classes: int) -> float:
-    """The log of the number of rules of this shape that the search could have chosen: Bonferroni's correction."""
+    """The log of the number of rules of this shape that the search could have chosen."""
     total = math.log(n_classes) + _log_choose(len(n_values), len(conditions))
     for c in conditions:
         chosen = len(c.values) or (c.lo is not None) + (c.hi is not None)

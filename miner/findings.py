@@ -8,20 +8,22 @@ from miner.conditions import words
 from miner.dependency import default_beta, measure_reduct
 from miner.discretise import Coded
 from miner.options import MineOptions, TableOptions
-from miner.reducts import TINY_TABLE, Found, ReductSearch
+from miner.pipeline import Reduced
+from miner.reducts import TINY_TABLE, Found
 from miner.results import Reducts
 from miner.ruleset import Rule, RuleSet
-from miner.table import DecisionTable, listing
-from miner.values import family, from_number, to_stored, to_text
+from miner.table import listing
+from miner.values import family, to_stored, to_text
 
 _ATTRIBUTES = pl.Schema({"attribute": pl.String, "type": pl.String, "role": pl.String, "significance": pl.Float64})
 _CUTS = pl.Schema({"attribute": pl.String, "cut": pl.Float64, "text": pl.String, "origin": pl.String})
 
 
 def reduction(
-    table: DecisionTable, coded: Coded, search: ReductSearch, options: TableOptions, rules: tuple[Rule, ...] = ()
+    reduced: Reduced, options: TableOptions, rules: tuple[Rule, ...] = ()
 ) -> Reducts:
     """The reducts with their figures on the whole table, and the cuts and roles that they and the rules rest on."""
+    table, coded, search = reduced.table, reduced.coded, reduced.reducts
     beta = default_beta(table.class_rows) if options.beta is None else options.beta
     found = search.reducts()
     in_rules = {c.attribute for rule in rules for c in rule.conditions}
@@ -52,7 +54,7 @@ def _cuts(coded: Coded, rules: tuple[Rule, ...]) -> pl.DataFrame:
         attribute = bins.attribute
         if attribute.ordered:
             origin = "density" if attribute.fixed_cuts is None else "fixed"
-            origins[attribute.name] = {from_number(cut, attribute.type): origin for cut in bins.granule_cuts}
+            origins[attribute.name] = dict.fromkeys(bins.granule_bounds, origin)
     for c in (c for rule in rules for c in rule.conditions):
         for bound in {c.lo, c.hi} - {None}:
             origins[c.attribute].setdefault(bound, "rule")
@@ -82,7 +84,7 @@ def give_aways(coded: Coded, target: str) -> list[str]:
     return [f"{subject} all but gives away {target}. If it is not known before the decision, leave it out with --ignore."]
 
 
-def missing_rules(table: DecisionTable, model: RuleSet, search: ReductSearch, options: MineOptions) -> list[str]:
+def missing_rules(reduced: Reduced, model: RuleSet, options: MineOptions) -> list[str]:
     """Notices that say why there are no rules, or which classes have none."""
     limits = [
         f"--{name.replace('_', '-')} {getattr(options, name)}"
@@ -91,9 +93,9 @@ def missing_rules(table: DecisionTable, model: RuleSet, search: ReductSearch, op
     ]
     within = f" within {' and '.join(limits)}" if limits else ""
     always = f"Every prediction is {words(model.default_decision)}."
-    if not table.attributes:
+    if not reduced.table.attributes:
         return [f"No rules: every column was set aside. {always}"]
-    if not search.best.attributes:
+    if not reduced.reducts.best.attributes:
         return [f"No rules: no attribute predicts {model.target} better than chance. {always}"]
     without = sorted(set(range(len(model.classes))) - {rule.label for rule in model.rules})
     names = listing([words(model.classes[label]) for label in without], most=50)

@@ -24,12 +24,15 @@ def packed_keys(codes: Sequence[Array] | Array, sizes: Sequence[int] | Array) ->
 
 
 def granulate(
-    codes: Sequence[Array] | Array, sizes: Sequence[int] | Array, labels: Array, weights: Array
+    codes: Sequence[Array] | Array, sizes: Sequence[int] | Array, labels: Array, weights: Array | None = None
 ) -> pl.DataFrame:
     """One row for each granule and class, in order of first appearance.
 
     Beside the granule's keys it has the `label`, the total `weight`, and the first `row`, which stands for the rest.
     """
     keys = packed_keys(codes, sizes)
-    rows = pl.DataFrame({**keys, "label": labels, "weight": weights}).with_row_index("row")
-    return rows.group_by(*keys, "label", maintain_order=True).agg(pl.col("weight").sum(), pl.col("row").first())
+    rows = pl.DataFrame({**keys, "label": labels}).with_row_index("row")
+    if weights is not None:
+        rows = rows.hstack([pl.Series("weight", weights)])
+    total = pl.len().cast(pl.Int64) if weights is None else pl.col("weight").sum()
+    return rows.group_by(*keys, "label", maintain_order=True).agg(total.alias("weight"), pl.col("row").first())

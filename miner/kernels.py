@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from itertools import pairwise
 from os import getpid
+from threading import current_thread
 from typing import Any, TypeVar, cast
 
 import numba
@@ -18,6 +19,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Below this many cells of work, handing over to a thread costs more than it saves.
 _WORTH_A_THREAD = 100_000
+_POOL_NAME = "miner-pool"
 
 
 def kernel(function: Function) -> Function:
@@ -31,6 +33,13 @@ def inner(function: Function) -> Function:
     return cast(Function, numba.njit(**options)(function))  # type: ignore[call-overload]
 
 
+def read_only(array: Array) -> Array:
+    """Polars lends its data read-only, and Numba would compile a kernel again for writable arrays."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
 def threads() -> int:
     """As many as Polars uses, so that POLARS_MAX_THREADS limits the whole process."""
     return pl.thread_pool_size()
@@ -39,13 +48,14 @@ def threads() -> int:
 @cache
 def _pool(_process: int) -> ThreadPoolExecutor:
     """One pool for each process, as threads do not survive a fork."""
-    return ThreadPoolExecutor(threads(), "miner")
+    return ThreadPoolExecutor(threads(), _POOL_NAME)
 
 
 def each(function: Callable[[Item], Result], items: Iterable[Item], cells: int) -> list[Result]:
-    """`function` of every item, in order. `cells` is the size of the whole work. Calls must not nest."""
+    """`function` of every item, in order. `cells` is the size of the whole work."""
     items = list(items)
-    if threads() == 1 or len(items) < 2 or cells < _WORTH_A_THREAD:
+    is_nested = current_thread().name.startswith(_POOL_NAME)
+    if cells < _WORTH_A_THREAD or len(items) < 2 or is_nested or threads() == 1:
         return [function(item) for item in items]
     return list(_pool(getpid()).map(function, items))
 

@@ -22,20 +22,20 @@ def mine(frame: pl.DataFrame, progress: Progress | None = None, **options: Any) 
     chosen, progress = MineOptions(**options), progress or quiet
     progress("Reading columns", 0.0)
     table = read_table(frame, chosen)
-    fitted = fit(table, chosen, between(progress, 0.02, 0.3))
+    reduced, model = fit(table, chosen, between(progress, 0.02, 0.3))
     progress("Measuring reducts", 0.3)
-    reduction = findings.reduction(table, fitted.coded, fitted.reducts, chosen, fitted.model.rules)
+    reduction = findings.reduction(reduced, chosen, model.rules)
     notices = (
         *reduction.notices,
-        *findings.give_aways(fitted.coded, chosen.target),
-        *findings.missing_rules(table, fitted.model, fitted.reducts, chosen),
+        *findings.give_aways(reduced.coded, chosen.target),
+        *findings.missing_rules(reduced, model, chosen),
     )
     unseen = estimate(table, chosen, between(progress, 0.4, 1.0))
-    return Mining(fitted.model, reduction, table.n_rows, table.row_filter, unseen, notices)
+    return Mining(model, reduction, table.n_rows, table.row_filter, unseen, notices)
 
 
 def find_reducts(frame: pl.DataFrame, progress: Progress | None = None, **options: Any) -> Reducts:
     """Find approximate reducts of a frame, best first. See `ReductOptions`."""
     chosen, progress = ReductOptions(**options), progress or quiet
     table = read_table(frame, chosen, nominal=chosen.nominal)
-    return findings.reduction(table, *reduce_table(table, chosen, progress), chosen)
+    return findings.reduction(reduce_table(table, chosen, progress), chosen)

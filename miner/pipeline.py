@@ -3,13 +3,16 @@
 from dataclasses import dataclass
 
 from miner.discretise import Coded, discretise
+from miner.kernels import Array
 from miner.options import MineOptions, TableOptions
 from miner.reducts import ReductSearch
 from miner.results import Progress
 from miner.rules.generation import generate_rules
 from miner.ruleset import RuleSet
-from miner.sampling import draw_sample
+from miner.sampling import draw_sample, shuffled
 from miner.table import DecisionTable
+
+_REDUCT_ROWS = 16_000
 
 
 def quiet(stage: str, done: float) -> None:
@@ -22,23 +25,33 @@ def between(progress: Progress, start: float, end: float) -> Progress:
 
 
 @dataclass(frozen=True)
-class Fit:
-    """What each stage made of one table."""
+class Reduced:
+    """A table after the first stages. `order` is its rows, shuffled."""
 
+    table: DecisionTable
+    order: Array
     coded: Coded
     reducts: ReductSearch
-    model: RuleSet
 
 
-def reduce_table(table: DecisionTable, options: TableOptions, progress: Progress) -> tuple[Coded, ReductSearch]:
+def reduce_table(table: DecisionTable, options: TableOptions, progress: Progress = quiet) -> Reduced:
     progress("Choosing cuts", 0.0)
-    coded = discretise(table.attributes, draw_sample(table, options.seed))
+    order = shuffled(table, options.seed)
+    size = max(_REDUCT_ROWS, 60 * len(table.class_rows))
+    coded = discretise(table.attributes, draw_sample(table, order, table.attributes, size))
     progress("Searching for reducts", 0.5)
-    return coded, ReductSearch(coded)
+    return Reduced(table, order, coded, ReductSearch(coded))
 
 
-def fit(table: DecisionTable, options: MineOptions, progress: Progress = quiet) -> Fit:
-    coded, reducts = reduce_table(table, options, between(progress, 0.0, 0.4))
-    _ = reducts.superreduct
+def fit(table: DecisionTable, options: MineOptions, progress: Progress = quiet) -> tuple[Reduced, RuleSet]:
+    reduced = reduce_table(table, options, between(progress, 0.0, 0.4))
+    bins = [reduced.coded.bins[a] for a in reduced.reducts.superreduct]
     progress("Generating rules", 0.4)
-    return Fit(coded, reducts, generate_rules(table, coded, reducts, options))
+    sample = draw_sample(table, reduced.order, [b.attribute for b in bins], _rule_rows(table.n_rows, options))
+    n_values = {b.attribute.name: max(b.size - 2, 1) for b in reduced.coded.bins}
+    return reduced, generate_rules(table, sample, bins, len(reduced.reducts.best.attributes), n_values, options)
+
+
+def _rule_rows(n_rows: int, options: MineOptions) -> int:
+    # With a beta, a rule at the very limit on a sample would miss it on the table half of the time.
+    return min(max(50_000, n_rows // 5), 250_000) if options.beta is None else 1_000_000

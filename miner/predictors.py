@@ -34,8 +34,8 @@ class Predictor:
     def rule_id_sql(self) -> str:
         raise NotImplementedError
 
-    def _matches(self, frame: pl.DataFrame) -> Iterator[tuple[slice, NDArray[np.bool_]]]:
-        return matches(frame, [rule.conditions for rule in self.model.deciding], len(self.model.classes))
+    def _matches(self, frame: pl.DataFrame) -> Iterator[tuple[slice, list[pl.Series]]]:
+        return matches(frame, [rule.conditions for rule in self.model.deciding], 32 * len(self.model.base_weights))
 
     def _label_sql(self, label: int) -> str:
         value = self.model.classes[label]
@@ -61,7 +61,7 @@ class FirstMatch(Predictor):
         rule_ids = np.zeros(frame.height, np.int64)
         for rows, block in self._matches(frame):
             for i in range(len(block), 0, -1):
-                np.putmask(rule_ids[rows], block[i - 1], i)
+                np.putmask(rule_ids[rows], block[i - 1].to_numpy(), i)
         labels = np.array([self.model.default, *(rule.label for rule in self.model.deciding)])
         return labels[rule_ids], rule_ids
 
@@ -89,11 +89,11 @@ class Vote(Predictor):
     Rules are ranked by weight, so the winner's first matching rule is the one that weighed most.
     """
 
-    def _scores(self, frame: pl.DataFrame) -> Iterator[tuple[slice, NDArray[np.bool_], NDArray[np.int32]]]:
+    def _scores(self, frame: pl.DataFrame) -> Iterator[tuple[slice, list[pl.Series], NDArray[np.int32]]]:
         for rows, block in self._matches(frame):
-            scores = np.repeat(np.array(self.model.base_weights, np.int32)[:, None], block.shape[1], axis=1)
+            scores = np.repeat(np.array(self.model.base_weights, np.int32)[:, None], len(block[0]), axis=1)
             for rule, match in zip(self.model.deciding, block, strict=True):
-                scores[rule.label] += match * np.int32(rule.weight or 0)
+                scores[rule.label] += match.to_numpy() * np.int32(rule.weight or 0)
             yield rows, block, scores
 
     def decide(self, frame: pl.DataFrame) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
@@ -102,7 +102,7 @@ class Vote(Predictor):
         for rows, block, scores in self._scores(frame):
             labels[rows] = scores.argmax(axis=0)
             for i in range(len(block), 0, -1):
-                np.putmask(rule_ids[rows], block[i - 1] & (labels[rows] == self.model.deciding[i - 1].label), i)
+                np.putmask(rule_ids[rows], block[i - 1].to_numpy() & (labels[rows] == self.model.deciding[i - 1].label), i)
         return labels, rule_ids
 
     def probabilities(self, frame: pl.DataFrame) -> NDArray[np.float64]:

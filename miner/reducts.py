@@ -10,15 +10,19 @@ import numpy as np
 
 from miner.chance import refine, score_attributes, screen_pairs
 from miner.discretise import Coded
-from miner.kernels import Array, each_span
-from miner.tune import P
+from miner.kernels import Array, each, each_span
 
 TINY_TABLE = 30
 """With fewer rows than this, hardly anything can beat chance, so the table is described as it is."""
 
+# A small table can rule little out, so the bar for the superreduct starts low and rises with the rows.
+_LAX_BAR = 0.3
+# With up to 1,024 bins each, more would overflow the 16 bits that number them.
+_MOST_ATTRIBUTES = 63
 _MOST_PASSES = 24
 _MOST_REDUCTS = 5
-_PAIR_CELLS = 4_000_000
+_LAZY_ROWS = 3000
+_PAIR_CELLS = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -41,16 +45,15 @@ class _Partition:
 class ReductSearch:
     def __init__(self, coded: Coded) -> None:
         sample = coded.sample
-        by_class = np.argsort(sample.labels, kind="stable")
-        self.labels, self.n_classes = sample.labels[by_class], sample.n_classes
+        self.labels, self.n_classes = sample.labels, sample.n_classes
         self.sizes = np.array([bins.groups[-1] + 1 for bins in coded.bins], np.int64)
         self.codes = np.empty_like(coded.codes)
         for bins, codes, out in zip(coded.bins, coded.codes, self.codes, strict=True):
-            bins.groups.astype(np.uint16).take(codes.take(by_class), out=out)
+            bins.groups.astype(np.uint16).take(codes, out=out)
         self.everything = np.ones(len(coded.bins), bool)
         self.tiny = sample.n_rows < TINY_TABLE
         # Two statistics for each attribute. Chernoff bounds are about ten times too careful, so this is near 1%.
-        self.bar = math.log(2 * max(len(coded.bins), 4) / P.alpha)
+        self.bar = math.log(2 * max(len(coded.bins), 4) / 0.1)
         whole = _Partition(np.arange(sample.n_rows, dtype=np.uint32), np.array([0, sample.n_rows]))
         self.partitions = {frozenset[int](): self._split(whole, np.zeros(sample.n_rows, np.uint16), 1)}
         self.scores: dict[frozenset[int], Array] = {}
@@ -87,8 +90,17 @@ class ReductSearch:
         return scores
 
     def best_single(self, given: list[int], candidates: Array, bar: float) -> list[int]:
+        """The candidate with the most gain among those above the bar, if any.
+
+        On a large sample, only those that did best last time are scored, unless none of them passes.
+        """
+        if len(self.labels) >= _LAZY_ROWS:
+            likely = candidates[self.last_gains[candidates] >= np.sort(self.last_gains[candidates])[-4:].min(initial=np.inf)]
+            if 0 < len(likely) < len(candidates) and (step := self.best_single(given, likely, bar)):
+                return step
         gains, surprises = self.score(given, candidates)
         passing = np.array([self._parts(given, a) for a in candidates], bool) if self.tiny else surprises > bar
+        self.last_gains[candidates] = np.where(passing, gains, -np.inf)
         return [int(candidates[passing][gains[passing].argmax()])] if passing.any() else []
 
     def _parts(self, given: list[int], attribute: int) -> bool:
@@ -129,8 +141,8 @@ class ReductSearch:
                 whole = len(self.partition(taken).rows)
                 needs = [math.inf if len(self.partition(rest).rows) > whole else 0 for rest in rests]
             else:
-                needs = [self.score(rest, np.array([a]))[1][0] for a, rest in zip(taken, rests, strict=True)]
-            if min(needs) > self.bar * P.keep:
+                needs = each(lambda i: self.score(rests[i], np.array([taken[i]]))[1][0], range(len(taken)), len(taken) * len(self.labels))
+            if min(needs) > self.bar:
                 break
             taken = rests[int(np.argmin(needs))]
         return taken
@@ -139,6 +151,7 @@ class ReductSearch:
         """Take `free` attributes, the most telling first, while their surprise is above the bar."""
         taken, free = list(taken), free.copy()
         free[taken] = False
+        self.last_gains = np.full(len(free), np.inf)
         while len(self.partition(taken).rows):
             step = self.best_single(taken, np.flatnonzero(free), bar)
             if not step and pairs and not self.tiny:
@@ -167,10 +180,10 @@ class ReductSearch:
         """The best reduct, and further passes that each take only attributes which none before it has."""
         if not self.best.attributes:
             return []
-        bar = min(self.bar, P.lax * max(1, len(self.labels) / P.laxn))
+        bar = min(self.bar, _LAX_BAR * max(1, len(self.labels) / 2000))
         passes = [self.extend(list(self.best.attributes), self.everything, bar)]
         free = self.everything.copy()
-        while len(passes) < _MOST_PASSES and passes[-1]:
+        while len(passes) < _MOST_PASSES and passes[-1] and sum(map(len, passes)) < _MOST_ATTRIBUTES:
             free[passes[-1]] = False
             passes.append(self.extend([], free, bar))
         return [taken for taken in passes if taken]
@@ -181,7 +194,7 @@ class ReductSearch:
 
         One reduct alone makes worse rules: what is redundant among whole granules may still sharpen one rule.
         """
-        return [a for taken in self._passes for a in taken][:P.pool]
+        return [a for taken in self._passes for a in taken][:_MOST_ATTRIBUTES]
 
     def reducts(self) -> list[Found]:
         """The best reduct, and the different ones that the later passes lead to."""

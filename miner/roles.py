@@ -8,7 +8,7 @@ import polars as pl
 
 from miner.columns import on_number_line, plain_series, type_of
 from miner.errors import InputError
-from miner.kernels import Array
+from miner.kernels import Array, read_only
 from miner.options import TableOptions
 from miner.values import MOMENTS, NUMBERS, family, from_text, to_number, to_text
 
@@ -43,10 +43,9 @@ class Attribute:
     def ordered(self) -> bool:
         return self.values is None
 
-    def numbers(self, rows: slice | Array) -> Array:
+    def numbers(self, rows: slice) -> Array:
         """The rows' values as doubles, NaN where missing."""
-        chosen = self.data[rows] if isinstance(rows, slice) else self.data.gather(rows)
-        return np.asarray(chosen.to_numpy(), np.float64)
+        return read_only(np.asarray(self.data[rows].to_numpy(), np.float64))
 
 
 def dictionary(column: pl.Series) -> tuple[pl.Series, pl.Series]:
@@ -56,7 +55,8 @@ def dictionary(column: pl.Series) -> tuple[pl.Series, pl.Series]:
         return values, column.cast(pl.Enum(values)).to_physical()
     if column.dtype == pl.Boolean:
         return values, column.cast(pl.UInt8) - int(values.to_list() == [True])
-    return values, values.search_sorted(column).set(column.is_null(), None)
+    indexes = values.search_sorted(column)
+    return values, indexes.set(column.is_null(), None) if column.has_nulls() else indexes
 
 
 def read_attribute(column: pl.Series, options: TableOptions, nominal: bool) -> Attribute | str:
@@ -68,9 +68,9 @@ def read_attribute(column: pl.Series, options: TableOptions, nominal: bool) -> A
         return "unsupported type"
     nominal = nominal or name in options.categorical
     # Most columns vary within their first rows, which spares a pass over the rest.
-    if plain_series(column.head(64)).n_unique() < 2:
+    if len({value for value in column.head(32).to_list() if value == value}) < 2 or column.has_nulls():
         plain = plain_series(column)
-        if plain.n_unique() < 2:
+        if plain.head(1000).n_unique() < 2 and plain.n_unique() < 2:
             return "empty" if plain.null_count() else "constant"
     if nominal or type in ("text", "boolean"):
         values, indexes = dictionary(plain_series(column))

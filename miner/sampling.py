@@ -1,19 +1,21 @@
 """Samples and folds that depend on what the rows hold and on the seed, never on their order."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
 from miner.kernels import Array, each, each_span, kernel
+from miner.roles import Attribute
 from miner.table import DecisionTable
 
-SEARCH_ROWS = 65_536
 _CHUNK = 65_536
 
 
 @dataclass(frozen=True)
 class Sample:
-    """The rows that the search runs on, shuffled.
+    """Rows that a search runs on, by class and shuffled within each.
 
     `values` is [attributes, rows], NaN where missing. A row stands for `class_weights[label]` rows of the table.
     """
@@ -48,38 +50,39 @@ def shuffled(table: DecisionTable, seed: int) -> Array:
     def hash_rows(start: int) -> None:
         rows = slice(start, start + _CHUNK)
         for attribute in table.attributes:
-            _mix(keys[rows], _read_only(attribute.numbers(rows)))
+            _mix(keys[rows], attribute.numbers(rows))
         keys[rows] = (keys[rows] >> np.uint64(10)) | (table.labels[rows].astype(np.uint64) << np.uint64(54))
 
     each(hash_rows, range(0, table.n_rows, _CHUNK), table.n_rows * len(table.attributes))
-    return np.argsort(keys)
+    # Sorting ranges of keys apart is quicker in itself, and shares out well.
+    pivots = np.sort(keys[:: max(1, len(keys) // 1024)])
+    parts = min(-(-len(keys) // (4 * _CHUNK)), 16)
+    ends = [0, *pivots[np.arange(1, parts) * len(pivots) // parts].tolist(), 2**64 - 1]
+
+    def sort_range(ends: tuple[int, int]) -> Array:
+        rows = np.flatnonzero((keys >= ends[0]) & (keys < ends[1]))
+        return rows.take(np.argsort(keys.take(rows)))
+
+    return np.concatenate(each(sort_range, pairwise(ends), table.n_rows))
 
 
-def _read_only(values: Array) -> Array:
-    """Numba would compile a kernel again for writable arrays."""
-    values = np.ascontiguousarray(values).view()
-    values.flags.writeable = False
-    return values
-
-
-def draw_sample(table: DecisionTable, seed: int, size: int = SEARCH_ROWS) -> Sample:
-    """A stratified sample in which rare classes have more than their share, or the whole of a small table."""
-    order, class_rows = shuffled(table, seed), table.class_rows
-    share = class_rows * size // table.n_rows
-    quotas = np.minimum(class_rows, np.maximum(share, size // (4 * len(class_rows))))
+def draw_sample(table: DecisionTable, order: Array, attributes: Sequence[Attribute], size: int) -> Sample:
+    """About `size` rows of the `shuffled` order, in which rare classes have more than their share."""
+    class_rows = table.class_rows
+    quotas = np.minimum(class_rows, np.maximum(class_rows * size // table.n_rows, size // (4 * len(class_rows))))
     starts = np.cumsum(class_rows) - class_rows
     # Even steps give repeated rows their fair share.
     picks = [
-        start + (2 * np.arange(quota) + 1) * rows // (2 * quota)
-        for start, rows, quota in zip(starts, class_rows, quotas, strict=True)
+        np.arange(2 * quota * start + rows, 2 * quota * (start + rows), 2 * rows) // (2 * quota)
+        for start, rows, quota in zip(starts.tolist(), class_rows.tolist(), quotas.tolist(), strict=True)
         if quota
     ]
-    rows = order[np.random.default_rng(seed).permutation(np.concatenate(picks))].astype(np.uint32)
-    values = np.empty((len(table.attributes), len(rows)))
+    rows = order.take(np.concatenate(picks))
+    values = np.empty((len(attributes), len(rows)))
 
     def gather(span: slice) -> None:
-        for attribute, out in zip(table.attributes[span], values[span], strict=True):
-            out[:] = attribute.numbers(rows)
+        for attribute, out in zip(attributes[span], values[span], strict=True):
+            out[:] = attribute.data.to_numpy().take(rows)
 
     each_span(gather, len(values), values.size)
-    return Sample(values, table.labels[rows], class_rows / np.maximum(quotas, 1))
+    return Sample(values, np.repeat(np.arange(len(quotas), dtype=np.int16), quotas), class_rows / np.maximum(quotas, 1))

@@ -7,4 +7,8 @@ class Params:
     budget=2000; rho=.5; defcost=1; rmax=.95; gpen=.5; gsteps=8; ssteps=6; mu=.003; mu2=0; mu3=0; guard=1.; seedalways=0; allk=4; trustfirst=0
     doubt=1; s0=.08; s1=0; l0=.4; l1=.1; kappa=.015; ka=.5; c0=5; kn=0; first=.5; firstn=5e-5; floor=.5; floorm=.25
     starts=[0]; pre=1; iters=3; over=1.; tries=3; refit=1; least=2.; least2=.5
+    honest=0; kc=.8; floorm=.5; defcost=2; iters=1; kappa=.05; s0=.08
+    lax=.3; mu2=.01; mu=.03; starts=[0,1,2]; jit=.09; bw=2.5; trounds=130; teta=.6; l2=1; true=.5; rw=.35; anyc=.5; swap=.2; interp=.3; mult=16; M=10000; honest=.5; bsteps=6; kappa=.04; kc=.7
+    rw=.5; jit=.12; defk=1.1; capb=.01; realprice=0.; guard2=0; gcost=1; thin=3000; thinp=1; many=40; iters=2; pre=0
+    fl=0; kn=.15; pre=1; iters=1; kappa=.038
 P=Params()

@@ -38,12 +38,21 @@ def unpack(words: Array, length: int) -> Array:
     return np.unpackbits(words.view(np.uint8), count=length, bitorder="little").view(bool)
 
 
+def word_weights(weights: Array) -> Array:
+    """For each word, the weight that all its members share, or -1. Most do share one, and are then only counted."""
+    padded = np.pad(weights, (0, -len(weights) % 64), "edge").reshape(-1, 64)
+    return np.where((padded == padded[:, :1]).all(axis=1), padded[:, 0], -1.0)
+
+
 @kernel
-def mass(words: Array, weights: Array) -> float:
-    """The total weight of a set."""
+def mass(words: Array, weights: Array, by_word: Array) -> float:
+    """The total weight of a set. `by_word` is `word_weights(weights)`."""
     total = 0.0
     for w in range(len(words)):
         word = words[w]
+        if by_word[w] >= 0:
+            total += by_word[w] * count_bits(word)
+            continue
         while word:
             total += weights[64 * w + lowest_bit(word)]
             word &= word - np.uint64(1)
@@ -51,13 +60,17 @@ def mass(words: Array, weights: Array) -> float:
 
 
 @kernel
-def pick(words: Array, weights: Array, uniform: float) -> int:
-    """The member of a set at which its running weight passes the share `uniform` of the total."""
-    left, member = uniform * mass(words, weights), 0
+def pick(words: Array, uniform: float) -> int:
+    """The member that has the share `uniform` of the set before it."""
+    size = 0
+    for word in words:
+        size += count_bits(word)
+    left = int(uniform * size)
     for w in range(len(words)):
         word = words[w]
-        while word and left >= 0:
-            member = 64 * w + lowest_bit(word)
-            left -= weights[member]
-            word &= word - np.uint64(1)
-    return member
+        if left < count_bits(word):
+            for _ in range(left):
+                word &= word - np.uint64(1)
+            return int(64 * w + lowest_bit(word))
+        left -= count_bits(word)
+    return 0

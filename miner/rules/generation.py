@@ -7,49 +7,42 @@ from dataclasses import replace
 import numpy as np
 
 from miner.dependency import admissible
-from miner.discretise import Coded
-from miner.figures import count_rules
-from miner.kernels import Array
+from miner.discretise import Bins
+from miner.figures import count_rules, p_value
+from miner.kernels import Array, each
 from miner.options import MineOptions
 from miner.predictors import POINTS
-from miner.reducts import TINY_TABLE, ReductSearch
-from miner.rules.bitsets import unpack
+from miner.reducts import TINY_TABLE
 from miner.rules.describe import describe
-from miner.rules.search import Search
+from miner.rules.search import Draft, Search
+from miner.rules.selection import RuleList
 from miner.rules.shortlist import short_list
-from miner.rules.space import Space, build_space
-from miner.rules.thresholds import refit
+from miner.rules.space import build_spaces
+from miner.rules.thresholds import Moved, refit
 from miner.rules.vote import boost
 from miner.rules.wording import conditions_of
 from miner.ruleset import Rule, RuleSet, Shares
-from miner.sampling import draw_sample
+from miner.sampling import Sample
 from miner.table import DecisionTable
 from miner.tune import P
 
-_LIMITED_ROWS = 1_000_000
-_SIGNIFICANT = 0.01
+_SIGNIFICANT = 0.05
 
 
-def generate_rules(table: DecisionTable, coded: Coded, reducts: ReductSearch, options: MineOptions) -> RuleSet:
+def generate_rules(
+    table: DecisionTable, sample: Sample, bins: Sequence[Bins], n_reduct: int, n_values: dict[str, int], options: MineOptions
+) -> RuleSet:
+    """Rules on the attributes of `bins`, whose values `sample` holds. The first `n_reduct` are the best reduct.
+
+    `n_values` is for `count_rules`.
+    """
     decision, majority = table.decision, int(table.class_rows.argmax())
     model = RuleSet(decision.name, decision.type, decision.classes, tuple(table.class_rows.tolist()), (), majority)
-    used = reducts.superreduct if P.red else list(dict.fromkeys([*reducts.best.attributes, *range(len(coded.bins))]))
-    if not used:
+    if not bins:
         return replace(model, default_shares=_shares(table.class_rows, majority))
-
-    sample, bins, codes = coded.sample, [coded.bins[a] for a in used], coded.codes[used]
+    by_row, space = build_spaces(bins, sample)
     accuracy = 0.0 if options.beta is None else 1 - options.beta
-    if options.beta is not None and sample.n_rows < table.n_rows:
-        # A rule at the very limit on a sample would miss it on the table half of the time.
-        sample = draw_sample(table, options.seed, _LIMITED_ROWS)
-        codes = np.array([b.codes(sample.values[a]) for a, b in zip(used, bins, strict=True)])
-    space = build_space(bins, codes, sample.labels, sample.class_weights)
-    reduct = tuple(range(len(reducts.best.attributes)))
-    search = Search(space, reduct, options, accuracy, np.random.default_rng(options.seed))
-    n_values = {b.attribute.name: max(b.size - 2, 1) for b in coded.bins}
-
-    def counted(rules: Sequence[Rule]) -> list[Rule]:
-        return count_rules(table, rules, n_values)
+    search = Search(space, tuple(range(n_reduct)), options, accuracy, np.random.default_rng(options.seed))
 
     def holds(rule: Rule) -> bool:
         wrong, rows = np.array(rule.strength - rule.support), np.array(rule.strength)
@@ -57,39 +50,60 @@ def generate_rules(table: DecisionTable, coded: Coded, reducts: ReductSearch, op
         return rule.support > 0 and rule.strength >= options.min_strength and is_accurate
 
     if options.preset == "accurate":
-        rounds = int(min(P.rounds * space.n_classes**P.kp * (sample.n_rows / 1000) ** P.np, 6000))
-        vote = boost(search, rounds, P.eta, limited=True)
-        base = np.rint((vote.base - vote.base.min()) * POINTS).astype(int)
-        drafts = zip(vote.rules, vote.weights, strict=True)
-        rules = counted([Rule(conditions_of(space, d.mask, {}), d.label, weight=round(w * POINTS)) for d, w in drafts])
-        model = replace(model, predictor="vote", base_weights=tuple(base.tolist()), default=int(base.argmax()))
+        model = on_cuts = _voting(model, search)
     else:
         listed = short_list(search)
-        starts = space.offsets[:-1].astype(np.uint16)
-        weights = sample.class_weights[sample.labels]
-        rows = Space(space.bins, space.n_classes, np.ascontiguousarray((codes + starts[:, None]).T), sample.labels, weights / weights.max(), sample.labels, weights)
-        moves = refit(listed, rows, [sample.values[a] for a in used], P.least if listed.space is not space else P.least2) if P.refit else [{}] * len(listed.rules)
-        left, shares = space.everything, []
-        for draft in [*listed.rules, None]:
-            cover = left if draft is None else space.cover(draft.mask) & left
-            entries = np.flatnonzero(unpack(cover, len(space.codes)))
-            class_rows = np.bincount(space.labels[entries], space.weights[entries], space.n_classes)
-            shares.append(_shares(class_rows, listed.default if draft is None else draft.label))
-            left = left & ~cover
-        rules = counted([Rule(conditions_of(space, d.mask, moved), d.label, shares=s) for d, moved, s in zip(listed.rules, moves, shares, strict=False)])
-        for rank, (rule, draft) in enumerate(zip(rules, listed.rules, strict=True)):
-            if not holds(rule):
-                [rules[rank]] = counted([replace(rule, conditions=conditions_of(space, draft.mask, {}))])
-        model = replace(model, default=listed.default, default_shares=shares[-1])
-    rules = [rule for rule in rules if holds(rule)]
-
+        moves = refit(listed, by_row, sample.values, P.least if sample.n_rows <= P.tmax else P.least2)
+        model, on_cuts = _first_match(model, listed, moves), _first_match(model, listed, [{}] * len(moves))
     tiny = table.n_rows < TINY_TABLE
-    price = 0.1 if tiny else math.log(space.offsets[-1])
-    undescribed = sorted(set(range(space.n_classes)) - {rule.label for rule in rules})
-    drafts = [draft for label in undescribed for draft in describe(search, label, price)]
-    describing = counted([Rule(conditions_of(space, d.mask, {}), d.label, decides=False) for d in drafts])
-    rules += [rule for rule in describing if holds(rule) and (tiny or rule.p_value < _SIGNIFICANT)]
-    return replace(model, rules=tuple(rules[: options.max_rules]))
+    describing = _describing(table, search, model, n_values)
+    rules = count_rules(table, [*model.rules, *describing], n_values)
+    for rank, plain in enumerate(on_cuts.rules):
+        if not holds(rules[rank]) and plain.conditions != rules[rank].conditions:
+            [rules[rank]] = count_rules(table, [plain], n_values)
+    kept = [rule for rule in rules if holds(rule) and (rule.decides or tiny or rule.p_value < _SIGNIFICANT)]
+    return replace(model, rules=tuple(kept[: options.max_rules]))
+
+
+def _voting(model: RuleSet, search: Search) -> RuleSet:
+    space = search.space
+    rounds = int(min(P.rounds * space.n_classes**P.kp * (space.weights.sum() / 1000) ** P.np, 6000))
+    vote = boost(search, rounds, P.eta, limited=True)
+    base = np.rint((vote.base - vote.base.min()) * POINTS).astype(int)
+    rules = tuple(
+        Rule(conditions_of(space, draft.mask, {}), draft.label, weight=round(weight * POINTS))
+        for draft, weight in zip(vote.rules, vote.weights, strict=True)
+    )
+    return replace(model, rules=rules, predictor="vote", base_weights=tuple(base.tolist()), default=int(base.argmax()))
+
+
+def _first_match(model: RuleSet, listed: RuleList, moves: list[Moved]) -> RuleSet:
+    space, taken = listed.space, listed.taken()
+
+    def shares(entries: Array, label: int) -> Shares:
+        return _shares(space.class_weights(entries), label)
+
+    rules = tuple(
+        Rule(conditions_of(space, draft.mask, moved), draft.label, shares=shares(draft.cover & ~above, draft.label))
+        for draft, moved, above in zip(listed.rules, moves, taken, strict=False)
+    )
+    return replace(model, rules=rules, default=listed.default, default_shares=shares(space.everything & ~taken[-1], listed.default))
+
+
+def _describing(table: DecisionTable, search: Search, model: RuleSet, n_values: dict[str, int]) -> list[Rule]:
+    space, tiny = search.space, table.n_rows < TINY_TABLE
+    price = 0.1 if tiny else math.log(sum(n_values.values()))
+
+    def worded(draft: Draft) -> Rule:
+        return Rule(conditions_of(space, draft.mask, {}), draft.label, decides=False)
+
+    def is_significant(draft: Draft) -> bool:
+        strength, support = map(round, space.counts(draft.cover, draft.label))
+        return tiny or p_value(table, worded(draft), strength, support, n_values) < _SIGNIFICANT
+
+    labels = sorted(set(range(len(model.classes))) - {rule.label for rule in model.rules})
+    described = each(lambda label: list(describe(search, label, price, is_significant)), labels, space.codes.size)
+    return [worded(draft) for drafts in described for draft in drafts]
 
 
 def _shares(class_rows: Array, label: int) -> Shares:

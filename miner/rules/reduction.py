@@ -26,10 +26,12 @@ _DROP, _MISSING, _PRESENT, _UPWARD, _DOWNWARD, _IN, _NOT_IN = range(7)
 
 
 @kernel
-def index_bins(codes: Array, offsets: Array, upto: Array) -> None:
-    for a in range(len(offsets) - 1):
-        for i in range(len(codes)):
-            upto[codes[i, a], i >> 6] |= _ONE << np.uint64(i & 63)
+def index_bins(codes: Array, offsets: Array, first: int, end: int, upto: Array) -> None:
+    """Fill in `Space.upto` for the attributes first..end - 1."""
+    for i in range(len(codes)):
+        for t in codes[i, first:end]:
+            upto[t, i >> 6] |= _ONE << np.uint64(i & 63)
+    for a in range(first, end):
         for t in range(offsets[a] + 1, offsets[a + 1]):
             for w in range(upto.shape[1]):
                 upto[t, w] |= upto[t - 1, w]

@@ -90,10 +90,10 @@ class Search:
         enough = strength >= self.options.min_strength - 1e-7 and support >= self.accuracy * strength - 1e-7
         return rule.cost > 0 and enough and support > 0
 
-    def seed(self, among: Array, weights: Array) -> Array:
-        """The conditions of one granule of the reduct, drawn by weight, for value reduction to start from."""
+    def seed(self, among: Array, uniform: float) -> Array:
+        """The conditions of one granule of the reduct, chosen from `among` by a `uniform` number, for value reduction to start from."""
         space = self.space
-        entry, mask = pick(among, weights, self.rng.random()), space.unconditioned()
+        entry, mask = pick(among, uniform), space.unconditioned()
         room = self.options.max_length or math.inf
         for a in self.reduct:
             bins = space.bins[a]

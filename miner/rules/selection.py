@@ -5,13 +5,14 @@ rules, move rules to their best rank, reduce each again in the place where it st
 """
 
 import math
-from collections.abc import Iterator
-from itertools import accumulate
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import accumulate, islice
 
 import numpy as np
 
-from miner.kernels import Array, kernel
-from miner.rules.bitsets import lowest_bit, mass
+from miner.kernels import Array, each, kernel
+from miner.rules.bitsets import lowest_bit
 from miner.rules.search import Draft, Search, Stage
 from miner.tune import P
 
@@ -44,12 +45,13 @@ class RuleList:
     def __init__(self, search: Search, price: float) -> None:
         self.search, self.space, self.price = search, search.space, price
         self.rules: list[Draft] = []
-        self.majority = self.default = int(np.bincount(self.space.true_labels, self.space.rows).argmax())
+        self.majority = self.default = self.space.majority
         self.nothing = np.zeros_like(self.space.everything)
-        self.budget = P.budget if self.space.is_even else math.inf
 
     def cost(self) -> float:
-        return sum(rule.cost + P.rho for rule in self.rules) + (self.default != self.majority) * P.defcost
+        """Comparisons, and a little for each rule. Readers expect rules for the exceptions, not for the majority."""
+        cost = sum(rule.cost + P.rho for rule in self.rules)
+        return cost if self.default == self.majority else P.defk * cost + P.defcost
 
     def errors(self) -> float:
         return self.space.weight(self.space.everything & ~self.right())
@@ -88,8 +90,7 @@ class RuleList:
         """The errors that a rule removes, less its price."""
         if rule is None:
             return -math.inf
-        weights = self.space.weights
-        removed = mass(rule.cover & groups[FIXED], weights) - mass(rule.cover & groups[BROKEN], weights)
+        removed = self.space.weight(rule.cover & groups[FIXED]) - self.space.weight(rule.cover & groups[BROKEN])
         return removed - self.price * (rule.cost + P.rho)
 
     def _reduce(
@@ -100,7 +101,7 @@ class RuleList:
         If `strict`, entries that are wrong anyway count against it too.
         """
         search = self.search
-        growth = Stage(-P.rmax, P.gpen * search.prior, P.gsteps + (start is not None) * P.ssteps, budget=self.budget)
+        growth = Stage(-P.rmax, P.gpen * search.prior, P.gsteps + (start is not None) * P.ssteps, budget=self.space.budget)
         paying = Stage(0, self.price)
         factors = (1, -1, -1 if strict else -P.mu, -P.mu3, P.mu2)
         rule = search.improve(start, label, groups, factors, *([growth] * grow), paying, allowed=allowed)
@@ -117,40 +118,57 @@ class RuleList:
         rule = search.improve(start, label, groups, factors, *guarded)
         return rule if search.admits(rule) else None
 
-    def _propose(self, label: int, groups: Array, strict: bool) -> Draft | None:
+    def _propose(self, label: int, groups: Array, strict: bool, uniform: float) -> Draft | None:
         """A rule that pays: grown from no conditions, or failing that reduced from a granule that is still wrong."""
         if self.space.weight(groups[FIXED]) <= self.price * (1 + P.rho):
             return None
         rule = self._reduce(None, label, groups, grow=True, strict=strict)
-        if P.seedalways or self._gain(rule, groups) <= 0:
-            seed = self.search.seed(groups[FIXED], self.space.weights)
-            seeded = self._reduce(seed, label, groups, grow=True, strict=strict)
-            rule = max(rule, seeded, key=lambda rule: self._gain(rule, groups))
+        if self._gain(rule, groups) > 0:
+            return rule
+        seed = self.search.seed(groups[FIXED], uniform)
+        rule = self._reduce(seed, label, groups, grow=True, strict=strict)
         return rule if self._gain(rule, groups) > 0 else None
 
     def cover(self, *, first: bool = False, strict: bool = False, defaultless: bool = False) -> None:
         """Add rules while any pays: below the others, the most accurate first, or above them if `first`."""
-        space = self.space
+        space, prior = self.space, self.search.prior
         taken = self.nothing if first else self.taken()[-1]
         right = self.right() if first else self.nothing if defaultless else space.members[self.default]
-        offers: dict[int, tuple[float, Draft]] = {}
+
+        def offer(task: tuple[int, float]) -> tuple[float, Draft] | None:
+            groups = self._groups(task[0], taken, right)
+            if not (rule := self._propose(task[0], groups, strict, task[1])):
+                return None
+            if first:
+                return self._gain(rule, groups), rule
+            return (space.weight(rule.cover & groups[FIXED]) + prior) / (space.weight(rule.cover & ~taken) + 2 * prior), rule
+
+        offers: dict[int, tuple[float, Draft] | None] = {}
         stale = list(range(space.n_classes))
         while True:
-            for label in stale:
-                groups = self._groups(label, taken, right)
-                offers.pop(label, None)
-                if rule := self._propose(label, groups, strict):
-                    fixed, met = space.weight(rule.cover & groups[FIXED]), space.weight(rule.cover & ~taken)
-                    prior = self.search.prior
-                    offers[label] = self._gain(rule, groups) if first else (fixed + prior) / (met + 2 * prior), rule
-            if not offers:
+            tasks = zip(stale, self.search.rng.random(len(stale)).tolist(), strict=True)
+            offers.update(zip(stale, each(offer, tasks, space.codes.size), strict=True))
+            if not any(offers.values()):
                 return
-            rule = max(offers.values(), key=lambda offer: offer[0])[1]
+            rule = max(filter(None, offers.values()), key=lambda offer: offer[0])[1]
             if self._gain(rule, self._groups(rule.label, taken, right)) > 0:
                 self.rules.insert(0 if first else len(self.rules), rule)
                 taken, right = (taken, self._below(rule, right)) if first else (taken | rule.cover, right)
             # Among many classes, one rule changes little for the others.
             stale = list(range(space.n_classes)) if space.n_classes <= P.allk else [rule.label]
+
+    def adopt(self, other: "RuleList") -> None:
+        """Take over a list that was found on another space with the same bins."""
+        self.default = other.default
+        self.rules = [rule._replace(cover=self.space.cover(rule.mask)) for rule in other.rules]
+
+    def enforce_limits(self) -> None:
+        """Mend or drop adopted rules that are too weak or inaccurate here."""
+        mended = [
+            rule if self.search.admits(rule) else self._reduce(rule.mask, rule.label, groups, grow=False)
+            for rule, groups in self.places()
+        ]
+        self.rules = [rule for rule in reversed(mended) if rule]
 
     def reorder(self) -> None:
         """Move each rule to the rank where it removes most errors."""
@@ -167,26 +185,30 @@ class RuleList:
         self.rules = [self.rules[index] for index in order]
 
     def revise(self, tries: int) -> None:
-        """Give each rule so many tries to improve in its place, and drop those that do not pay there."""
+        """Give each rule so many tries to improve in its place, and drop those that do not pay there.
+
+        All tries are made against the list as it stands, so that they can run side by side.
+        """
+        tasks = [self._retry(rule, groups, attempt) for rule, groups in self.places() for attempt in range(tries)] if tries else []
+        retried = iter(each(lambda task: task(), tasks, self.space.codes.size))
         right, kept = self.space.members[self.default], []
         for rule, taken in zip(self.rules[::-1], self.taken()[-2::-1], strict=True):
             groups = self._groups(rule.label, taken, right)
-            versions = [rule, *(self._retry(rule, groups, attempt) for attempt in range(tries))]
-            if tries and versions[1] and P.trustfirst: versions = versions[1:]
+            versions = [rule, *(v for v in islice(retried, tries) if v and not np.array_equal(v.mask, rule.mask))]
             gains = [self._gain(version, groups) for version in versions]
-            best = versions[gains.index(max(gains))]
-            if best and max(gains) > 0:
-                kept.append(best)
-                right = self._below(best, right)
+            if max(gains) > 0:
+                kept.append(versions[gains.index(max(gains))])
+                right = self._below(kept[-1], right)
         self.rules = kept[::-1]
 
-    def _retry(self, rule: Draft, groups: Array, attempt: int) -> Draft | None:
-        if attempt < 2:
-            return self._reduce(None if attempt else rule.mask, rule.label, groups, grow=bool(attempt))
-        start = rule.mask.copy()
-        for a in self.space.conditioned(start):
-            start[self.space.span(a)] |= self.search.rng.random() < 0.5
-        return self._reduce(start, rule.label, groups, grow=True, allowed=self.search.some_attributes(0.7))
+    def _retry(self, rule: Draft, groups: Array, attempt: int) -> Callable[[], Draft | None]:
+        """First reduce the rule as it is, then grow it anew, then grow it from a random half of its conditions."""
+        start, allowed = None if attempt == 1 else rule.mask, None
+        if attempt > 1:
+            start, allowed = rule.mask.copy(), self.search.some_attributes(0.7)
+            for a in self.space.conditioned(start):
+                start[self.space.span(a)] |= self.search.rng.random() < 0.5
+        return partial(self._reduce, start, rule.label, groups, grow=attempt > 0, allowed=allowed)
 
     def choose_default(self, among: list[int]) -> None:
         """Take the default class with which the list, less the rules that it makes needless, does best."""
@@ -200,7 +222,7 @@ class RuleList:
     def likely_defaults(self, most: int) -> list[int]:
         """The classes that the default would serve best: by entries left over, and by the cost of their rules."""
         left = self.space.everything & ~self.taken()[-1]
-        savings = np.array([self.space.weight(left & members) for members in self.space.members])
+        savings = self.space.class_weights(left)
         for rule in self.rules:
             savings[rule.label] += self.price * rule.cost
         return sorted({self.default, *np.argsort(-savings, kind="stable")[:most].tolist()})

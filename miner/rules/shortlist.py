@@ -1,10 +1,9 @@
-"""The default rule set: how much a comparison must buy, and in what order the list is improved."""
+"""The default rule set: what a comparison must buy, and in what order the list is improved."""
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-import numpy as np
-
+from miner.kernels import each
 from miner.reducts import TINY_TABLE
 from miner.rules.search import Search
 from miner.rules.selection import RuleList
@@ -12,58 +11,100 @@ from miner.rules.smoothing import smooth
 from miner.tune import P
 
 
+@dataclass(frozen=True)
+class _Tariff:
+    """The price of a comparison, in errors. `doubt` is the errors that smoothing has taken out of the labels."""
+
+    n_rows: float
+    baseline_errors: float
+    doubt: float = 0.0
+
+    def first(self) -> float:
+        return 0.01 if self.n_rows < TINY_TABLE else max(P.first * (0.3 if self.doubt else 1), min(P.firstn * self.n_rows, 0.002 * self.baseline_errors))
+
+    def price(self, rules: RuleList) -> float:
+        if self.n_rows < TINY_TABLE:
+            return 0.01
+        errors = rules.errors() + self.doubt
+        chance = P.s0 if self.doubt else max(P.l0, P.l1 * math.sqrt(errors))
+        brevity = P.kappa * math.sqrt(self.n_rows * errors) / 25 * ((rules.cost() + P.c0) / 25) ** -P.kc * (self.n_rows / 1000) ** -P.kn
+        return max(chance, min(brevity, P.capb * self.baseline_errors))
+
+
 def short_list(search: Search) -> RuleList:
+    """A few rules for the granules of `search.space`."""
     space = search.space
     n_rows = space.weights.sum()
-    is_small = TINY_TABLE <= n_rows <= P.tmax and space.n_classes <= 50
-    if not is_small or search.options.beta is not None:
-        return _select(search, n_rows, 0.0)
+    tariff = _Tariff(n_rows, RuleList(search, 0).errors())
+    if search.options.beta is not None:
+        return _select(search, tariff)
+    if not (TINY_TABLE <= n_rows <= P.tmax and space.n_classes <= 50):
+        return _select_true(search, tariff)
     smoothed = smooth(search)
-    return _select(replace(search, space=smoothed, prior=P.unit), n_rows, (n_rows - smoothed.weights.sum()) / 2)
+    doubtful = replace(tariff, doubt=(n_rows - smoothed.weights.sum()) / 2 + 1e-9)
+    listed = _select_true(replace(search, space=smoothed, prior=P.unit), doubtful)
+    real = RuleList(replace(search, accuracy=listed.search.accuracy), P.realprice)
+    real.adopt(listed)
+    real.revise(0)
+    return real
 
 
-def _price(rules: RuleList, n_rows: float, doubt: float) -> float:
-    if n_rows < TINY_TABLE:
-        return 0.01
-    errors = rules.errors() + doubt * P.doubt
-    chance = max(P.s0, P.s1 * errors**0.5) if doubt else max(P.l0, P.l1 * errors**0.5)
-    brevity = P.kappa * n_rows * (errors / n_rows) ** P.ka / (rules.cost() + P.c0) * (n_rows / 1000) ** -P.kn
-    return max(chance, brevity)
+def _select_true(search: Search, tariff: _Tariff) -> RuleList:
+    """A list whose every rule is right more often than not, unless so many classes overlap that few can be."""
+    rules = _select(replace(search, accuracy=max(0.501, P.fl * (1 - tariff.doubt / tariff.n_rows) * bool(tariff.doubt))), tariff)
+    accuracy = 1 - (rules.errors() + tariff.doubt) / tariff.n_rows
+    if accuracy >= 0.55 or search.space.n_classes == 2:
+        return rules
+    return _select(replace(search, accuracy=max(accuracy / 2, 1 / search.space.n_classes)), tariff)
 
 
-def _select(search: Search, n_rows: float, doubt: float) -> RuleList:
+def _select(search: Search, tariff: _Tariff) -> RuleList:
     space = search.space
-    first_price = 0.01 if n_rows < TINY_TABLE else max(P.first * (0.3 if doubt else 1), P.firstn * n_rows)
-    lists = []
-    for start in P.starts:
-        rules = RuleList(replace(search, accuracy=search.accuracy if search.options.beta is not None else P.floor if space.n_classes == 2 else min(P.floor, P.floorm)), first_price)
-        if start == 2:
-            if space.n_classes > 2: continue
-            rules.default = 1 - rules.default
-        rules.cover(strict=True, defaultless=start == 0)
-        if start == 0:
-            rules.choose_default(rules.likely_defaults(3))
-        for it in range(P.pre):
-            _round(rules, n_rows, doubt)
-        lists.append(rules)
-    price = np.mean([_price(rules, n_rows, doubt) for rules in lists])
-    rules = min(lists, key=lambda rules: rules.errors() + price * rules.cost())
+    rules = RuleList(search, tariff.first())
+    share = 1 - tariff.baseline_errors / tariff.n_rows
+    defaults: list[int | None] = [None, *[rules.majority] * int(share > 1 / 3), *[1 - rules.majority] * (space.n_classes == 2)]
+    if len(defaults) > 1:
+        thin = space.thinned(P.thin)
+        scale = math.sqrt(len(space.codes) / len(thin.codes)) ** P.thinp
+        searches = [replace(search, space=thin, rng=rng) for rng in search.rng.spawn(len(defaults))]
+        starts = each(lambda i: _start(RuleList(searches[i], rules.price * scale), defaults[i], tariff, P.pre), range(len(defaults)), space.codes.size)
+        price = sum(map(tariff.price, starts)) / len(starts)
+        best = min(starts, key=lambda start: start.errors() + price * start.cost())
+        rules.adopt(best)
+        if thin is not space:
+            rules.price = tariff.price(rules)
+            rules.enforce_limits()
+            rules.revise(1)
+    else:
+        _start(rules, None, tariff, False)
     for _ in range(P.iters):
-        _round(rules, n_rows, doubt)
-    rules.price = _price(rules, n_rows, doubt)
+        _improve(rules, tariff)
+    rules.price = tariff.price(rules)
     rules.revise(1)
     rules.revise(0)
-    rules.shorten(search.options.max_rules or math.inf)
+    rules.shorten(search.options.max_rules or len(rules.rules))
     return rules
 
 
-def _round(rules, n_rows, doubt):
-    rules.price = _price(rules, n_rows, doubt)
-    price = rules.price
-    rules.price *= P.over
+def _start(rules: RuleList, default: int | None, tariff: _Tariff, more: bool) -> RuleList:
+    """Cover the classes other than `default`, or cover all and then see which one needs no rules."""
+    if default is not None:
+        rules.default = default
+    rules.cover(strict=True, defaultless=default is None)
+    if default is None:
+        rules.choose_default(rules.likely_defaults(3))
+    if more:
+        _improve(rules, tariff)
+    else:
+        rules.price = tariff.price(rules)
+        rules.revise(1)
+    return rules
+
+
+def _improve(rules: RuleList, tariff: _Tariff) -> None:
+    rules.price = tariff.price(rules)
     rules.cover()
     rules.cover(first=True)
     rules.reorder()
-    rules.price = price
-    rules.revise(P.tries)
+    rules.revise(P.tries if len(rules.rules) < P.many else 1)
     rules.choose_default(rules.likely_defaults(1))

@@ -23,32 +23,24 @@ def smooth(search: Search) -> Space:
     space = Space(real.bins, real.n_classes, codes, true_labels, rows, true_labels, rows)
 
     beliefs = vote.probabilities(space)
-    beliefs[:, :n_real] *= 1 - P.true
-    beliefs[real.labels, np.arange(n_real)] += P.true
-    labels = beliefs.argmax(axis=0)
-    weights = beliefs.max(axis=0)
+    labels, margins = beliefs.argmax(axis=0), beliefs.max(axis=0)
     beliefs[labels, np.arange(len(labels))] = 0
-    weights -= beliefs.max(axis=0)
-    weights[:n_real] *= P.rw * real.weights
-    weights[n_real:] *= (1 - P.rw) * total / max(n_extra, 1)
-    return space.relabelled(labels.astype(np.int16), weights)
+    margins -= beliefs.max(axis=0)
+    shares = np.concatenate([real.weights * P.rw, np.full(n_extra, total / n_extra * (1 - P.rw))])
+    return space.relabelled(labels.astype(np.int16), margins * shares)
 
 
 def _neighbours(space: Space, n: int, rng: np.random.Generator) -> Array:
-    """Codes of granules that each lie between two real ones, nearer to the first."""
+    """Codes of real granules, with a few attributes taken from another granule and the ordered ones jittered."""
     running = np.cumsum(space.weights)
-    first = rng.permutation(np.searchsorted(running, (np.arange(n) + 0.5) * running[-1] / n))
-    second = rng.permutation(first)
-    if P.anyc < 1:
-        half = int(n * P.anyc)
-        by_class = half + np.argsort(space.labels[first[half:]], kind="stable")
-        second[by_class] = first[half + np.argsort(space.labels[first[half:]] + rng.random(n - half))]
-    near, far = space.codes[first], space.codes[second]
-    codes = np.where(rng.random(near.shape, np.float32) < P.swap, far, near)
-    if space.ordered.any():
-        lowest, missing = space.offsets[:-1].astype(np.float32), space.offsets[1:].astype(np.float32) - 1
-        moved = near + (far - near.astype(np.float32)) * (rng.random((n, 1), np.float32) * np.float32(P.interp))
-        moved += (rng.random(near.shape, np.float32) - 0.5) * (missing - lowest) * np.float32(P.jit * 3.46)
-        moved = np.rint(moved).clip(lowest, missing - 1).astype(np.uint16)
-        codes = np.where(space.ordered & (near < missing) & (far < missing) & (P.both | (codes == near)), moved, codes)
-    return codes
+    entries = np.searchsorted(running, (np.arange(n) + 0.5) * running[-1] / n)
+    # Entries stand by class. Half the donors are of the same class, and half of any.
+    donors = entries[np.argsort(space.labels[entries] + rng.random(n))]
+    donors[::2] = rng.permutation(donors[::2])
+    near = space.codes[entries]
+    draws = rng.integers(256, size=(2, *near.shape), dtype=np.uint8)
+    swapped = draws[0] < 256 * P.swap
+    missing = space.offsets[1:].astype(np.float32) - 1
+    lowest = space.offsets[:-1].astype(np.float32)
+    moved = np.rint(near + (draws[1] - np.float32(127.5)) * ((missing - lowest) * np.float32(P.jit * 3.46 / 256))).clip(lowest, missing - 1)
+    return np.where(swapped, space.codes[donors], np.where(space.ordered & (near < missing), moved.astype(np.uint16), near))

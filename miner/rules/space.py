@@ -15,9 +15,11 @@ import numpy as np
 
 from miner.discretise import Bins
 from miner.granules import granulate
-from miner.kernels import Array
-from miner.rules.bitsets import mass, pack
+from miner.kernels import Array, each, each_span
+from miner.rules.bitsets import mass, pack, unpack, word_weights
 from miner.rules.reduction import cover_of, index_bins
+from miner.sampling import Sample
+from miner.tune import P
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,7 @@ class Space:
     def upto(self) -> Array:
         """upto[t] is the set of entries in bin t, or in an earlier bin of the same attribute."""
         upto = np.zeros((self.offsets[-1], (len(self.codes) + 63) // 64), np.uint64)
-        index_bins(self.codes, self.offsets, upto)
+        each_span(lambda a: index_bins(self.codes, self.offsets, a.start, a.stop, upto), len(self.bins), self.codes.size)
         return upto
 
     @cached_property
@@ -67,15 +69,33 @@ class Space:
         return [pack(self.true_labels == label) for label in range(self.n_classes)]
 
     @cached_property
-    def is_even(self) -> bool:
-        """Whether no entry weighs so much that a part of the entries could not stand for all."""
-        return bool(self.weights.max() * 500 < self.weights.sum())
+    def budget(self) -> float:
+        """How many entries of a group are enough to grow a rule on: all, if a few heavy ones could mislead."""
+        return P.budget if self.weights.max() * 500 < self.weights.sum() else np.inf
+
+    @cached_property
+    def _word_weights(self) -> Array:
+        return word_weights(self.weights)
+
+    @cached_property
+    def _word_rows(self) -> Array:
+        return word_weights(self.rows)
+
+    @cached_property
+    def majority(self) -> int:
+        return int(np.argmax([self.counts(self.everything, label)[1] for label in range(self.n_classes)]))
 
     def span(self, attribute: int) -> slice:
         return slice(self.offsets[attribute], self.offsets[attribute + 1])
 
     def unconditioned(self) -> Array:
         return np.ones(self.offsets[-1], bool)
+
+    def without(self, mask: Array, attribute: int) -> Array:
+        """The mask with no condition on the attribute."""
+        wider = mask.copy()
+        wider[self.span(attribute)] = True
+        return wider
 
     def conditioned(self, mask: Array) -> Array:
         """The attributes on which a mask has a condition."""
@@ -87,11 +107,29 @@ class Space:
         return cover
 
     def weight(self, entries: Array) -> float:
-        return mass(entries, self.weights)
+        return mass(entries, self.weights, self._word_weights)
+
+    def class_weights(self, entries: Array) -> Array:
+        """The weight of each class among the entries."""
+        if self.n_classes <= 8:
+            return np.array([self.weight(entries & members) for members in self.members])
+        chosen = np.flatnonzero(unpack(entries, len(self.codes)))
+        return np.bincount(self.labels[chosen], self.weights[chosen], self.n_classes).astype(np.float64)
 
     def counts(self, cover: Array, label: int) -> tuple[float, float]:
         """A rule's strength and support, in rows of the table."""
-        return mass(cover, self.rows), mass(cover & self.true_members[label], self.rows)
+        supporting = cover & self.true_members[label]
+        return mass(cover, self.rows, self._word_rows), mass(supporting, self.rows, self._word_rows)
+
+    def thinned(self, most: int) -> "Space":
+        """About `most` entries that stand for all: heavy ones as they are, light ones by lot and weighed up."""
+        if len(self.codes) <= 1.5 * most:
+            return self
+        chances = np.minimum(self.weights * (most / self.weights.sum()), 1)
+        running = np.cumsum(chances)
+        kept = np.searchsorted(running, np.arange(0.5, running[-1]))
+        weights, rows = self.weights[kept] / chances[kept], self.rows[kept] / chances[kept]
+        return Space(self.bins, self.n_classes, self.codes[kept], self.labels[kept], weights, self.true_labels[kept], rows)
 
     def relabelled(self, labels: Array, weights: Array) -> "Space":
         space = replace(self, labels=labels, weights=weights)
@@ -99,13 +137,24 @@ class Space:
         return space
 
 
-def build_space(bins: Sequence[Bins], codes: Array, labels: Array, class_weights: Array) -> Space:
-    """Group rows into granules. `codes` is [attributes, rows]; a row stands for class_weights[label] rows."""
-    sizes = [b.size for b in bins]
-    granules = granulate(codes, sizes, labels, np.ones(len(labels), np.int32))
+def build_spaces(bins: Sequence[Bins], sample: Sample) -> tuple[Space, Space]:
+    """A space with an entry for each row of the sample, and the space of its granules."""
+    codes = each(lambda a: bins[a].codes(sample.values[a]), range(len(bins)), sample.values.size)
+    sizes, labels, scale = [b.size for b in bins], sample.labels, sample.class_weights.max()
+    entries, starts = np.empty((len(labels), len(bins)), np.uint16), np.cumsum([0, *sizes]).tolist()
+
+    def interleave(span: slice) -> None:
+        for a, column in enumerate(codes):
+            np.add(column[span], starts[a], out=entries[span, a])
+
+    each_span(interleave, len(labels), entries.size)
+    rows = sample.class_weights[labels]
+    by_row = Space(tuple(bins), sample.n_classes, entries, labels, rows / scale, labels, rows)
+    # Where hardly any two of some thousand rows are alike, grouping them all would save nothing.
+    step = len(labels) // 8000
+    if step > 1 and granulate([c[::step] for c in codes], sizes, labels[::step]).height > 0.997 * len(labels[::step]):
+        return by_row, by_row
+    granules = granulate(codes, sizes, labels)
     first = granules["row"].to_numpy()
-    labels = labels[first]
-    rows = granules["weight"].to_numpy() * class_weights[labels]
-    starts = np.cumsum([0, *sizes[:-1]]).astype(np.uint16)
-    entries = np.ascontiguousarray((codes.take(first, axis=1) + starts[:, None]).T)
-    return Space(tuple(bins), len(class_weights), entries, labels, rows / class_weights.max(), labels, rows)
+    labels, rows = labels[first], rows[first] * granules["weight"].to_numpy()
+    return by_row, Space(by_row.bins, by_row.n_classes, entries[first], labels, rows / scale, labels, rows)

@@ -7,7 +7,6 @@ from miner.kernels import Array
 from miner.rules.selection import RuleList
 from miner.rules.space import Space
 from miner.rules.wording import cut_indexes
-from miner.tune import P
 
 Moved = dict[tuple[int, int], float]
 
@@ -31,9 +30,7 @@ def refit(rules: RuleList, rows: Space, values: list[Array], least_gain: float) 
             bins, span = space.bins[a], space.span(a)
             if not bins.coarse or rule.mask[span][-1]:
                 continue
-            without = rule.mask.copy()
-            without[span] = True
-            near = space.cover(without) & contested
+            near = space.cover(space.without(rule.mask, a)) & contested
             ends = cut_indexes(rule.mask[span])
             for sign, index in zip((-1, 1), ends, strict=True):
                 if index is None:

@@ -84,13 +84,12 @@ def _scale(cover: Array, odds: Array, totals: Array, factor: float) -> None:
 def boost(search: Search, rounds: int, rate: float, *, limited: bool) -> Vote:
     """`rate` shrinks each step. If `limited`, every rule keeps to the user's limits."""
     space, rng, n = search.space, search.rng, len(search.space.codes)
-    class_weights = np.bincount(space.labels, space.weights, space.n_classes)
+    class_weights = space.class_weights(space.everything)
     base = np.log((class_weights + 0.5) / (class_weights + 0.5).sum())
     odds, totals = np.repeat(np.exp(base)[:, None], n, axis=1), np.ones(n)
     groups, residuals = np.empty((2, len(space.everything)), np.uint64), np.empty(n)
     uniforms = rng.random(2 * n + 1024)
-    budget = P.bbudget if space.is_even else math.inf
-    stages = Stage(-0.99, P.bpen, 1, budget=budget), Stage(0.5, P.bpen, P.bsteps, budget=budget)
+    stages = Stage(-0.99, P.bpen, 1, budget=space.budget), Stage(0.5, P.bpen, P.bsteps, budget=space.budget)
     # Each class gets rounds in proportion to its residual, as last seen.
     residual_of, turns = class_weights * (1 - np.exp(base)) * 2, np.zeros(space.n_classes)
     found: dict[tuple[int, bytes], tuple[Draft, float]] = {}
@@ -102,7 +101,7 @@ def boost(search: Search, rounds: int, rate: float, *, limited: bool) -> Vote:
         residual_of[label] = _draw_residuals(
             odds[label], totals, space.labels, label, space.weights, draws, P.trim, P.sub, groups, residuals
         )
-        start = search.seed(groups[0], residuals) if done % P.seedevery == 1 else None
+        start = search.seed(groups[0], rng.random()) if done % P.seedevery == 1 else None
         allowed = search.some_attributes(P.feat)
         rule = search.improve(start, label, groups, (1, -1), *stages, weights=residuals, allowed=allowed)
         if limited and not search.admits(rule):
@@ -111,6 +110,9 @@ def boost(search: Search, rounds: int, rate: float, *, limited: bool) -> Vote:
         if not (search.admits(rule) if limited else rule.cost):
             continue
         gradient, curvature = _slope(rule.cover, odds[label], totals, space.labels, label, space.weights)
+        if P.honest:
+            g2, c2 = _slope(rule.cover & (groups[0] | groups[1]), odds[label], totals, space.labels, label, space.weights)
+            gradient, curvature = gradient - P.honest * g2, curvature - P.honest * c2
         step = min(rate * gradient / (curvature + P.l2), P.cap)
         key = label, rule.mask.tobytes()
         if step >= 0.01 and (key in found or len(found) != most):

@@ -1,16 +1,11 @@
 """From masks over bins to conditions on values, with thresholds refitted between the cuts."""
 
-import math
-from functools import cache
-
-import numpy as np
+from itertools import compress
 
 from miner.conditions import Condition
-from miner.decimals import threshold
 from miner.discretise import Bins
 from miner.kernels import Array
 from miner.rules.space import Space
-from miner.tune import P
 from miner.values import from_number
 
 
@@ -23,7 +18,7 @@ def conditions_of(space: Space, mask: Array, moved: dict[tuple[int, int], float]
         if admitted[-1]:
             conditions.append(Condition(name, type, "is null"))
         elif bins.attribute.ordered:
-            cuts = [None if i is None else moved.get((a, i), bins.cut(i)) for i in cut_indexes(admitted)]
+            cuts = [None if i is None else moved.get((a, i), bins.cuts[i]) for i in cut_indexes(admitted)]
             lo, hi = (None if cut is None else from_number(cut, type) for cut in cuts)
             conditions.append(Condition.interval(name, type, lo, hi))
         else:
@@ -48,7 +43,7 @@ def _value_set(bins: Bins, admitted: Array) -> Condition:
     # Where every value has a bin, say what it is if that is no longer than saying what it is not.
     if negated and len(named) == len(attribute.values) and 0 < 2 * named.sum() <= len(named):
         negated = False
-    values = tuple(attribute.values.gather(bins.members[named != negated]))
+    values = tuple(compress(bins.names, named != negated))
     if len(values) == 1:
         return Condition(attribute.name, attribute.type, "!=" if negated else "=", values=values)
     return Condition(attribute.name, attribute.type, "not in" if negated else "in", values=values)

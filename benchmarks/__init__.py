@@ -1,0 +1,1 @@
+"""roughmine and its peers, side by side. Run it with benchmarks/run."""

@@ -1,0 +1,49 @@
+"""Does the default find what was planted, and nothing where nothing was?"""
+
+import polars as pl
+
+import miner
+from benchmarks import generators
+from benchmarks.markdown import table
+from miner.ruleset import Rule
+
+SEEDS = range(100, 110)
+
+
+def is_planted(rule: Rule, tolerance: float = 0.01) -> bool:
+    """Whether a rule is one of the planted four, each threshold within the tolerance."""
+
+    def near(found: float | None, true: float | None) -> bool:
+        return found is true if found is None or true is None else abs(found - true) <= tolerance
+
+    bounds = {c.attribute: (c.lo, c.hi) for c in rule.conditions}
+    return any(
+        bounds.keys() == planted.keys() and all(all(map(near, bounds[a], planted[a])) for a in planted)
+        for planted in generators.PLANTED_RULES
+    )
+
+
+def _fit(frame: pl.DataFrame) -> miner.RuleSet:
+    return miner.RuleClassifier().fit(frame.drop("class"), frame["class"]).model_
+
+
+def planted() -> str:
+    rows = []
+    test = generators.planted_rules(200_000, seed=99)
+    labels = test["class"].to_numpy()
+    best = (generators.planted_truth(test) == labels).mean()
+    for n in (10_000, 100_000, 1_000_000):
+        models = [_fit(generators.planted_rules(n, seed)) for seed in SEEDS]
+        exact = sum(len(model.deciding) == 4 and all(map(is_planted, model.deciding)) for model in models)
+        loss = max(best - (model.decide(test)[0] == labels).mean() for model in models)
+        outcome = f"{exact} of {len(SEEDS)}; at worst {100 * loss:.2f} points under the planted rules' accuracy"
+        rows.append([f"Planted rules, {n:,} rows: the 4 rules and no other", outcome])
+    for n in (10_000, 100_000, 1_000_000):
+        found = [miner.find_reducts(generators.planted_reduct(n, seed), target="class") for seed in SEEDS]
+        exact = sum(sorted(result.reducts[0]) == sorted(generators.PLANTED_REDUCT) for result in found)
+        rows.append([f"Planted reduct, {n:,} rows: the 6 attributes and no other", f"{exact} of {len(SEEDS)}"])
+    exact = sum(_fit(generators.xor(2000, seed, 0.05)).attributes.keys() == {"a3", "a7"} for seed in SEEDS)
+    rows.append(["XOR among ten noise columns, 2,000 rows: rules on its two columns alone", f"{exact} of {len(SEEDS)}"])
+    silent = sum(not _fit(generators.noise(seed)).rules for seed in range(1000, 1100))
+    rows.append(["Noise labels: no rule at all", f"{silent} of 100"])
+    return table(["seeded tables", "outcome"], rows)

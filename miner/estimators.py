@@ -1,0 +1,214 @@
+"""scikit-learn estimators for Polars, pandas and NumPy input. They need the `sklearn` extra."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from sklearn.base import BaseEstimator, ClassifierMixin, OneToOneFeatureMixin, TransformerMixin
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils import Tags
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d, validate_data
+
+from miner import findings
+from miner.columns import on_number_line, plain_series, type_of
+from miner.discretise import ordered_codes
+from miner.kernels import Array
+from miner.options import MineOptions, Preset, ReductOptions, TableOptions
+from miner.pipeline import fit, reduce_table
+from miner.table import DecisionTable, read_table
+from miner.values import to_number
+
+
+class _Miner(BaseEstimator):  # type: ignore[misc]
+    """Reads X and y as a decision table. Columns without names are called x0, x1, ..."""
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.target_tags.required = True
+        return tags
+
+    def _frame(self, X: Any, *, reset: bool) -> pl.DataFrame:
+        if isinstance(X, pl.DataFrame):
+            columns = validate_data(self, X, reset=reset, skip_check_array=True).get_columns()
+        elif hasattr(X, "iloc") and X.ndim == 2:
+            validate_data(self, X, reset=reset, skip_check_array=True)
+            columns = [_series(column) for _, column in X.items()]
+        else:
+            # A list of mixed rows must not have its numbers turned into text.
+            X = np.array(X, object) if isinstance(X, list) else X
+            array = validate_data(self, X, reset=reset, dtype=None, ensure_all_finite=False)
+            columns = [_series(column) for column in _by_column(array)]
+        names = getattr(self, "feature_names_in_", [f"x{i}" for i in range(len(columns))])
+        return pl.DataFrame([column.alias(name) for name, column in zip(names, columns, strict=True)])
+
+    def _read(self, X: Any, y: Any, kind: type[TableOptions]) -> tuple[DecisionTable, Any, Array]:
+        """The table, the options, and the classes as scikit-learn orders them."""
+        if y is None:
+            raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
+        frame, target = self._frame(X, reset=True), getattr(y, "name", None)
+        target = target if isinstance(target, str) and target else "y"
+        while target in frame.columns:
+            target += "_"
+        labels = y if isinstance(y, pl.Series) else None
+        if labels is None:
+            labels = _series(y if hasattr(y, "iloc") and y.ndim == 1 else column_or_1d(y, warn=True))
+        check_consistent_length(frame, labels)
+        if labels.has_nulls() or (labels.dtype.is_float() and not labels.is_finite().all()):
+            raise ValueError("Input y contains NaN, infinity or missing labels. Leave those rows out.")
+        if labels.dtype.is_float() or labels.dtype == pl.Object:
+            check_classification_targets(labels.to_numpy())
+        params = self.get_params()
+        options = kind(**{**params, "target": target})
+        options = kind(**{**params, "target": target, "categorical": (*options.categorical, target)})
+        table = read_table(frame.hstack([labels.alias(target)]), options, nominal=params.get("nominal", False))
+        dtype = getattr(y, "dtype", None)
+        return table, options, np.array(table.decision.classes, dtype if isinstance(dtype, np.dtype) else None)
+
+
+def _by_column(array: Array) -> Array:
+    """A matrix's columns as contiguous rows, copied in blocks that stay in the cache."""
+    if array.flags.f_contiguous:
+        return array.T
+    columns = np.empty(array.shape[::-1], array.dtype)
+    for start in range(0, len(array), 2048):
+        columns[:, start : start + 2048] = array[start : start + 2048].T
+    return columns
+
+
+def _series(column: Any) -> pl.Series:
+    """A pandas or NumPy column. Python objects are typed by their values, with None and NaN as missing."""
+    if column.dtype != object:
+        return pl.Series(column)
+    values = column.where(column.notna(), None) if hasattr(column, "iloc") else column
+    return pl.Series([None if value != value else value for value in values.tolist()], strict=False)
+
+
+class RuleClassifier(ClassifierMixin, _Miner):  # type: ignore[misc]
+    """The main job as a classifier. The parameters are those of `MineOptions`.
+
+    After `fit`, `rules_` has the columns of `mining.rules`, and `model_` is the `RuleSet`.
+
+    >>> X, y = [[x] for x in range(90)], [0] * 30 + [1] * 60
+    >>> RuleClassifier().fit(X, y).predict([[12], [45]]).tolist()
+    [0, 1]
+    """
+
+    def __init__(
+        self,
+        *,
+        preset: Preset = "short",
+        beta: float | None = None,
+        max_length: int | None = None,
+        min_strength: int = 1,
+        max_rules: int | None = None,
+        negation: bool = True,
+        ignore: Sequence[str] = (),
+        categorical: Sequence[str] = (),
+        cuts: Mapping[str, Sequence[Any]] | None = None,
+        seed: int = 0,
+    ) -> None:
+        self.preset = preset
+        self.beta = beta
+        self.max_length = max_length
+        self.min_strength = min_strength
+        self.max_rules = max_rules
+        self.negation = negation
+        self.ignore = ignore
+        self.categorical = categorical
+        self.cuts = cuts
+        self.seed = seed
+
+    def fit(self, X: Any, y: Any) -> Self:
+        table, options, self.classes_ = self._read(X, y, MineOptions)
+        self.model_ = fit(table, options)[1]
+        self.rules_ = self.model_.rules_frame()
+        return self
+
+    def predict(self, X: Any) -> Array:
+        check_is_fitted(self)
+        return self.classes_[self.model_.decide(self._frame(X, reset=False))[0]]
+
+    def predict_proba(self, X: Any) -> Array:
+        check_is_fitted(self)
+        return self.model_.probabilities(self._frame(X, reset=False))
+
+
+class DensityDiscretiser(OneToOneFeatureMixin, TransformerMixin, _Miner):  # type: ignore[misc]
+    """Codes each column as the integers that granules are made of.
+
+    An ordered column's code is the number of its kernel-density cuts at or below the value, and a nominal column's
+    is the value's place among those seen in `fit`, sorted. Missing and unseen values get -1, and a column that was
+    set aside 0. After `fit`, `cuts_` maps each ordered column to its cuts.
+    """
+
+    def __init__(
+        self, *, categorical: Sequence[str] = (), cuts: Mapping[str, Sequence[Any]] | None = None, seed: int = 0
+    ) -> None:
+        self.categorical = categorical
+        self.cuts = cuts
+        self.seed = seed
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = []
+        return tags
+
+    def fit(self, X: Any, y: Any) -> Self:
+        table, options, _ = self._read(X, y, TableOptions)
+        all_bins = reduce_table(table, options).coded.bins
+        self.cuts_ = {b.attribute.name: b.granule_bounds for b in all_bins if b.attribute.ordered}
+        self.categories_ = {a.name: a.values.to_list() for a in table.attributes if a.values is not None}
+        return self
+
+    def transform(self, X: Any) -> Array:
+        check_is_fitted(self)
+        frame = self._frame(X, reset=False)
+        codes = np.zeros(frame.shape, np.int32, order="F")
+        for column, out in zip(frame, codes.T, strict=True):
+            if column.name in self.cuts_:
+                cuts, numbers = [to_number(cut) for cut in self.cuts_[column.name]], on_number_line(column).to_numpy()
+                out[:] = np.where(np.isnan(numbers), -1, ordered_codes(numbers, cuts, type_of(column.dtype)))
+            elif column.name in self.categories_:
+                values = self.categories_[column.name]
+                out[:] = plain_series(column).replace_strict(values, range(len(values)), default=-1).fill_null(-1)
+        return codes
+
+
+class ReductSelector(SelectorMixin, _Miner):  # type: ignore[misc]
+    """Keeps the columns of the best approximate reduct. After `fit`, `reducts_` is the result of `find_reducts`."""
+
+    def __init__(
+        self,
+        *,
+        beta: float | None = None,
+        nominal: bool = False,
+        categorical: Sequence[str] = (),
+        cuts: Mapping[str, Sequence[Any]] | None = None,
+        seed: int = 0,
+    ) -> None:
+        self.beta = beta
+        self.nominal = nominal
+        self.categorical = categorical
+        self.cuts = cuts
+        self.seed = seed
+
+    def fit(self, X: Any, y: Any) -> Self:
+        table, options, _ = self._read(X, y, ReductOptions)
+        self.reducts_ = findings.reduction(reduce_table(table, options), options)
+        self.support_ = np.isin(table.frame.columns[:-1], self.reducts_.reducts[0])
+        return self
+
+    def transform(self, X: Any) -> Any:
+        """The kept columns, as the same kind of frame or array, so that text and dates keep their types."""
+        check_is_fitted(self)
+        if isinstance(X, pl.DataFrame) or hasattr(X, "iloc"):
+            validate_data(self, X, reset=False, skip_check_array=True)
+            return (X if isinstance(X, pl.DataFrame) else X.iloc)[:, np.flatnonzero(self.support_).tolist()]
+        return super().transform(X)
+
+    def _get_support_mask(self) -> Array:
+        check_is_fitted(self)
+        return self.support_
