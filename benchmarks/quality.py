@@ -58,7 +58,10 @@ def _report(scores: dict[str, list[Score]]) -> str:
     ]
     return "\n\n".join(
         [
-            table(["learner", "accuracy %", "rules", "conditions", "conditions, every set member counted"], summary),
+            table(
+                ["learner", "accuracy %", "rules", "conditions", "conditions, every set member counted"],
+                summary,
+            ),
             table(["accuracy % / conditions", *(kind.name for kind in LEARNERS), "against c50py"], details),
         ]
     )

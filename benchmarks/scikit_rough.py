@@ -12,11 +12,10 @@ from benchmarks.timing import seconds
 if __name__ == "__main__":
     cells = np.load(sys.argv[1])
     x, y = cells[:, :-1].copy(order="F"), cells[:, -1].copy()
-    found = []
 
     def search(rows: int | None = None) -> None:
         # This epsilon was chosen knowing the noise.
-        found.append(get_approx_reduct_greedy_heuristic(x[:rows], y[:rows], gini_impurity, epsilon=0.25))
+        get_approx_reduct_greedy_heuristic(x[:rows], y[:rows], gini_impurity, epsilon=0.25)
 
     search(10_000)
-    print(json.dumps({"seconds": seconds(search, enough=10), "attributes": len(found[-1][0].attrs)}))
+    print(json.dumps({"seconds": seconds(search, enough=10)}))

@@ -43,7 +43,12 @@ def planted() -> str:
         exact = sum(sorted(result.reducts[0]) == sorted(generators.PLANTED_REDUCT) for result in found)
         rows.append([f"Planted reduct, {n:,} rows: the 6 attributes and no other", f"{exact} of {len(SEEDS)}"])
     exact = sum(_fit(generators.xor(2000, seed, 0.05)).attributes.keys() == {"a3", "a7"} for seed in SEEDS)
-    rows.append(["XOR among ten noise columns, 2,000 rows: rules on its two columns alone", f"{exact} of {len(SEEDS)}"])
+    rows.append(
+        [
+            "XOR among ten noise columns, 2,000 rows: rules on its two columns alone",
+            f"{exact} of {len(SEEDS)}",
+        ]
+    )
     silent = sum(not _fit(generators.noise(seed)).rules for seed in range(1000, 1100))
     rows.append(["Noise labels: no rule at all", f"{silent} of 100"])
     return table(["seeded tables", "outcome"], rows)

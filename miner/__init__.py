@@ -13,11 +13,11 @@ if TYPE_CHECKING:
     from miner.estimators import ReductSelector as ReductSelector
     from miner.estimators import RuleClassifier as RuleClassifier
     from miner.evaluation import evaluate as evaluate
+    from miner.methods import find_reducts as find_reducts
+    from miner.methods import mine as mine
     from miner.options import EvaluateOptions as EvaluateOptions
     from miner.options import MineOptions as MineOptions
     from miner.options import ReductOptions as ReductOptions
-    from miner.methods import find_reducts as find_reducts
-    from miner.methods import mine as mine
     from miner.ruleset import RuleSet as RuleSet
 
 _MODULES = {

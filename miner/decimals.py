@@ -18,11 +18,14 @@ def threshold(below: float, above: float, type: str, whole: bool) -> float:
     >>> threshold(0.2871, 0.3105, "double", False), threshold(30, 31, "integer", True)
     (0.3, 31.0)
     """
-    if math.isinf(below) or math.isinf(above):
-        # No gap to halve: stay next to the finite end.
-        if math.isfinite(above):
-            return float(above)
-        return 0.0 if math.isinf(below) else float(max(math.floor(below) + 1, math.nextafter(below, math.inf)))
+    # An endless gap has no middle, so stay near its finite end.
+    largest = float(np.finfo(np.float32 if type == "float" else np.float64).max)
+    if math.isinf(below):
+        below = max(above - abs(above) - 2, -largest) if math.isfinite(above) else -1.0
+    if math.isinf(above):
+        above = min(below + abs(below) + 2, largest) if below < largest else above
+    if not below < above < math.inf:
+        return float(above)
     step = _DAY if type == "date" else 1.0 if whole or type in MOMENTS else 0.0
     # On a lattice the possible thresholds are below + step, ..., above.
     middle = below / 2 + above / 2 + step / 2

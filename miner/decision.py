@@ -8,13 +8,12 @@ import numpy as np
 import polars as pl
 
 from miner.columns import on_number_line, plain_series, type_of
-from miner.conditions import Condition
 from miner.decimals import threshold
 from miner.errors import InputError
 from miner.kernels import Array
 from miner.options import TableOptions
 from miner.roles import dictionary
-from miner.values import MOMENTS, NUMBERS, from_number
+from miner.values import MOMENTS, NUMBERS, from_number, to_text
 
 MAX_CLASSES = 1000
 
@@ -40,9 +39,7 @@ def read_decision(column: pl.Series, options: TableOptions) -> tuple[Decision, A
         _refuse_unfit(values, len(column), type, name in options.categorical)
         decision, labels = Decision(name, type, tuple(values)), indexes.to_numpy()
     if len(decision.classes) < 2:
-        raise InputError(
-            f"The target {name!r} has only one class, {decision.classes[0]!r}. Rules need two or more."
-        )
+        raise InputError(f"The target {name!r} has only one class, {decision.classes[0]!r}. Rules need two or more.")
     return decision, labels.astype(np.int16)
 
 
@@ -70,8 +67,9 @@ def _binned(column: pl.Series, type: str, options: TableOptions) -> tuple[Decisi
         raise InputError(f"--target-bins needs numbers, dates or times, but the target {name!r} is {type}.")
     numbers = on_number_line(column).to_numpy()
     cuts = _equal_cuts(numbers, type, options.target_bins or 0)
-    bounds = [None, *(from_number(cut, type) for cut in cuts), None]
-    classes = tuple(Condition.interval(name, type, lo, hi).text for lo, hi in pairwise(bounds))
+    bounds = [to_text(from_number(cut, type)) for cut in cuts]
+    middle = [f"{lo} to below {hi}" for lo, hi in pairwise(bounds)]
+    classes = (f"below {bounds[0]}", *middle, f"{bounds[-1]} or more") if cuts else (column[0],)
     return Decision(name, "text", classes), np.searchsorted(cuts, numbers, side="right")
 
 

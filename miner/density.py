@@ -16,7 +16,6 @@ import numpy as np
 
 from miner.kernels import Array, inner, kernel
 
-
 # Silverman's factor for the biweight kernel.
 _BANDWIDTH = 2.5
 # A cut that halves all rows is worth this share of a perfect one. Without signal, cuts so fall on quantiles.
@@ -181,7 +180,8 @@ def density_cuts(
     ends, best, gains = np.zeros(cells + 1, np.int64), np.zeros(cells + 1, np.int64), np.zeros(cells + 1)
     surprise = np.zeros(cells + 1)
     ends[0] = cells
-    lo = cut = np.int64(0)
+    # Not a literal, for which Numba would compile the functions below once more.
+    lo = cut = int(ends[cells])
     evenness = 4 * _EVENNESS / len(values)
     for _ in range(len(gaps)):
         for start in (lo, cut):

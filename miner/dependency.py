@@ -38,7 +38,9 @@ def gamma(codes: Sequence[Array], sizes: Sequence[int], labels: Array, weights: 
     return float(rows[admissible(rows - most, rows, beta)].sum() / rows.sum())
 
 
-def measure_reduct(table: DecisionTable, all_bins: Sequence[Bins], found: Found, beta: float, *, stepwise: bool = True) -> Reduct:
+def measure_reduct(
+    table: DecisionTable, all_bins: Sequence[Bins], found: Found, beta: float, *, stepwise: bool = True
+) -> Reduct:
     """Gamma after each attribute, and each one's significance: the gamma lost by dropping it alone."""
     bins = [all_bins[a] for a in found.attributes]
     sizes = [b.n_groups for b in bins]

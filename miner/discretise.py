@@ -14,11 +14,10 @@ import numpy as np
 from miner.decimals import threshold
 from miner.density import density_cuts
 from miner.kernels import Array, each, kernel, read_only
-from miner.roles import Attribute
+from miner.roles import MAX_VALUES, Attribute
 from miner.sampling import Sample
 from miner.values import from_number
 
-MAX_CATEGORIES = 1022
 _MOST_CUTS = 31
 _GRANULE_CUTS = 8
 _PROBE_ROWS = 2048
@@ -60,7 +59,7 @@ class Bins:
     @cached_property
     def granule_cuts(self) -> list[float]:
         """The cuts between groups."""
-        return [self.cut(index) for index in np.flatnonzero(np.diff(self.groups[:-1]))]
+        return [self.cut(index) for index in np.flatnonzero(np.diff(self.groups[:-1])).tolist()]
 
     @property
     def granule_bounds(self) -> list[Any]:
@@ -89,7 +88,7 @@ class Bins:
     def group_codes(self, numbers: Array) -> Array:
         """The group of any values of the attribute. In a nominal one, each value is a group."""
         if not self.attribute.ordered:
-            return np.fmax(numbers + 1, 0).astype(np.uint32)
+            return np.asarray(np.fmax(numbers + 1, 0), np.uint32)
         return ordered_codes(numbers, self.granule_cuts, self.attribute.type)
 
 
@@ -108,7 +107,7 @@ def discretise(attributes: tuple[Attribute, ...], sample: Sample) -> Coded:
     # Rare classes count for more, in the cuts and in the grid that they are chosen from.
     emphasis = (np.maximum(class_rows, 1) / sample.n_rows) ** -0.5
     probe = _probe_rows(sample, class_rows)
-    most_cuts = max(_MOST_CUTS, 2 * sample.n_classes)
+    most_cuts = min(max(_MOST_CUTS, 2 * sample.n_classes), MAX_VALUES)
     # Some column's best cut looks good by chance, the more so the more there are.
     bar = math.log(len(attributes) * 50 + 1)
 
@@ -180,5 +179,5 @@ def _count_cuts(numbers: Array, cuts: Array, codes: Array) -> None:
 def _nominal_bins(attribute: Attribute, values: Array) -> Bins:
     """A bin for each of the commonest values."""
     counts = np.bincount(np.fmax(values + 1, 0).astype(np.int64))[1:]
-    members = np.sort(np.argsort(-counts, kind="stable")[: min(MAX_CATEGORIES, np.count_nonzero(counts))])
+    members = np.sort(np.argsort(-counts, kind="stable")[: min(MAX_VALUES, np.count_nonzero(counts))])
     return Bins(attribute, np.arange(len(members) + 2), _NONE, members)

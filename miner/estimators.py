@@ -65,7 +65,11 @@ class _Miner(BaseEstimator):  # type: ignore[misc]
         options = kind(**{**params, "target": target, "categorical": (*options.categorical, target)})
         table = read_table(frame.hstack([labels.alias(target)]), options, nominal=params.get("nominal", False))
         dtype = getattr(y, "dtype", None)
-        return table, options, np.array(table.decision.classes, dtype if isinstance(dtype, np.dtype) else None)
+        return (
+            table,
+            options,
+            np.array(table.decision.classes, dtype if isinstance(dtype, np.dtype) else None),
+        )
 
 
 def _by_column(array: Array) -> Array:
@@ -145,7 +149,11 @@ class DensityDiscretiser(OneToOneFeatureMixin, TransformerMixin, _Miner):  # typ
     """
 
     def __init__(
-        self, *, categorical: Sequence[str] = (), cuts: Mapping[str, Sequence[Any]] | None = None, seed: int = 0
+        self,
+        *,
+        categorical: Sequence[str] = (),
+        cuts: Mapping[str, Sequence[Any]] | None = None,
+        seed: int = 0,
     ) -> None:
         self.categorical = categorical
         self.cuts = cuts
@@ -169,8 +177,12 @@ class DensityDiscretiser(OneToOneFeatureMixin, TransformerMixin, _Miner):  # typ
         codes = np.zeros(frame.shape, np.int32, order="F")
         for column, out in zip(frame, codes.T, strict=True):
             if column.name in self.cuts_:
-                cuts, numbers = [to_number(cut) for cut in self.cuts_[column.name]], on_number_line(column).to_numpy()
-                out[:] = np.where(np.isnan(numbers), -1, ordered_codes(numbers, cuts, type_of(column.dtype)))
+                cuts, numbers = (
+                    [to_number(cut) for cut in self.cuts_[column.name]],
+                    on_number_line(column).to_numpy(),
+                )
+                out[:] = ordered_codes(numbers, cuts, type_of(column.dtype))
+                out[np.isnan(numbers)] = -1
             elif column.name in self.categories_:
                 values = self.categories_[column.name]
                 out[:] = plain_series(column).replace_strict(values, range(len(values)), default=-1).fill_null(-1)

@@ -10,7 +10,8 @@ import polars as pl
 from miner.errors import InputError
 from miner.kernels import Array
 from miner.options import EvaluateOptions, MineOptions
-from miner.pipeline import between, fit, quiet
+from miner.pipeline import fit
+from miner.progress import between, reporting
 from miner.results import Estimate, Evaluation, Progress
 from miner.sampling import shuffled
 from miner.table import DecisionTable, read_table
@@ -30,7 +31,9 @@ class _Fold:
     conditions: int
 
 
-def _test_fold(table: DecisionTable, order: Array, fold: int, folds: int, options: MineOptions, progress: Progress) -> _Fold:
+def _test_fold(
+    table: DecisionTable, order: Array, fold: int, folds: int, options: MineOptions, progress: Progress
+) -> _Fold:
     held_out = np.arange(len(order)) % folds == fold
     train, test = table.take(np.sort(order[~held_out])), np.sort(order[held_out])
     stage = f"Testing on unseen rows, fold {fold + 1}"
@@ -45,7 +48,9 @@ def _test_fold(table: DecisionTable, order: Array, fold: int, folds: int, option
     )
 
 
-def _test_folds(table: DecisionTable, order: Array, n: int, folds: int, options: MineOptions, progress: Progress) -> list[_Fold]:
+def _test_folds(
+    table: DecisionTable, order: Array, n: int, folds: int, options: MineOptions, progress: Progress
+) -> list[_Fold]:
     return [_test_fold(table, order, i, folds, options, between(progress, i / n, (i + 1) / n)) for i in range(n)]
 
 
@@ -60,7 +65,8 @@ def evaluate(frame: pl.DataFrame, progress: Progress | None = None, **options: A
     table = read_table(frame, chosen)
     if chosen.folds > table.n_rows:
         raise InputError(f"--folds is {chosen.folds:,}, but only {table.n_rows:,} rows have a decision.")
-    tested = _test_folds(table, shuffled(table, chosen.seed), chosen.folds, chosen.folds, chosen, progress or quiet)
+    with reporting(progress) as report:
+        tested = _test_folds(table, shuffled(table, chosen.seed), chosen.folds, chosen.folds, chosen, report)
     return Evaluation(
         *_pooled(tested),
         folds=chosen.folds,
@@ -71,11 +77,13 @@ def evaluate(frame: pl.DataFrame, progress: Progress | None = None, **options: A
     )
 
 
-def estimate(table: DecisionTable, options: MineOptions, progress: Progress) -> Estimate | None:
-    """Five-fold cross-validation, which on a large table stops once enough rows have been tested."""
+def estimate(table: DecisionTable, order: Array, options: MineOptions, progress: Progress) -> Estimate | None:
+    """Five-fold cross-validation, which on a large table stops once enough rows have been tested.
+
+    `order` is the table's rows, `shuffled`.
+    """
     if table.n_rows < _FOLDS:
         return None
-    order = shuffled(table, options.seed)
     if len(order) > _MOST_ROWS:
         order = order[np.arange(_MOST_ROWS) * len(order) // _MOST_ROWS]
     needed = min(_FOLDS, -(-_ENOUGH_ROWS * _FOLDS // len(order)))

@@ -20,9 +20,16 @@ def count_rules(table: DecisionTable, rules: Sequence[Rule], n_values: dict[str,
     for rows, block in matches(table.frame, [rule.conditions for rule in rules], len(table.class_rows)):
         labels = pl.Series(table.labels[rows])
         members = {label: labels == label for label in {rule.label for rule in rules}}
-        counts += [(match.sum(), (match & members[rule.label]).sum()) for rule, match in zip(rules, block, strict=True)]
+        counts += np.array(
+            [(match.sum(), (match & members[rule.label]).sum()) for rule, match in zip(rules, block, strict=True)]
+        )
     return [
-        replace(rule, strength=strength, support=support, p_value=p_value(table, rule, strength, support, n_values))
+        replace(
+            rule,
+            strength=strength,
+            support=support,
+            p_value=p_value(table, rule, strength, support, n_values),
+        )
         for rule, (strength, support) in zip(rules, counts.tolist(), strict=True)
     ]
 

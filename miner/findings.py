@@ -19,9 +19,7 @@ _ATTRIBUTES = pl.Schema({"attribute": pl.String, "type": pl.String, "role": pl.S
 _CUTS = pl.Schema({"attribute": pl.String, "cut": pl.Float64, "text": pl.String, "origin": pl.String})
 
 
-def reduction(
-    reduced: Reduced, options: TableOptions, rules: tuple[Rule, ...] = ()
-) -> Reducts:
+def reduction(reduced: Reduced, options: TableOptions, rules: tuple[Rule, ...] = ()) -> Reducts:
     """The reducts with their figures on the whole table, and the cuts and roles that they and the rules rest on."""
     table, coded, search = reduced.table, reduced.coded, reduced.reducts
     beta = default_beta(table.class_rows) if options.beta is None else options.beta
@@ -29,7 +27,7 @@ def reduction(
     in_rules = {c.attribute for rule in rules for c in rule.conditions}
     needed = {a for a in search.superreduct if table.attributes[a].name in in_rules}
     measured = [measure_reduct(table, coded.bins, reduct, beta) for reduct in found]
-    significance = {}
+    significance: dict[str, float] = {}
     for reduct in reversed(measured):
         significance.update(zip(reduct.attributes, reduct.significances, strict=True))
     if not needed <= {a for reduct in found for a in reduct.attributes}:
@@ -81,7 +79,9 @@ def give_aways(coded: Coded, target: str) -> list[str]:
     if not names:
         return []
     subject = f"{names[0]} alone" if len(names) == 1 else f"Each of {listing(names)} alone"
-    return [f"{subject} all but gives away {target}. If it is not known before the decision, leave it out with --ignore."]
+    return [
+        f"{subject} all but gives away {target}. If it is not known before the decision, leave it out with --ignore."
+    ]
 
 
 def missing_rules(reduced: Reduced, model: RuleSet, options: MineOptions) -> list[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from functools import cache
 from itertools import pairwise
 from os import getpid
@@ -10,6 +11,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import polars as pl
+from numba.core.event import Event, Listener, install_listener
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
@@ -31,6 +33,22 @@ def inner(function: Function) -> Function:
     """Compile a function that only kernels of the same module call, which spares its Python wrapper."""
     options = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     return cast(Function, numba.njit(**options)(function))  # type: ignore[call-overload]
+
+
+class _Announcer(Listener):
+    def __init__(self, announce: Callable[[], None]) -> None:
+        self.announce = announce
+
+    def on_start(self, event: Event) -> None:
+        self.announce()
+
+    def on_end(self, event: Event) -> None:
+        pass
+
+
+def while_compiling(announce: Callable[[], None]) -> AbstractContextManager[object]:
+    """Call `announce` whenever a kernel is not in the cache, as on the first run after installing."""
+    return cast(AbstractContextManager[object], install_listener("numba:compile", _Announcer(announce)))
 
 
 def read_only(array: Array) -> Array:

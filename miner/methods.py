@@ -7,7 +7,8 @@ import polars as pl
 from miner import findings
 from miner.evaluation import estimate
 from miner.options import MineOptions, ReductOptions
-from miner.pipeline import between, fit, quiet, reduce_table
+from miner.pipeline import fit, reduce_table
+from miner.progress import between, reporting
 from miner.results import Mining, Progress, Reducts
 from miner.table import read_table
 
@@ -19,23 +20,24 @@ def mine(frame: pl.DataFrame, progress: Progress | None = None, **options: Any) 
     >>> mine(frame, target="y").rules["text"].to_list()
     ['IF x < 31 THEN y = no', 'IF x >= 31 THEN y = yes']
     """
-    chosen, progress = MineOptions(**options), progress or quiet
-    progress("Reading columns", 0.0)
-    table = read_table(frame, chosen)
-    reduced, model = fit(table, chosen, between(progress, 0.02, 0.3))
-    progress("Measuring reducts", 0.3)
-    reduction = findings.reduction(reduced, chosen, model.rules)
+    chosen = MineOptions(**options)
+    with reporting(progress) as report:
+        table = read_table(frame, chosen)
+        reduced, model = fit(table, chosen, between(report, 0.02, 0.3))
+        report("Measuring reducts", 0.3)
+        reduction = findings.reduction(reduced, chosen, model.rules)
+        unseen = estimate(table, reduced.order, chosen, between(report, 0.4, 1.0))
     notices = (
         *reduction.notices,
         *findings.give_aways(reduced.coded, chosen.target),
         *findings.missing_rules(reduced, model, chosen),
     )
-    unseen = estimate(table, chosen, between(progress, 0.4, 1.0))
     return Mining(model, reduction, table.n_rows, table.row_filter, unseen, notices)
 
 
 def find_reducts(frame: pl.DataFrame, progress: Progress | None = None, **options: Any) -> Reducts:
     """Find approximate reducts of a frame, best first. See `ReductOptions`."""
-    chosen, progress = ReductOptions(**options), progress or quiet
-    table = read_table(frame, chosen, nominal=chosen.nominal)
-    return findings.reduction(reduce_table(table, chosen, progress), chosen)
+    chosen = ReductOptions(**options)
+    with reporting(progress) as report:
+        table = read_table(frame, chosen, nominal=chosen.nominal)
+        return findings.reduction(reduce_table(table, chosen, report), chosen)

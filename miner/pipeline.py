@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from miner.discretise import Coded, discretise
 from miner.kernels import Array
 from miner.options import MineOptions, TableOptions
+from miner.progress import between, quiet
 from miner.reducts import ReductSearch
 from miner.results import Progress
 from miner.rules.generation import generate_rules
@@ -13,15 +14,6 @@ from miner.sampling import draw_sample, shuffled
 from miner.table import DecisionTable
 
 _REDUCT_ROWS = 16_000
-
-
-def quiet(stage: str, done: float) -> None:
-    """The progress report of those who want none."""
-
-
-def between(progress: Progress, start: float, end: float) -> Progress:
-    """Progress of a part of the job."""
-    return lambda stage, done: progress(stage, start + done * (end - start))
 
 
 @dataclass(frozen=True)
@@ -53,5 +45,7 @@ def fit(table: DecisionTable, options: MineOptions, progress: Progress = quiet) 
 
 
 def _rule_rows(n_rows: int, options: MineOptions) -> int:
-    # With a beta, a rule at the very limit on a sample would miss it on the table half of the time.
-    return min(max(50_000, n_rows // 5), 250_000) if options.beta is None else 1_000_000
+    # A rule at the very limit of its accuracy or strength on a sample would miss it on the table half of the time.
+    if options.beta is not None or options.min_strength > 1:
+        return 1_000_000
+    return min(max(50_000, n_rows // 5), 250_000)

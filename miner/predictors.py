@@ -39,8 +39,8 @@ class Predictor:
 
     def _label_sql(self, label: int) -> str:
         value = self.model.classes[label]
-        is_float = self.model.target_type in ("float", "double")
-        return f"CAST('{value}' AS {self.model.target_type.upper()})" if is_float else literal(value)
+        type = self.model.target_type
+        return f"CAST('{value}' AS {type.upper()})" if type in ("float", "double", "time") else literal(value)
 
     def _first_match_sql(self, ids: Sequence[int], outcomes: Sequence[str], otherwise: str) -> str:
         rules = self.model.deciding
@@ -102,14 +102,18 @@ class Vote(Predictor):
         for rows, block, scores in self._scores(frame):
             labels[rows] = scores.argmax(axis=0)
             for i in range(len(block), 0, -1):
-                np.putmask(rule_ids[rows], block[i - 1].to_numpy() & (labels[rows] == self.model.deciding[i - 1].label), i)
+                np.putmask(
+                    rule_ids[rows],
+                    block[i - 1].to_numpy() & (labels[rows] == self.model.deciding[i - 1].label),
+                    i,
+                )
         return labels, rule_ids
 
     def probabilities(self, frame: pl.DataFrame) -> NDArray[np.float64]:
-        odds = np.tile(np.array(self.model.base_weights, np.float64), (frame.height, 1))
+        odds: NDArray[np.float64] = np.tile(np.array(self.model.base_weights, np.float64), (frame.height, 1))
         for rows, _, scores in self._scores(frame):
             odds[rows] = scores.T
-        odds = np.exp((odds - odds.max(axis=1, keepdims=True)) / POINTS)
+        np.exp((odds - odds.max(axis=1, keepdims=True)) / POINTS, out=odds)
         odds /= odds.sum(axis=1, keepdims=True)
         return odds
 

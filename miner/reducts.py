@@ -4,7 +4,7 @@ and from which none can be dropped.
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -43,6 +43,8 @@ class _Partition:
 
 
 class ReductSearch:
+    """Greedy searches on one coded sample. They share their partitions and scores, by set of attributes."""
+
     def __init__(self, coded: Coded) -> None:
         sample = coded.sample
         self.labels, self.n_classes = sample.labels, sample.n_classes
@@ -56,6 +58,7 @@ class ReductSearch:
         self.bar = math.log(2 * max(len(coded.bins), 4) / 0.1)
         whole = _Partition(np.arange(sample.n_rows, dtype=np.uint32), np.array([0, sample.n_rows]))
         self.partitions = {frozenset[int](): self._split(whole, np.zeros(sample.n_rows, np.uint16), 1)}
+        self.last_gains = np.full(len(coded.bins), np.inf)
         self.scores: dict[frozenset[int], Array] = {}
 
     def _split(self, partition: _Partition, codes: Array, size: int) -> _Partition:
@@ -95,7 +98,9 @@ class ReductSearch:
         On a large sample, only those that did best last time are scored, unless none of them passes.
         """
         if len(self.labels) >= _LAZY_ROWS:
-            likely = candidates[self.last_gains[candidates] >= np.sort(self.last_gains[candidates])[-4:].min(initial=np.inf)]
+            likely = candidates[
+                self.last_gains[candidates] >= np.sort(self.last_gains[candidates])[-4:].min(initial=np.inf)
+            ]
             if 0 < len(likely) < len(candidates) and (step := self.best_single(given, likely, bar)):
                 return step
         gains, surprises = self.score(given, candidates)
@@ -136,22 +141,25 @@ class ReductSearch:
     def drop_redundant(self, taken: list[int]) -> list[int]:
         """Drop attributes that the others have made redundant, the least telling first."""
         while len(taken) > 1:
-            rests = [[other for other in taken if other != a] for a in taken]
-            if self.tiny:
-                whole = len(self.partition(taken).rows)
-                needs = [math.inf if len(self.partition(rest).rows) > whole else 0 for rest in rests]
-            else:
-                needs = each(lambda i: self.score(rests[i], np.array([taken[i]]))[1][0], range(len(taken)), len(taken) * len(self.labels))
+            needs = each(partial(self._need, taken), taken, len(taken) * len(self.labels))
             if min(needs) > self.bar:
                 break
-            taken = rests[int(np.argmin(needs))]
+            idle = taken[needs.index(min(needs))]
+            taken = [a for a in taken if a != idle]
         return taken
+
+    def _need(self, taken: list[int], attribute: int) -> float:
+        """How surprising one of the `taken` attributes is, given the rest."""
+        rest = [a for a in taken if a != attribute]
+        if self.tiny:
+            return math.inf if len(self.partition(rest).rows) > len(self.partition(taken).rows) else 0.0
+        return float(self.score(rest, np.array([attribute]))[1][0])
 
     def extend(self, taken: list[int], free: Array, bar: float, *, pairs: bool = False) -> list[int]:
         """Take `free` attributes, the most telling first, while their surprise is above the bar."""
         taken, free = list(taken), free.copy()
         free[taken] = False
-        self.last_gains = np.full(len(free), np.inf)
+        self.last_gains[:] = np.inf
         while len(self.partition(taken).rows):
             step = self.best_single(taken, np.flatnonzero(free), bar)
             if not step and pairs and not self.tiny:

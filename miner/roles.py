@@ -12,6 +12,9 @@ from miner.kernels import Array, read_only
 from miner.options import TableOptions
 from miner.values import MOMENTS, NUMBERS, family, from_text, to_number, to_text
 
+MAX_VALUES = 1022
+"""The most cuts, or categories told apart, in one attribute."""
+
 SET_ASIDE = {
     "empty": "it has no values",
     "constant": "it has the same value in every row",
@@ -63,7 +66,8 @@ def read_attribute(column: pl.Series, options: TableOptions, nominal: bool) -> A
     """The column as an attribute, or the reason to set it aside: a key of SET_ASIDE."""
     name, type = column.name, type_of(column.dtype)
     if name in options.cuts:
-        return Attribute(name, type or "", _ordered(column), fixed_cuts=_fixed_cuts(column, options))
+        cuts = _fixed_cuts(column, options)
+        return Attribute(name, type or "", _ordered(column), fixed_cuts=cuts)
     if type is None:
         return "unsupported type"
     nominal = nominal or name in options.categorical
@@ -119,4 +123,6 @@ def _fixed_cuts(column: pl.Series, options: TableOptions) -> tuple[float, ...]:
         if not np.isfinite(number):
             raise InputError(f"The cut {to_text(cut)!r} for column {name!r} is not a {family(type)}.")
         cuts.add(number)
+    if len(cuts) > MAX_VALUES:
+        raise InputError(f"Column {name!r} is given {len(cuts):,} cuts, and the limit is {MAX_VALUES:,}.")
     return tuple(sorted(cuts))

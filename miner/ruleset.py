@@ -17,34 +17,34 @@ from miner.values import family, from_text, to_stored, to_text
 
 RULE_COLUMNS = pl.Schema(
     {
-        "run_id": pl.Int64,
-        "rule_id": pl.Int64,
-        "rank": pl.Int64,
-        "decides": pl.Boolean,
-        "decision": pl.String,
-        "text": pl.String,
-        "predicate": pl.String,
-        "length": pl.Int64,
-        "strength": pl.Int64,
-        "support": pl.Int64,
-        "accuracy": pl.Float64,
-        "coverage": pl.Float64,
-        "lift": pl.Float64,
-        "p_value": pl.Float64,
-        "weight": pl.Int64,
+        "run_id": pl.Int64(),
+        "rule_id": pl.Int64(),
+        "rank": pl.Int64(),
+        "decides": pl.Boolean(),
+        "decision": pl.String(),
+        "text": pl.String(),
+        "predicate": pl.String(),
+        "length": pl.Int64(),
+        "strength": pl.Int64(),
+        "support": pl.Int64(),
+        "accuracy": pl.Float64(),
+        "coverage": pl.Float64(),
+        "lift": pl.Float64(),
+        "p_value": pl.Float64(),
+        "weight": pl.Int64(),
     }
 )
 CONDITION_COLUMNS = pl.Schema(
     {
-        "rule_id": pl.Int64,
-        "attribute": pl.String,
-        "operator": pl.String,
-        "lo": pl.Float64,
-        "hi": pl.Float64,
-        "lo_closed": pl.Boolean,
-        "hi_closed": pl.Boolean,
+        "rule_id": pl.Int64(),
+        "attribute": pl.String(),
+        "operator": pl.String(),
+        "lo": pl.Float64(),
+        "hi": pl.Float64(),
+        "lo_closed": pl.Boolean(),
+        "hi_closed": pl.Boolean(),
         "value_set": pl.List(pl.String),
-        "text": pl.String,
+        "text": pl.String(),
     }
 )
 

@@ -21,8 +21,11 @@ def literal(value: Any) -> str:
         return "(" + quoted.replace("\0", "' || chr(0) || '") + ")" if "\0" in value else quoted
     if isinstance(value, datetime):
         return f"{'TIMESTAMPTZ' if value.tzinfo else 'TIMESTAMP'} '{value}'"
-    if isinstance(value, date | time):
-        return f"{'DATE' if isinstance(value, date) else 'TIME'} '{value}'"
+    if isinstance(value, date):
+        return f"DATE '{value}'"
+    if isinstance(value, time):
+        # Left untyped, it compares with times of any precision.
+        return f"'{value}'"
     if isinstance(value, float):
         if not math.isfinite(value):
             return f"CAST('{value}' AS DOUBLE)"

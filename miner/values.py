@@ -59,7 +59,8 @@ def to_number(value: Any) -> float:
         return float(value)
     if not isinstance(value, datetime):
         value = datetime.combine(value, time())
-    return (value - (EPOCH.replace(tzinfo=UTC) if value.tzinfo else EPOCH)) / timedelta(microseconds=1)
+    elapsed: timedelta = value - (EPOCH.replace(tzinfo=UTC) if value.tzinfo else EPOCH)
+    return elapsed / timedelta(microseconds=1)
 
 
 def from_number(number: float, type: str) -> Any:

@@ -32,9 +32,7 @@ Run = Annotated[str | None, Option(help="A run's id, or a name for the newest ru
 Name = Annotated[str | None, Option(help="The run's name. Default: TABLE.TARGET.")]
 Header = Annotated[
     bool | None,
-    Option(
-        "--header/--no-header", help="Whether a text file's first row names its columns.", show_default=False
-    ),
+    Option("--header/--no-header", help="Whether a text file's first row names its columns.", show_default=False),
 ]
 
 app = typer.Typer(
@@ -87,9 +85,7 @@ def command(name: str, show: Callable[[Any], None], json_key: str | None = None)
                 arguments["as_json"] = as_json
             try:
                 with terminal.Reporter() as reporter:
-                    client = service.connect(
-                        db or shared["db"], notify=reporter.notify, progress=reporter.progress
-                    )
+                    client = service.connect(db or shared["db"], notify=reporter.notify, progress=reporter.progress)
                     value = verb(client, **arguments)
             except (InputError, OSError) as error:
                 terminal.complain(str(error))
@@ -173,9 +169,7 @@ def predict(
     client: "Client",
     source: Source,
     run: Run = None,
-    out: Annotated[
-        str | None, Option(metavar="FILE", help="A .csv, .csv.gz or .parquet file to write.")
-    ] = None,
+    out: Annotated[str | None, Option(metavar="FILE", help="A .csv, .csv.gz or .parquet file to write.")] = None,
     into: Annotated[str | None, Option(metavar="TABLE", help="A table to create.")] = None,
     replace: Annotated[bool, Option("--replace", help="Replace the --into table if it exists.")] = False,
     header: Header = None,

@@ -74,9 +74,7 @@ class Client:
             existing = tables.find(tx, table or loader.default_table)
             table = existing or table or loader.default_table
             if existing and not (replace or append):
-                raise InputError(
-                    f"Table {table!r} exists. Pass --replace, --append, or --table with a new name."
-                )
+                raise InputError(f"Table {table!r} exists. Pass --replace, --append, or --table with a new name.")
             if existing and append:
                 loader.append(table)
             else:
@@ -209,9 +207,7 @@ class Client:
         if path.is_file() or not isinstance(source, str):
             return self._input_file(path)
         if not self.path.exists():
-            raise InputError(
-                f"There is no file {source!r}, and no database at {self.path} with such a table."
-            )
+            raise InputError(f"There is no file {source!r}, and no database at {self.path} with such a table.")
         return None
 
     def _input_file(self, path: Path) -> Path:

@@ -21,9 +21,7 @@ def _applicant(number: int, rng: random.Random) -> dict[str, Any]:
     employment = rng.choices(("salaried", "self-employed", "retired", "unemployed"), (60, 20, 10, 10))[0]
     housing = rng.choice(("rent", "own", "mortgage"))
     defaults = (
-        score < 600
-        or (debt_ratio >= 0.45 and income < 50_000)
-        or (employment, housing) == ("unemployed", "rent")
+        score < 600 or (debt_ratio >= 0.45 and income < 50_000) or (employment, housing) == ("unemployed", "rent")
     )
     return {
         "applicant_id": f"A{number:05}",
@@ -51,6 +49,4 @@ def write_loans(path: Path) -> None:
     if not path.exists():
         path.write_bytes(content)
     elif path.read_bytes() != content:
-        raise InputError(
-            f"{path} exists and is not the demo's table. Move it, or run the demo in another folder."
-        )
+        raise InputError(f"{path} exists and is not the demo's table. Move it, or run the demo in another folder.")

@@ -22,9 +22,7 @@ def parameters(options: type[TableOptions]) -> Iterator[Parameter]:
             hint, default = list[str] | None, None
         declaration = f"--{flag}/--no-{flag}" if default is True else f"--{flag}"
         option = typer.Option(declaration, help=field.metadata["help"], metavar=metavar)
-        yield Parameter(
-            field.name, Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[hint, option]
-        )
+        yield Parameter(field.name, Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[hint, option])
 
 
 def keywords(options: type[TableOptions], given: Mapping[str, Any]) -> dict[str, Any]:

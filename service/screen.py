@@ -95,9 +95,7 @@ def show_run(run: Value) -> None:
 def _rules(page: _Page, run: Value) -> None:
     rules, default = run["rules"], f"{run['target']} = {run['default_decision']}"
     found = _count(len(rules), "rule") if rules else "no rules"
-    page.paragraph(
-        f"Run {run['run_id']} ({run['name']}): {found} from {_count(run['n_rows'], 'row')}", "bold"
-    )
+    page.paragraph(f"Run {run['run_id']} ({run['name']}): {found} from {_count(run['n_rows'], 'row')}", "bold")
     deciding = [rule for rule in rules if rule["decides"]]
     if not deciding:
         page.heading(f"No rule decides, so every row is predicted {default}")
@@ -143,9 +141,7 @@ def _best_reduct(page: _Page, reduction: Value) -> None:
         rows = ((name, f"{gamma:.3f}", f"{significance:.3f}") for name, gamma, significance in steps)
         page.table(("after adding", "gamma", "significance"), rows, (False, True, True))
         beta = f"{reduction['beta']:.3g}"
-        meaning = (
-            f"Gamma is the share of rows that these attributes classify with error at most beta = {beta}."
-        )
+        meaning = f"Gamma is the share of rows that these attributes classify with error at most beta = {beta}."
         page.paragraph(meaning, "dim", indent=2)
     page.paragraph(f"The search stopped because {best['stopped']}.", indent=2)
 

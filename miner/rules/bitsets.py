@@ -1,6 +1,7 @@
 """Sets of granules as arrays of 64-bit words."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, cast
 
 import numpy as np
 from numba import types
@@ -8,8 +9,11 @@ from numba.extending import intrinsic
 
 from miner.kernels import Array, kernel
 
+# Makes a processor instruction into a function of one word, for use in kernels.
+_intrinsic = cast(Callable[[Any], Callable[[Any], int]], intrinsic)
 
-@intrinsic
+
+@_intrinsic
 def lowest_bit(_context: Any, word: Any) -> Any:
     """The index of the lowest set bit of a word that has one."""
 
@@ -19,7 +23,7 @@ def lowest_bit(_context: Any, word: Any) -> Any:
     return types.int64(word), build
 
 
-@intrinsic
+@_intrinsic
 def count_bits(_context: Any, word: Any) -> Any:
     def build(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
         return builder.ctpop(args[0])

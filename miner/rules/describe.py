@@ -7,7 +7,9 @@ import numpy as np
 
 from miner.figures import log_tail
 from miner.kernels import Array
-from miner.rules.search import Draft, Search, Stage
+from miner.rules.bitsets import pick
+from miner.rules.search import GUARDS, Draft, Search, Stage
+from miner.rules.thresholds import refitted
 
 _MOST_RULES = 3
 _MOST_STEPS = 6
@@ -18,10 +20,12 @@ _LEAST_ODDS = 1.5
 _COMPARISON = 0.02
 
 
-def describe(search: Search, label: int, price: float, is_significant: Callable[[Draft], bool]) -> Iterator[Draft]:
+def describe(
+    search: Search, values: Array, label: int, price: float, is_significant: Callable[[Draft], bool]
+) -> Iterator[Draft]:
     """Rules whose odds for the class are well above its base odds, each on what the ones before it left.
 
-    Each condition must bring `price` nats of evidence given the others.
+    Each condition must bring `price` nats of evidence given the others. `values` is as for `refit`.
     """
     space = search.space
     left = space.members[label]
@@ -52,7 +56,8 @@ def describe(search: Search, label: int, price: float, is_significant: Callable[
         rule = best_from(space.unconditioned()) or best_from(search.seed(left, 0.5))
         if not rule:
             return
-        yield rule
+        sharper = refitted(search, rule, space.everything, values, 2 * space.weights[pick(left, 0.0)], 2 * total / rest)
+        yield sharper if is_significant(sharper) else rule
         left = left & ~rule.cover
         if space.weight(left) < _LEAST_SHARE * total:
             return
@@ -74,5 +79,5 @@ def _offers(search: Search, label: int, groups: Array, start: Array) -> Iterator
                 break
             mask = rule.mask
     if search.accuracy or search.options.min_strength > 1:
-        guarded = (Stage(inside / (inside + outside), price, guard=guard) for guard in (1.0, 1e6))
+        guarded = (Stage(inside / (inside + outside), price, guard=guard) for guard in GUARDS)
         yield search.improve(start, label, groups, (1, -1), Stage(-0.999, price, guard=1e-9), *guarded)

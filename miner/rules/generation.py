@@ -18,19 +18,23 @@ from miner.rules.search import Draft, Search
 from miner.rules.selection import RuleList
 from miner.rules.shortlist import short_list
 from miner.rules.space import build_spaces
-from miner.rules.thresholds import Moved, refit
 from miner.rules.vote import boost
 from miner.rules.wording import conditions_of
 from miner.ruleset import Rule, RuleSet, Shares
 from miner.sampling import Sample
 from miner.table import DecisionTable
-from miner.tune import P
 
 _SIGNIFICANT = 0.05
+_EFFORT, _RATE = 300, 0.45
 
 
 def generate_rules(
-    table: DecisionTable, sample: Sample, bins: Sequence[Bins], n_reduct: int, n_values: dict[str, int], options: MineOptions
+    table: DecisionTable,
+    sample: Sample,
+    bins: Sequence[Bins],
+    n_reduct: int,
+    n_values: dict[str, int],
+    options: MineOptions,
 ) -> RuleSet:
     """Rules on the attributes of `bins`, whose values `sample` holds. The first `n_reduct` are the best reduct.
 
@@ -50,59 +54,60 @@ def generate_rules(
         return rule.support > 0 and rule.strength >= options.min_strength and is_accurate
 
     if options.preset == "accurate":
-        model = on_cuts = _voting(model, search)
+        model = _voting(model, search)
     else:
-        listed = short_list(search)
-        moves = refit(listed, by_row, sample.values, P.least if sample.n_rows <= P.tmax else P.least2)
-        model, on_cuts = _first_match(model, listed, moves), _first_match(model, listed, [{}] * len(moves))
-    tiny = table.n_rows < TINY_TABLE
-    describing = _describing(table, search, model, n_values)
+        model = _first_match(model, short_list(search, by_row, sample.values))
+    describing = _describing(table, replace(search, space=by_row), sample.values, model, n_values)
     rules = count_rules(table, [*model.rules, *describing], n_values)
-    for rank, plain in enumerate(on_cuts.rules):
-        if not holds(rules[rank]) and plain.conditions != rules[rank].conditions:
-            [rules[rank]] = count_rules(table, [plain], n_values)
-    kept = [rule for rule in rules if holds(rule) and (rule.decides or tiny or rule.p_value < _SIGNIFICANT)]
-    return replace(model, rules=tuple(kept[: options.max_rules]))
+    return replace(model, rules=tuple(filter(holds, rules))[: options.max_rules])
 
 
 def _voting(model: RuleSet, search: Search) -> RuleSet:
     space = search.space
-    rounds = int(min(P.rounds * space.n_classes**P.kp * (space.weights.sum() / 1000) ** P.np, 6000))
-    vote = boost(search, rounds, P.eta, limited=True)
+    vote = boost(search, _EFFORT * (space.weights.sum() / 1000) ** 0.2, _RATE, limited=True)
     base = np.rint((vote.base - vote.base.min()) * POINTS).astype(int)
     rules = tuple(
-        Rule(conditions_of(space, draft.mask, {}), draft.label, weight=round(weight * POINTS))
+        Rule(conditions_of(space, draft), draft.label, weight=round(weight * POINTS))
         for draft, weight in zip(vote.rules, vote.weights, strict=True)
     )
     return replace(model, rules=rules, predictor="vote", base_weights=tuple(base.tolist()), default=int(base.argmax()))
 
 
-def _first_match(model: RuleSet, listed: RuleList, moves: list[Moved]) -> RuleSet:
+def _first_match(model: RuleSet, listed: RuleList) -> RuleSet:
     space, taken = listed.space, listed.taken()
 
     def shares(entries: Array, label: int) -> Shares:
         return _shares(space.class_weights(entries), label)
 
     rules = tuple(
-        Rule(conditions_of(space, draft.mask, moved), draft.label, shares=shares(draft.cover & ~above, draft.label))
-        for draft, moved, above in zip(listed.rules, moves, taken, strict=False)
+        Rule(conditions_of(space, draft), draft.label, shares=shares(draft.cover & ~above, draft.label))
+        for draft, above in zip(listed.rules, taken, strict=False)
     )
-    return replace(model, rules=rules, default=listed.default, default_shares=shares(space.everything & ~taken[-1], listed.default))
+    return replace(
+        model,
+        rules=rules,
+        default=listed.default,
+        default_shares=shares(space.everything & ~taken[-1], listed.default),
+    )
 
 
-def _describing(table: DecisionTable, search: Search, model: RuleSet, n_values: dict[str, int]) -> list[Rule]:
+def _describing(
+    table: DecisionTable, search: Search, values: Array, model: RuleSet, n_values: dict[str, int]
+) -> list[Rule]:
     space, tiny = search.space, table.n_rows < TINY_TABLE
     price = 0.1 if tiny else math.log(sum(n_values.values()))
 
     def worded(draft: Draft) -> Rule:
-        return Rule(conditions_of(space, draft.mask, {}), draft.label, decides=False)
+        return Rule(conditions_of(space, draft), draft.label, decides=False)
 
     def is_significant(draft: Draft) -> bool:
         strength, support = map(round, space.counts(draft.cover, draft.label))
         return tiny or p_value(table, worded(draft), strength, support, n_values) < _SIGNIFICANT
 
     labels = sorted(set(range(len(model.classes))) - {rule.label for rule in model.rules})
-    described = each(lambda label: list(describe(search, label, price, is_significant)), labels, space.codes.size)
+    described = each(
+        lambda label: list(describe(search, values, label, price, is_significant)), labels, space.codes.size
+    )
     return [worded(draft) for drafts in described for draft in drafts]
 
 

@@ -73,7 +73,14 @@ def cover_of(upto: Array, offsets: Array, mask: Array, cover: Array) -> None:
 
 @inner
 def _count(
-    codes: Array, group: Array, weights: Array, factor: float, budget: float, sets: Array, costs: Array, out: Array
+    codes: Array,
+    group: Array,
+    weights: Array,
+    factor: float,
+    budget: float,
+    sets: Array,
+    costs: Array,
+    out: Array,
 ) -> None:
     """Add one group to one column of the histogram. sets[-2] fails a condition, sets[-1] two or more."""
     n_attributes, n_words = len(costs), len(group)
@@ -175,13 +182,14 @@ def _best_condition(
             if worth > best[0] and 0 < length <= room:
                 best = worth, _DOWNWARD, t, end
         return best
+    rate, _, prior, guard, accuracy, _ = terms
     end = lo
     for t in range(lo, missing - 1):
         if histogram[FOR, t] + histogram[AGAINST, t] + histogram[SUPPORT, t] + histogram[ERRORS, t] > 0:
-            rate, prior, both = terms[0], terms[2], histogram[FOR, t] + histogram[AGAINST, t]
+            both = histogram[FOR, t] + histogram[AGAINST, t]
             key = (histogram[FOR, t] - rate * both) / (both + prior) if rate else 2 * histogram[FOR, t] - both
-            if terms[3]:
-                key += min(terms[3], 1e6) * min((1 - terms[4]) * histogram[SUPPORT, t] - terms[4] * histogram[ERRORS, t], 0.0) * (not rate)
+            if guard and not rate:
+                key += guard * min((1 - accuracy) * histogram[SUPPORT, t] - accuracy * histogram[ERRORS, t], 0.0)
             place = end
             while place > lo and keys[place - 1] < key:
                 keys[place], order[place] = keys[place - 1], order[place - 1]
@@ -256,7 +264,16 @@ def improve(
         for k in range(len(factors)):
             column = FOR if factors[k] > 0 else AGAINST
             if factors[k]:
-                _count(codes, groups[k], weights, abs(factors[k]), stages[stage, BUDGET], sets, costs, histogram[column])
+                _count(
+                    codes,
+                    groups[k],
+                    weights,
+                    abs(factors[k]),
+                    stages[stage, BUDGET],
+                    sets,
+                    costs,
+                    histogram[column],
+                )
         if guard:
             for w in range(n_words):
                 cover[w] = ~truth[w] & upto[offsets[1] - 1, w]
@@ -276,7 +293,9 @@ def improve(
             if allowed[a] or costs[a]:
                 room = limits[LENGTH] - length + (costs[a] if ordered[a] else min(costs[a], 1.0))
                 lo, missing = offsets[a], offsets[a + 1] - 1
-                best = _best_condition(histogram, mask, lo, missing, ordered[a], room, price, limits, terms, order, keys)
+                best = _best_condition(
+                    histogram, mask, lo, missing, ordered[a], room, price, limits, terms, order, keys
+                )
                 gain = best[0] - worth_now + price * costs[a]
                 if gain > most and (costs[a] or best[1] != _DROP):
                     chosen, form, first, end, most = a, best[1], best[2], best[3], gain

@@ -1,8 +1,10 @@
 """The search for one rule, within the user's limits."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from types import MappingProxyType
 from typing import NamedTuple
 
 import numpy as np
@@ -12,16 +14,25 @@ from miner.options import MineOptions
 from miner.rules.bitsets import pick
 from miner.rules.reduction import improve
 from miner.rules.space import Space
-from miner.tune import P
+
+GUARDS = (1.0, 1e6)
+"""Prices for missing the least accuracy: first one that steers towards it, then one that forbids."""
+
+MEMBER_COST = 0.15
+"""What each further value of a set costs, as a share of a comparison."""
 
 
 class Draft(NamedTuple):
-    """A rule in terms of bins. Its `cost` is its length, with a little more for each further value of a set."""
+    """A rule in terms of bins. Its `cost` is its length, with a little more for each further value of a set.
+
+    `moved` holds the thresholds that were refitted, by attribute and index of the cut that they replace.
+    """
 
     mask: Array
     label: int
     cover: Array
     cost: float
+    moved: Mapping[tuple[int, int], float] = MappingProxyType({})
 
 
 class Stage(NamedTuple):
@@ -48,7 +59,7 @@ class Search:
     @cached_property
     def _limits(self) -> Array:
         o = self.options
-        return np.array([self.accuracy, o.min_strength, o.max_length or math.inf, o.negation, P.member, self.prior])
+        return np.array([self.accuracy, o.min_strength, o.max_length or math.inf, o.negation, MEMBER_COST, self.prior])
 
     @cached_property
     def _every_attribute(self) -> Array:
@@ -65,7 +76,10 @@ class Search:
         allowed: Array | None = None,
     ) -> Draft:
         space = self.space
-        mask, cover = space.unconditioned() if start is None else start.copy(), np.empty_like(space.everything)
+        mask, cover = (
+            space.unconditioned() if start is None else start.copy(),
+            np.empty_like(space.everything),
+        )
         cost = improve(
             space.codes,
             space.offsets,
@@ -91,7 +105,7 @@ class Search:
         return rule.cost > 0 and enough and support > 0
 
     def seed(self, among: Array, uniform: float) -> Array:
-        """The conditions of one granule of the reduct, chosen from `among` by a `uniform` number, for value reduction to start from."""
+        """The conditions of one granule of the reduct, which a `uniform` number picks from `among`."""
         space = self.space
         entry, mask = pick(among, uniform), space.unconditioned()
         room = self.options.max_length or math.inf

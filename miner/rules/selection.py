@@ -13,16 +13,20 @@ import numpy as np
 
 from miner.kernels import Array, each, kernel
 from miner.rules.bitsets import lowest_bit
-from miner.rules.search import Draft, Search, Stage
-from miner.tune import P
+from miner.rules.search import GUARDS, Draft, Search, Stage
 
 # The groups of entries that a rule meets in its place: those that it would put right or wrong, those of other
 # classes that are wrong anyway or that an earlier rule has taken, and the rest of its own class.
 FIXED, BROKEN, LOST, TAKEN, SPARE = range(5)
 
+# What a rule costs beside its comparisons.
+_RULE_COST = 0.5
+
 
 @kernel
-def _gains_by_rank(covers: Array, decisions: Array, cover: Array, label: int, labels: Array, weights: Array, gains: Array) -> None:
+def _gains_by_rank(
+    covers: Array, decisions: Array, cover: Array, label: int, labels: Array, weights: Array, gains: Array
+) -> None:
     """gains[r] = the errors that a rule removes at rank r. The last of `covers` is the default's."""
     for w in range(len(cover)):
         left = cover[w]
@@ -45,13 +49,13 @@ class RuleList:
     def __init__(self, search: Search, price: float) -> None:
         self.search, self.space, self.price = search, search.space, price
         self.rules: list[Draft] = []
-        self.majority = self.default = self.space.majority
+        self.default = self.space.majority
         self.nothing = np.zeros_like(self.space.everything)
 
     def cost(self) -> float:
         """Comparisons, and a little for each rule. Readers expect rules for the exceptions, not for the majority."""
-        cost = sum(rule.cost + P.rho for rule in self.rules)
-        return cost if self.default == self.majority else P.defk * cost + P.defcost
+        cost = sum(rule.cost + _RULE_COST for rule in self.rules)
+        return cost if self.default == self.space.majority else 1.1 * cost + 2
 
     def errors(self) -> float:
         return self.space.weight(self.space.everything & ~self.right())
@@ -91,19 +95,27 @@ class RuleList:
         if rule is None:
             return -math.inf
         removed = self.space.weight(rule.cover & groups[FIXED]) - self.space.weight(rule.cover & groups[BROKEN])
-        return removed - self.price * (rule.cost + P.rho)
+        return removed - self.price * (rule.cost + _RULE_COST)
 
     def _reduce(
-        self, start: Array | None, label: int, groups: Array, *, grow: bool, strict: bool = False, allowed: Array | None = None
+        self,
+        start: Array | None,
+        label: int,
+        groups: Array,
+        *,
+        grow: bool,
+        strict: bool = False,
+        allowed: Array | None = None,
     ) -> Draft | None:
         """The value reduct of `start`, after first making it more exact if `grow`. None if it breaks the limits.
 
         If `strict`, entries that are wrong anyway count against it too.
         """
         search = self.search
-        growth = Stage(-P.rmax, P.gpen * search.prior, P.gsteps + (start is not None) * P.ssteps, budget=self.space.budget)
+        growth = Stage(-0.95, search.prior / 2, 8 if start is None else 14, budget=self.space.budget)
         paying = Stage(0, self.price)
-        factors = (1, -1, -1 if strict else -P.mu, -P.mu3, P.mu2)
+        # Among equals, prefer the rule that is truer and wider on its own.
+        factors = (1, -1, -1 if strict else -0.03, 0, 0.01)
         rule = search.improve(start, label, groups, factors, *([growth] * grow), paying, allowed=allowed)
         if search.admits(rule):
             return rule
@@ -114,13 +126,13 @@ class RuleList:
             if search.options.min_strength > 1:
                 exact = exact._replace(guard=1e-9)
             start = search.improve(start, label, groups, (1, -1, -1, -1, 0), exact, allowed=allowed).mask
-        guarded = (paying._replace(guard=guard) for guard in (P.guard, 1e6))
+        guarded = (paying._replace(guard=guard) for guard in GUARDS)
         rule = search.improve(start, label, groups, factors, *guarded)
         return rule if search.admits(rule) else None
 
     def _propose(self, label: int, groups: Array, strict: bool, uniform: float) -> Draft | None:
         """A rule that pays: grown from no conditions, or failing that reduced from a granule that is still wrong."""
-        if self.space.weight(groups[FIXED]) <= self.price * (1 + P.rho):
+        if self.space.weight(groups[FIXED]) <= self.price * (1 + _RULE_COST):
             return None
         rule = self._reduce(None, label, groups, grow=True, strict=strict)
         if self._gain(rule, groups) > 0:
@@ -141,7 +153,9 @@ class RuleList:
                 return None
             if first:
                 return self._gain(rule, groups), rule
-            return (space.weight(rule.cover & groups[FIXED]) + prior) / (space.weight(rule.cover & ~taken) + 2 * prior), rule
+            return (space.weight(rule.cover & groups[FIXED]) + prior) / (
+                space.weight(rule.cover & ~taken) + 2 * prior
+            ), rule
 
         offers: dict[int, tuple[float, Draft] | None] = {}
         stale = list(range(space.n_classes))
@@ -155,7 +169,7 @@ class RuleList:
                 self.rules.insert(0 if first else len(self.rules), rule)
                 taken, right = (taken, self._below(rule, right)) if first else (taken | rule.cover, right)
             # Among many classes, one rule changes little for the others.
-            stale = list(range(space.n_classes)) if space.n_classes <= P.allk else [rule.label]
+            stale = list(range(space.n_classes)) if space.n_classes <= 4 else [rule.label]
 
     def adopt(self, other: "RuleList") -> None:
         """Take over a list that was found on another space with the same bins."""
@@ -180,7 +194,9 @@ class RuleList:
             rank = order.index(index)
             del order[rank]
             others, gains = [*order, -1], np.zeros(len(covers) - 1)
-            _gains_by_rank(covers[others], decisions[others], rule.cover, rule.label, space.labels, space.weights, gains)
+            _gains_by_rank(
+                covers[others], decisions[others], rule.cover, rule.label, space.labels, space.weights, gains
+            )
             order.insert(int(gains.argmax()) if gains.max() > gains[rank] + 1e-9 else rank, index)
         self.rules = [self.rules[index] for index in order]
 
@@ -189,12 +205,19 @@ class RuleList:
 
         All tries are made against the list as it stands, so that they can run side by side.
         """
-        tasks = [self._retry(rule, groups, attempt) for rule, groups in self.places() for attempt in range(tries)] if tries else []
+        tasks = (
+            [self._retry(rule, groups, attempt) for rule, groups in self.places() for attempt in range(tries)]
+            if tries
+            else []
+        )
         retried = iter(each(lambda task: task(), tasks, self.space.codes.size))
         right, kept = self.space.members[self.default], []
         for rule, taken in zip(self.rules[::-1], self.taken()[-2::-1], strict=True):
             groups = self._groups(rule.label, taken, right)
-            versions = [rule, *(v for v in islice(retried, tries) if v and not np.array_equal(v.mask, rule.mask))]
+            versions = [
+                rule,
+                *(v for v in islice(retried, tries) if v and not np.array_equal(v.mask, rule.mask)),
+            ]
             gains = [self._gain(version, groups) for version in versions]
             if max(gains) > 0:
                 kept.append(versions[gains.index(max(gains))])
@@ -210,22 +233,17 @@ class RuleList:
                 start[self.space.span(a)] |= self.search.rng.random() < 0.5
         return partial(self._reduce, start, rule.label, groups, grow=attempt > 0, allowed=allowed)
 
-    def choose_default(self, among: list[int]) -> None:
-        """Take the default class with which the list, less the rules that it makes needless, does best."""
-        rules, outcomes = self.rules, []
-        for self.default in among:
-            self.rules = rules
-            self.revise(0)
-            outcomes.append((self.loss(), self.default, self.rules))
-        _, self.default, self.rules = min(outcomes, key=lambda outcome: outcome[:2])
-
-    def likely_defaults(self, most: int) -> list[int]:
-        """The classes that the default would serve best: by entries left over, and by the cost of their rules."""
-        left = self.space.everything & ~self.taken()[-1]
-        savings = self.space.class_weights(left)
+    def choose_default(self, tries: int) -> None:
+        """Try as the default the classes that would save most, in entries left over and in the cost of their rules."""
+        savings = self.space.class_weights(self.space.everything & ~self.taken()[-1])
         for rule in self.rules:
             savings[rule.label] += self.price * rule.cost
-        return sorted({self.default, *np.argsort(-savings, kind="stable")[:most].tolist()})
+        rules, outcomes = self.rules, []
+        for label in sorted({self.default, *np.argsort(-savings, kind="stable")[:tries].tolist()}):
+            self.default, self.rules = label, rules
+            self.revise(0)
+            outcomes.append((self.loss(), label, self.rules))
+        _, self.default, self.rules = min(outcomes, key=lambda outcome: outcome[:2])
 
     def shorten(self, most: int) -> None:
         """Drop the rules that pay least, letting the others grow into their place, until `most` are left."""
@@ -234,4 +252,4 @@ class RuleList:
             dropped = np.argsort(gains, kind="stable")[: 1 + (len(gains) - most) // 4]
             self.rules = [rule for rank, rule in enumerate(self.rules) if rank not in dropped]
             self.revise(2)
-            self.choose_default(self.likely_defaults(1))
+            self.choose_default(1)

@@ -3,12 +3,21 @@
 import math
 from dataclasses import dataclass, replace
 
-from miner.kernels import each
+from miner.kernels import Array, each
 from miner.reducts import TINY_TABLE
 from miner.rules.search import Search
 from miner.rules.selection import RuleList
 from miner.rules.smoothing import smooth
-from miner.tune import P
+from miner.rules.space import Space
+from miner.rules.thresholds import refit
+
+# Beyond these, a table's own labels are steady enough, or the vote too slow.
+_SMOOTHED_ROWS, _SMOOTHED_CLASSES = 8000, 50
+_BREVITY = 0.05
+_START_ENTRIES = 4000
+_ROUNDS = 2
+_LONG_LIST = 40
+_MAJORITY = 0.501
 
 
 @dataclass(frozen=True)
@@ -17,67 +26,57 @@ class _Tariff:
 
     n_rows: float
     baseline_errors: float
-    doubt: float = 0.0
+    doubt: float | None = None
 
-    def first(self) -> float:
-        return 0.01 if self.n_rows < TINY_TABLE else max(P.first * (0.3 if self.doubt else 1), min(P.firstn * self.n_rows, 0.002 * self.baseline_errors))
-
-    def price(self, rules: RuleList) -> float:
+    def opening(self) -> float:
+        """A low price for the first cover, as it is easier to drop rules than to find them."""
         if self.n_rows < TINY_TABLE:
             return 0.01
-        errors = rules.errors() + self.doubt
-        chance = P.s0 if self.doubt else max(P.l0, P.l1 * math.sqrt(errors))
-        brevity = P.kappa * math.sqrt(self.n_rows * errors) / 25 * ((rules.cost() + P.c0) / 25) ** -P.kc * (self.n_rows / 1000) ** -P.kn
-        return max(chance, min(brevity, P.capb * self.baseline_errors))
+        return max(0.3 if self.doubt is None else 0.1, min(5e-5 * self.n_rows, 0.002 * self.baseline_errors))
+
+    def errors(self, rules: RuleList) -> float:
+        return rules.errors() + (self.doubt or 0)
+
+    def price(self, rules: RuleList) -> float:
+        """What chance could buy, or more for the sake of brevity.
+
+        Brevity asks more where many errors remain anyway, and less of a list that is long already. It never asks more
+        than a hundredth of what there is to explain, so that a rare class keeps its rules.
+        """
+        if self.n_rows < TINY_TABLE:
+            return self.opening()
+        errors = self.errors(rules)
+        chance = max(0.4, 0.1 * math.sqrt(errors)) if self.doubt is None else 0.08
+        brevity = _BREVITY * math.sqrt(errors) * self.n_rows**0.35 / (rules.cost() + 5) ** 0.75
+        return max(chance, min(brevity, 0.01 * self.baseline_errors))
 
 
-def short_list(search: Search) -> RuleList:
-    """A few rules for the granules of `search.space`."""
-    space = search.space
-    n_rows = space.weights.sum()
-    tariff = _Tariff(n_rows, RuleList(search, 0).errors())
-    if search.options.beta is not None:
-        return _select(search, tariff)
-    if not (TINY_TABLE <= n_rows <= P.tmax and space.n_classes <= 50):
-        return _select_true(search, tariff)
-    smoothed = smooth(search)
-    doubtful = replace(tariff, doubt=(n_rows - smoothed.weights.sum()) / 2 + 1e-9)
-    listed = _select_true(replace(search, space=smoothed, prior=P.unit), doubtful)
-    real = RuleList(replace(search, accuracy=listed.search.accuracy), P.realprice)
-    real.adopt(listed)
-    real.revise(0)
-    return real
+def short_list(search: Search, by_row: Space, values: Array) -> RuleList:
+    """A few rules for the granules of `search.space`, as a list over the sampled rows, whose raw `values` are given."""
+    space, has_beta = search.space, search.options.beta is not None
+    tariff = _Tariff(space.weights.sum(), RuleList(search, 0).errors())
+    # A beta is a limit on the real labels, which a smoothed search would not steer by.
+    smoothed = TINY_TABLE <= tariff.n_rows <= _SMOOTHED_ROWS and space.n_classes <= _SMOOTHED_CLASSES and not has_beta
+    if smoothed:
+        search = replace(search, space=smooth(search), prior=0.5)
+        tariff = replace(tariff, doubt=(tariff.n_rows - search.space.weights.sum()) / 2)
+    rules = _select(search if has_beta else replace(search, accuracy=_MAJORITY), tariff)
+    accuracy = 1 - tariff.errors(rules) / tariff.n_rows
+    if accuracy < 0.55 and space.n_classes > 2 and not has_beta:
+        # So many classes overlap that few rules can be right more often than not.
+        rules = _select(replace(search, accuracy=max(accuracy / 2, 1 / space.n_classes)), tariff)
 
-
-def _select_true(search: Search, tariff: _Tariff) -> RuleList:
-    """A list whose every rule is right more often than not, unless so many classes overlap that few can be."""
-    rules = _select(replace(search, accuracy=max(0.501, P.fl * (1 - tariff.doubt / tariff.n_rows) * bool(tariff.doubt))), tariff)
-    accuracy = 1 - (rules.errors() + tariff.doubt) / tariff.n_rows
-    if accuracy >= 0.55 or search.space.n_classes == 2:
-        return rules
-    return _select(replace(search, accuracy=max(accuracy / 2, 1 / search.space.n_classes)), tariff)
+    # A smoothed list has paid its price already. Each of its rules must only do some good on real rows.
+    final = RuleList(replace(rules.search, space=by_row), 0.0 if smoothed else rules.price)
+    final.adopt(rules)
+    refit(final, values, least_gain=2.0 if smoothed else 0.5)
+    final.revise(0)
+    return final
 
 
 def _select(search: Search, tariff: _Tariff) -> RuleList:
-    space = search.space
-    rules = RuleList(search, tariff.first())
-    share = 1 - tariff.baseline_errors / tariff.n_rows
-    defaults: list[int | None] = [None, *[rules.majority] * int(share > 1 / 3), *[1 - rules.majority] * (space.n_classes == 2)]
-    if len(defaults) > 1:
-        thin = space.thinned(P.thin)
-        scale = math.sqrt(len(space.codes) / len(thin.codes)) ** P.thinp
-        searches = [replace(search, space=thin, rng=rng) for rng in search.rng.spawn(len(defaults))]
-        starts = each(lambda i: _start(RuleList(searches[i], rules.price * scale), defaults[i], tariff, P.pre), range(len(defaults)), space.codes.size)
-        price = sum(map(tariff.price, starts)) / len(starts)
-        best = min(starts, key=lambda start: start.errors() + price * start.cost())
-        rules.adopt(best)
-        if thin is not space:
-            rules.price = tariff.price(rules)
-            rules.enforce_limits()
-            rules.revise(1)
-    else:
-        _start(rules, None, tariff, False)
-    for _ in range(P.iters):
+    rules = _best_start(search, tariff)
+    for _ in range(_ROUNDS):
         _improve(rules, tariff)
     rules.price = tariff.price(rules)
     rules.revise(1)
@@ -86,19 +85,43 @@ def _select(search: Search, tariff: _Tariff) -> RuleList:
     return rules
 
 
-def _start(rules: RuleList, default: int | None, tariff: _Tariff, more: bool) -> RuleList:
-    """Cover the classes other than `default`, or cover all and then see which one needs no rules."""
-    if default is not None:
-        rules.default = default
-    rules.cover(strict=True, defaultless=default is None)
-    if default is None:
-        rules.choose_default(rules.likely_defaults(3))
-    if more:
-        _improve(rules, tariff)
-    else:
+def _best_start(search: Search, tariff: _Tariff) -> RuleList:
+    """Local search seldom changes the default class, so each likely one is tried on a part of the entries."""
+    space, rules = search.space, RuleList(search, tariff.opening())
+    if tariff.baseline_errors >= tariff.n_rows * 2 / 3:
+        _cover_all(rules, None)
         rules.price = tariff.price(rules)
         rules.revise(1)
+        return rules
+    defaults = [None, space.majority, *([1 - space.majority] if space.n_classes == 2 else [])]
+    thin = space.thinned(_START_ENTRIES)
+    opening = rules.price * math.sqrt(len(space.codes) / len(thin.codes))
+
+    def start(task: tuple[int | None, Search]) -> RuleList:
+        trial = RuleList(task[1], opening)
+        _cover_all(trial, task[0])
+        _improve(trial, tariff)
+        return trial
+
+    searches = [replace(search, space=thin, rng=rng) for rng in search.rng.spawn(len(defaults))]
+    trials = each(start, zip(defaults, searches, strict=True), space.codes.size)
+    price = sum(map(tariff.price, trials)) / len(trials)
+    rules.adopt(min(trials, key=lambda trial: trial.errors() + price * trial.cost()))
+    if thin is not space:
+        rules.price = tariff.price(rules)
+        rules.enforce_limits()
+        rules.revise(1)
     return rules
+
+
+def _cover_all(rules: RuleList, default: int | None) -> None:
+    """Cover the classes other than `default`, or cover them all and then see which needs no rules."""
+    if default is None:
+        rules.cover(strict=True, defaultless=True)
+        rules.choose_default(3)
+    else:
+        rules.default = default
+        rules.cover(strict=True)
 
 
 def _improve(rules: RuleList, tariff: _Tariff) -> None:
@@ -106,5 +129,5 @@ def _improve(rules: RuleList, tariff: _Tariff) -> None:
     rules.cover()
     rules.cover(first=True)
     rules.reorder()
-    rules.revise(P.tries if len(rules.rules) < P.many else 1)
-    rules.choose_default(rules.likely_defaults(1))
+    rules.revise(3 if len(rules.rules) < _LONG_LIST else 1)
+    rules.choose_default(1)

@@ -1,7 +1,7 @@
 """Smoothing of a small table, so that a few rules are fitted to its pattern rather than to its accidents.
 
-Extra granules are drawn between and around the real ones. A vote of many rules labels them all, and each entry weighs
-as much as that vote is sure of it. The figures of the final rules are still counted on real rows alone.
+Extra granules are drawn from a kernel around each real one. A vote of many rules labels them all, and each entry
+weighs as much as that vote is sure of it. The figures of the final rules are still counted on real rows alone.
 """
 
 import numpy as np
@@ -10,14 +10,20 @@ from miner.kernels import Array
 from miner.rules.search import Search
 from miner.rules.space import Space
 from miner.rules.vote import boost
-from miner.tune import P
+
+_ROUNDS, _RATE = 170, 0.6
+_EXTRA_PER_ROW, _MOST_EXTRA = 20, 12_000
+_REAL_SHARE = 0.55
+# The kernel: a step along the difference of two rows of the same class, which follows that class's correlations; a
+# jitter, as a share of the attribute's bins; and the chance of taking an ordered or a nominal value from another row.
+_STEP, _JITTER = 0.5, 0.14
+_SWAP_ORDERED, _SWAP_NOMINAL = 0.05, 0.2
 
 
 def smooth(search: Search) -> Space:
-    real, n_real = search.space, len(search.space.codes)
-    total = real.weights.sum()
-    vote = boost(search, int(P.trounds * real.n_classes**P.kp), P.teta, limited=False)
-    n_extra = int(min(P.mult * total, P.M))
+    real, total = search.space, search.space.weights.sum()
+    vote = boost(search, _ROUNDS, _RATE, limited=False)
+    n_extra = int(min(_EXTRA_PER_ROW * total, _MOST_EXTRA))
     codes = np.concatenate([real.codes, _neighbours(real, n_extra, search.rng)])
     true_labels, rows = np.pad(real.labels, (0, n_extra)), np.pad(real.rows, (0, n_extra))
     space = Space(real.bins, real.n_classes, codes, true_labels, rows, true_labels, rows)
@@ -26,21 +32,29 @@ def smooth(search: Search) -> Space:
     labels, margins = beliefs.argmax(axis=0), beliefs.max(axis=0)
     beliefs[labels, np.arange(len(labels))] = 0
     margins -= beliefs.max(axis=0)
-    shares = np.concatenate([real.weights * P.rw, np.full(n_extra, total / n_extra * (1 - P.rw))])
-    return space.relabelled(labels.astype(np.int16), margins * shares)
+    extra_weights = np.full(n_extra, (1 - _REAL_SHARE) * total / n_extra)
+    return space.relabelled(
+        labels.astype(np.int16), margins * np.concatenate([_REAL_SHARE * real.weights, extra_weights])
+    )
 
 
 def _neighbours(space: Space, n: int, rng: np.random.Generator) -> Array:
-    """Codes of real granules, with a few attributes taken from another granule and the ordered ones jittered."""
+    """The codes of n granules near real ones."""
     running = np.cumsum(space.weights)
     entries = np.searchsorted(running, (np.arange(n) + 0.5) * running[-1] / n)
-    # Entries stand by class. Half the donors are of the same class, and half of any.
-    donors = entries[np.argsort(space.labels[entries] + rng.random(n))]
+    # Entries stand by class, so these are other entries of the same class.
+    kin, more_kin = (entries[np.argsort(space.labels[entries] + rng.random(n))] for _ in range(2))
+    donors = kin.copy()
     donors[::2] = rng.permutation(donors[::2])
-    near = space.codes[entries]
-    draws = rng.integers(256, size=(2, *near.shape), dtype=np.uint8)
-    swapped = draws[0] < 256 * P.swap
-    missing = space.offsets[1:].astype(np.float32) - 1
-    lowest = space.offsets[:-1].astype(np.float32)
-    moved = np.rint(near + (draws[1] - np.float32(127.5)) * ((missing - lowest) * np.float32(P.jit * 3.46 / 256))).clip(lowest, missing - 1)
-    return np.where(swapped, space.codes[donors], np.where(space.ordered & (near < missing), moved.astype(np.uint16), near))
+
+    near: Array = space.codes[entries]
+    lowest, missing = space.offsets[:-1].astype(np.float32), space.offsets[1:].astype(np.float32) - 1
+    to, away = space.codes[kin].astype(np.float32), space.codes[more_kin]
+    swaps, jitters = rng.integers(256, size=(2, *near.shape), dtype=np.uint8)
+    moved = near + np.float32(_STEP) * (to - away) * (np.maximum(to, away) < missing)
+    moved += (jitters - np.float32(127.5)) * ((missing - lowest) * np.float32(_JITTER / 256))
+    near = np.where(space.ordered & (near < missing), np.rint(moved).clip(lowest, missing - 1).astype(np.uint16), near)
+    codes: Array = np.where(
+        swaps < 256 * np.where(space.ordered, _SWAP_ORDERED, _SWAP_NOMINAL), space.codes[donors], near
+    )
+    return codes

@@ -19,7 +19,6 @@ from miner.kernels import Array, each, each_span
 from miner.rules.bitsets import mass, pack, unpack, word_weights
 from miner.rules.reduction import cover_of, index_bins
 from miner.sampling import Sample
-from miner.tune import P
 
 
 @dataclass(frozen=True)
@@ -51,7 +50,11 @@ class Space:
     def upto(self) -> Array:
         """upto[t] is the set of entries in bin t, or in an earlier bin of the same attribute."""
         upto = np.zeros((self.offsets[-1], (len(self.codes) + 63) // 64), np.uint64)
-        each_span(lambda a: index_bins(self.codes, self.offsets, a.start, a.stop, upto), len(self.bins), self.codes.size)
+        each_span(
+            lambda a: index_bins(self.codes, self.offsets, a.start, a.stop, upto),
+            len(self.bins),
+            self.codes.size,
+        )
         return upto
 
     @cached_property
@@ -71,7 +74,7 @@ class Space:
     @cached_property
     def budget(self) -> float:
         """How many entries of a group are enough to grow a rule on: all, if a few heavy ones could mislead."""
-        return P.budget if self.weights.max() * 500 < self.weights.sum() else np.inf
+        return 2000 if self.weights.max() * 500 < self.weights.sum() else np.inf
 
     @cached_property
     def _word_weights(self) -> Array:
@@ -129,7 +132,15 @@ class Space:
         running = np.cumsum(chances)
         kept = np.searchsorted(running, np.arange(0.5, running[-1]))
         weights, rows = self.weights[kept] / chances[kept], self.rows[kept] / chances[kept]
-        return Space(self.bins, self.n_classes, self.codes[kept], self.labels[kept], weights, self.true_labels[kept], rows)
+        return Space(
+            self.bins,
+            self.n_classes,
+            self.codes[kept],
+            self.labels[kept],
+            weights,
+            self.true_labels[kept],
+            rows,
+        )
 
     def relabelled(self, labels: Array, weights: Array) -> "Space":
         space = replace(self, labels=labels, weights=weights)

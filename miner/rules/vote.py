@@ -10,9 +10,13 @@ import numpy as np
 
 from miner.kernels import Array, kernel
 from miner.rules.bitsets import lowest_bit
-from miner.rules.search import Draft, Search, Stage
+from miner.rules.search import GUARDS, Draft, Search, Stage
 from miner.rules.space import Space
-from miner.tune import P
+
+# The share of entries and of attributes that a round draws, and the residual below which entries are drawn less often.
+_DRAWN, _FLOOR = 0.6, 0.04
+_PRICE, _RIDGE, _LARGEST_STEP = 0.1, 1.5, 1.5
+_MOST_ROUNDS = 6000
 
 
 @dataclass(frozen=True)
@@ -35,11 +39,18 @@ class Vote:
 
 @kernel
 def _draw_residuals(
-    odds: Array, totals: Array, labels: Array, label: int, weights: Array, uniforms: Array, floor: float, share: float, groups: Array, residuals: Array
+    odds: Array,
+    totals: Array,
+    labels: Array,
+    label: int,
+    weights: Array,
+    uniforms: Array,
+    groups: Array,
+    residuals: Array,
 ) -> float:
     """Draw entries of the class into groups[0] and others into groups[1], and return the whole residual.
 
-    Small residuals are drawn less often and raised to the `floor`, which leaves their expected sum as it is.
+    Small residuals are drawn less often and raised to a floor, which leaves their expected sum as it is.
     """
     whole = 0.0
     for w in range(groups.shape[1]):
@@ -47,9 +58,9 @@ def _draw_residuals(
         for i in range(64 * w, min(64 * w + 64, len(odds))):
             residual = abs((labels[i] == label) - odds[i] / totals[i]) * weights[i]
             whole += residual
-            residuals[i] = max(residual, floor)
+            residuals[i] = max(residual, _FLOOR)
             # A heavy granule is many rows, of which some would always be drawn.
-            drawn |= np.uint64(uniforms[i] * residuals[i] < share * residual or weights[i] > 8) << np.uint64(i & 63)
+            drawn |= np.uint64(uniforms[i] * residuals[i] < _DRAWN * residual or weights[i] > 8) << np.uint64(i & 63)
             inside |= np.uint64(labels[i] == label) << np.uint64(i & 63)
         groups[0, w], groups[1, w] = drawn & inside, drawn & ~inside
     return whole
@@ -81,39 +92,44 @@ def _scale(cover: Array, odds: Array, totals: Array, factor: float) -> None:
             word &= word - np.uint64(1)
 
 
-def boost(search: Search, rounds: int, rate: float, *, limited: bool) -> Vote:
-    """`rate` shrinks each step. If `limited`, every rule keeps to the user's limits."""
+def boost(search: Search, effort: float, rate: float, *, limited: bool) -> Vote:
+    """`effort` times a power of the number of classes gives the rounds, and `rate` shrinks each step.
+
+    If `limited`, every rule keeps to the user's limits.
+    """
     space, rng, n = search.space, search.rng, len(search.space.codes)
     class_weights = space.class_weights(space.everything)
     base = np.log((class_weights + 0.5) / (class_weights + 0.5).sum())
     odds, totals = np.repeat(np.exp(base)[:, None], n, axis=1), np.ones(n)
     groups, residuals = np.empty((2, len(space.everything)), np.uint64), np.empty(n)
     uniforms = rng.random(2 * n + 1024)
-    stages = Stage(-0.99, P.bpen, 1, budget=space.budget), Stage(0.5, P.bpen, P.bsteps, budget=space.budget)
+    stages = Stage(-0.99, _PRICE, 1, budget=space.budget), Stage(0.5, _PRICE, 6, budget=space.budget)
     # Each class gets rounds in proportion to its residual, as last seen.
     residual_of, turns = class_weights * (1 - np.exp(base)) * 2, np.zeros(space.n_classes)
     found: dict[tuple[int, bytes], tuple[Draft, float]] = {}
     most = search.options.max_rules if limited else None
-    for done in range(rounds):
+    for done in range(min(int(effort * space.n_classes**0.7), _MOST_ROUNDS)):
         label = int((turns + 1 / (residual_of + 1e-12)).argmin())
         turns[label] += 1 / (residual_of[label] + 1e-12)
         draws = uniforms[rng.integers(n + 1024) :]
         residual_of[label] = _draw_residuals(
-            odds[label], totals, space.labels, label, space.weights, draws, P.trim, P.sub, groups, residuals
+            odds[label], totals, space.labels, label, space.weights, draws, groups, residuals
         )
-        start = search.seed(groups[0], rng.random()) if done % P.seedevery == 1 else None
-        allowed = search.some_attributes(P.feat)
+        start = search.seed(groups[0], rng.random()) if done % 5 == 1 else None
+        allowed = search.some_attributes(_DRAWN)
         rule = search.improve(start, label, groups, (1, -1), *stages, weights=residuals, allowed=allowed)
         if limited and not search.admits(rule):
-            guarded = (Stage(0.5, P.bpen, guard=guard) for guard in (1.0, 1e6))
+            guarded = (Stage(0.5, _PRICE, guard=guard) for guard in GUARDS)
             rule = search.improve(rule.mask, label, groups, (1, -1), *guarded, weights=residuals)
         if not (search.admits(rule) if limited else rule.cost):
             continue
-        gradient, curvature = _slope(rule.cover, odds[label], totals, space.labels, label, space.weights)
-        if P.honest:
-            g2, c2 = _slope(rule.cover & (groups[0] | groups[1]), odds[label], totals, space.labels, label, space.weights)
-            gradient, curvature = gradient - P.honest * g2, curvature - P.honest * c2
-        step = min(rate * gradient / (curvature + P.l2), P.cap)
+        # The entries that chose the rule flatter it, so they count half towards its weight.
+        slopes = [
+            _slope(cover, odds[label], totals, space.labels, label, space.weights)
+            for cover in (rule.cover, rule.cover & ~(groups[0] | groups[1]))
+        ]
+        gradient, curvature = (sum(pair) / 2 for pair in zip(*slopes, strict=True))
+        step = min(rate * gradient / (curvature + _RIDGE), _LARGEST_STEP)
         key = label, rule.mask.tobytes()
         if step >= 0.01 and (key in found or len(found) != most):
             _scale(rule.cover, odds[label], totals, math.exp(step))

@@ -1,24 +1,24 @@
-"""From masks over bins to conditions on values, with thresholds refitted between the cuts."""
+"""From masks over bins to conditions on values."""
 
 from itertools import compress
 
 from miner.conditions import Condition
 from miner.discretise import Bins
 from miner.kernels import Array
+from miner.rules.search import Draft
 from miner.rules.space import Space
 from miner.values import from_number
 
 
-def conditions_of(space: Space, mask: Array, moved: dict[tuple[int, int], float]) -> tuple[Condition, ...]:
-    """A mask's conditions. `moved` replaces cuts, by attribute and cut index, with refitted thresholds."""
+def conditions_of(space: Space, rule: Draft) -> tuple[Condition, ...]:
     conditions = []
-    for a in space.conditioned(mask).tolist():
-        bins, admitted = space.bins[a], mask[space.span(a)]
+    for a in space.conditioned(rule.mask).tolist():
+        bins, admitted = space.bins[a], rule.mask[space.span(a)]
         name, type = bins.attribute.name, bins.attribute.type
         if admitted[-1]:
             conditions.append(Condition(name, type, "is null"))
         elif bins.attribute.ordered:
-            cuts = [None if i is None else moved.get((a, i), bins.cuts[i]) for i in cut_indexes(admitted)]
+            cuts = [None if i is None else rule.moved.get((a, i), bins.cuts[i]) for i in cut_indexes(admitted)]
             lo, hi = (None if cut is None else from_number(cut, type) for cut in cuts)
             conditions.append(Condition.interval(name, type, lo, hi))
         else:

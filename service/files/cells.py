@@ -19,9 +19,7 @@ def _clock(decimals: int) -> str:
 PATTERNS = {
     "BIGINT": r"0|-?[1-9]\d*",
     # Whole numbers of over 15 digits would lose their last ones.
-    "DOUBLE": (
-        rf"-?(0|[1-9]\d{{0,14}}|((0|[1-9]\d*)\.\d*|\.\d+)({_EXPONENT})?|[1-9]\d*{_EXPONENT}|(?i:inf|infinity))"
-    ),
+    "DOUBLE": (rf"-?(0|[1-9]\d{{0,14}}|((0|[1-9]\d*)\.\d*|\.\d+)({_EXPONENT})?|[1-9]\d*{_EXPONENT}|(?i:inf|infinity))"),
     "DATE": _DATE,
     "TIMESTAMP": rf"{_DATE}([ T]{_clock(6)})?",
     "TIMESTAMP_NS": rf"{_DATE}([ T]{_clock(9)})?",

@@ -137,9 +137,7 @@ class DelimitedFile:
 def _explain(detail: str, path: Path) -> InputError | None:
     """DuckDB's complaint in terms of the file, as its advice names options that users cannot set."""
     if "state machine reached an invalid state" in detail:
-        return InputError(
-            f"{path.name} mixes kinds of line ending, or has a stray quote. Save it as CSV again."
-        )
+        return InputError(f"{path.name} mixes kinds of line ending, or has a stray quote. Save it as CSV again.")
     if "GZIP" in detail:
         return broken_gzip(path)
     line = re.search(r"CSV Error on Line: (\d+)", detail)

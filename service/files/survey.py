@@ -29,8 +29,7 @@ def survey(tx: Transaction, relation: str, headers: Mapping[str, str]) -> dict[s
     """Survey the columns that `headers` names. It gives each one's cell in the first row."""
     fits = ", ".join(f"{cells.checked('cell', type)} IS NOT NULL" for type in cells.PATTERNS)
     first_fit = " ".join(
-        f"WHEN bool_and(fits[{i}]) FILTER (NOT is_header) THEN '{type}'"
-        for i, type in enumerate(cells.PATTERNS, 1)
+        f"WHEN bool_and(fits[{i}]) FILTER (NOT is_header) THEN '{type}'" for i, type in enumerate(cells.PATTERNS, 1)
     )
     rows = tx.sql(
         f"""

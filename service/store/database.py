@@ -56,9 +56,7 @@ class Database:
             self._root.execute(f"ATTACH {literal(str(path))} AS {ALIAS} (TYPE duckdb, {mode})")
         except duckdb.Error as error:
             if "lock" in str(error).replace(str(path), "").split():
-                raise InputError(
-                    f"Another program has {path} open. Close it there, and try again."
-                ) from error
+                raise InputError(f"Another program has {path} open. Close it there, and try again.") from error
             reason = str(error).splitlines()[0]
             raise InputError(f"Cannot open the database: {reason}\nName another with --db.") from error
         self._catalog = ALIAS
@@ -93,9 +91,7 @@ def open_database(path: Path, notify: Notify, *, write: bool, create: bool = Fal
     if path.is_dir() or not path.parent.is_dir():
         raise InputError(f"--db must name a file in a folder that exists, and {path} does not.")
     if not (create or path.exists()):
-        raise InputError(
-            f"There is no database at {path}. Run `roughmine mine` first, or name one with --db."
-        )
+        raise InputError(f"There is no database at {path}. Run `roughmine mine` first, or name one with --db.")
     with _locked(path, notify, write=write):
         is_new = not path.exists()
         database = Database(Path(f"{path}.tmp"))

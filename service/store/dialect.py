@@ -66,9 +66,7 @@ class DuckDBDialect(DefaultDialect):
     def do_begin(self, dbapi_connection: Any) -> None:
         dbapi_connection.begin()
 
-    def has_table(
-        self, connection: sa.Connection, table_name: str, schema: str | None = None, **kw: Any
-    ) -> bool:
+    def has_table(self, connection: sa.Connection, table_name: str, schema: str | None = None, **kw: Any) -> bool:
         query = (
             "SELECT 1 FROM duckdb_tables() "
             "WHERE database_name = current_database() AND schema_name = ? AND table_name = ?"

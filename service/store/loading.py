@@ -61,9 +61,7 @@ class Loader:
                 return table, fingerprint if load["version"] == self._version() else self.store(table)
         table = free_name(self.default_table, existing)
         if table != self.default_table:
-            self.notify(
-                f"Table {self.default_table!r} holds other rows, so {self.path.name} is now {table!r}."
-            )
+            self.notify(f"Table {self.default_table!r} holds other rows, so {self.path.name} is now {table!r}.")
         return table, self.store(table)
 
     def append(self, table: str) -> None:

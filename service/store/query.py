@@ -51,16 +51,12 @@ def _require_read_only(tx: Transaction, query: str) -> None:
     # INSERT_QUERY_NODE and its kin can stand inside a WITH clause.
     writes = any(str(node.get("type")).endswith("_QUERY_NODE") for node in nodes)
     if writes or len(parsed.get("statements", ())) != 1:
-        raise InputError(
-            "`sql` is read-only and runs one SELECT statement. For more, open the file in DuckDB."
-        )
+        raise InputError("`sql` is read-only and runs one SELECT statement. For more, open the file in DuckDB.")
     for node in nodes:
         if node.get("type") == "TABLE_FUNCTION":
             name = node["function"].get("function_name", "")
             if name.lower() not in TABLE_FUNCTIONS:
-                raise InputError(
-                    f"`sql` reads only the database, so it does not run {name}(). `load` reads files."
-                )
+                raise InputError(f"`sql` reads only the database, so it does not run {name}(). `load` reads files.")
 
 
 def _nodes(tree: Any) -> Iterator[dict[str, Any]]:

@@ -16,9 +16,7 @@ if TYPE_CHECKING:
     from miner.results import Mining
 
 
-def save(
-    tx: Transaction, mining: "Mining", options: TableOptions, *, name: str, table: str, fingerprint: str
-) -> int:
+def save(tx: Transaction, mining: "Mining", options: TableOptions, *, name: str, table: str, fingerprint: str) -> int:
     """Store a run with everything that belongs to it, and return its id."""
     import polars as pl
 
@@ -64,9 +62,7 @@ def find(tx: Transaction, wanted: int | str | None, *, must_be_sole: bool = Fals
     newest = sa.select(runs.c.name, sa.func.max(runs.c.run_id).label("run_id")).group_by(runs.c.name)
     by_name = {row["name"]: row["run_id"] for row in tx.execute(newest)} if migrate.revision(tx) else {}
     if not by_name:
-        raise InputError(
-            "The database holds no run yet. Make one with `roughmine mine SOURCE --target COLUMN`."
-        )
+        raise InputError("The database holds no run yet. Make one with `roughmine mine SOURCE --target COLUMN`.")
     if wanted is None:
         if must_be_sole and len(by_name) > 1:
             listed = ", ".join(map(repr, sorted(by_name)))
@@ -77,9 +73,7 @@ def find(tx: Transaction, wanted: int | str | None, *, must_be_sole: bool = Fals
     elif wanted in by_name:
         run_id = by_name[wanted]
     else:
-        raise InputError(
-            f"There is no run named {wanted!r}. The nearest is {nearest(str(wanted), by_name)!r}."
-        )
+        raise InputError(f"There is no run named {wanted!r}. The nearest is {nearest(str(wanted), by_name)!r}.")
     found = tx.execute(runs.select().where(runs.c.run_id == run_id))
     if not found:
         raise InputError(f"There is no run {run_id}. The newest is {max(by_name.values())}.")

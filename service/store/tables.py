@@ -34,9 +34,7 @@ def qualified(name: str) -> str:
 
 def names(tx: Transaction) -> dict[str, str]:
     """The names of the tables and views in `main`, by their lower case."""
-    query = (
-        "SELECT table_name FROM information_schema.tables WHERE table_catalog = ? AND table_schema = 'main'"
-    )
+    query = "SELECT table_name FROM information_schema.tables WHERE table_catalog = ? AND table_schema = 'main'"
     return {name.lower(): name for (name,) in tx.sql(query, ALIAS)}
 
 
@@ -68,8 +66,7 @@ def frame(tx: Transaction, relation: str) -> "pl.DataFrame":
     types = tx.columns(relation)
     collated = _collated(tx, relation, [name for name, type in types.items() if type == "VARCHAR"])
     columns = (
-        f"{_comparable(identifier(name), type, name in collated)} AS {identifier(name)}"
-        for name, type in types.items()
+        f"{_comparable(identifier(name), type, name in collated)} AS {identifier(name)}" for name, type in types.items()
     )
     return tx.frame(f"SELECT {', '.join(columns)} FROM {relation}")
 
@@ -84,9 +81,7 @@ def _comparable(column: str, type: str, is_collated: bool) -> str:
     if type in ("DATE", "TIMESTAMP", "TIMESTAMP WITH TIME ZONE"):
         # Infinite dates become the first and last that Python has, which keeps their order.
         first, last = f"'0001-01-01'::{type}", f"'9999-12-31'::{type}"
-        return (
-            f"CASE WHEN {column} < {first} THEN {first} WHEN {column} > {last} THEN {last} ELSE {column} END"
-        )
+        return f"CASE WHEN {column} < {first} THEN {first} WHEN {column} > {last} THEN {last} ELSE {column} END"
     if type.endswith("HUGEINT"):
         return f"CAST({column} AS DOUBLE)"
     return f"CAST({column} AS VARCHAR)" if family(type) == "text" else column

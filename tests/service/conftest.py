@@ -111,9 +111,7 @@ def check_run(cli, plain):
         [(table, target, row_filter, n_rows)] = plain(
             f"SELECT table_name, target, row_filter, n_rows FROM mining.runs WHERE run_id = {run_id}"
         )
-        rules = plain(
-            f"SELECT predicate, decision, strength, support FROM mining.rules WHERE run_id = {run_id}"
-        )
+        rules = plain(f"SELECT predicate, decision, strength, support FROM mining.rules WHERE run_id = {run_id}")
         exported = cli("export", "--run", run_id, "--format", "sql").stdout
         cli("predict", table, "--run", run_id, "--out", "checked.parquet")
         with duckdb.connect("roughmine.duckdb", read_only=True) as connection:

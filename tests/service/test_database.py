@@ -43,9 +43,7 @@ def test_an_older_database_is_migrated_even_by_a_reader(cli, steps, monkeypatch,
         "def upgrade(): op.execute('CREATE VIEW mining.note AS SELECT 7 AS n')\n"
     )
     monkeypatch.setattr(migrate, "FOLDER", newer)
-    assert cli.json("sql", "SELECT n, count(*) AS rows FROM mining.note, steps GROUP BY n") == [
-        {"n": 7, "rows": 90}
-    ]
+    assert cli.json("sql", "SELECT n, count(*) AS rows FROM mining.note, steps GROUP BY n") == [{"n": 7, "rows": 90}]
 
 
 def test_a_newer_database_is_refused_untouched(cli, plain, steps):
@@ -59,9 +57,7 @@ def test_a_newer_database_is_refused_untouched(cli, plain, steps):
     assert [file.read_bytes() for file in files] == before
 
 
-@pytest.mark.parametrize(
-    "command", [["rules"], ["sql", "SELECT 1"], ["export"], ["mine", "t", "--target", "c"]]
-)
+@pytest.mark.parametrize("command", [["rules"], ["sql", "SELECT 1"], ["export"], ["mine", "t", "--target", "c"]])
 def test_a_missing_database_is_not_created(cli, folder, command):
     assert "no database" in cli.error(*command)
     assert list(folder.iterdir()) == []

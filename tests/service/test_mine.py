@@ -49,11 +49,7 @@ def test_the_demo_overwrites_no_file(cli, write):
 def test_a_step_is_one_condition_and_its_rows_are_one_query_away(cli, steps):
     run = cli.json("mine", steps(), *TARGET)
     assert (run["run_id"], run["name"], run["reducts"], run["gamma"]) == (1, "steps.class", [["x"]], 1)
-    assert (
-        run["rules"]
-        == cli.json("rules")
-        == cli.json("sql", "SELECT * EXCLUDE (name) FROM mining.latest_rules")
-    )
+    assert run["rules"] == cli.json("rules") == cli.json("sql", "SELECT * EXCLUDE (name) FROM mining.latest_rules")
     assert strengths(run) == {"no": 30, "yes": 60}
     [rule] = [rule for rule in run["rules"] if rule["decision"] == "yes"]
     assert rule["length"] == 1
@@ -71,9 +67,7 @@ def test_every_interface_gives_the_same_rules(cli):
 
 def test_noise_gives_no_rules_and_says_why(cli, write, check_run):
     rng = random.Random(1)
-    write(
-        "noise.csv", "x,y,class", *(f"{rng.random()},{rng.random()},{rng.choice('aab')}" for _ in range(600))
-    )
+    write("noise.csv", "x,y,class", *(f"{rng.random()},{rng.random()},{rng.choice('aab')}" for _ in range(600)))
     mined = cli("mine", "noise.csv", *TARGET)
     [run] = cli.json("sql", "FROM mining.runs")
     assert "no rules" in mined.stdout
@@ -94,9 +88,7 @@ def test_only_the_screen_is_cut_short(cli, write, check_run):
     assert f"and {deciding - screen.MAX_RULES} more" in shown
     assert cli("export").stdout.count("WHEN") == deciding
     assert cli("export", "--format", "text").stdout.count("IF ") == classes
-    assert pl.read_csv(cli("export", "--format", "csv").stdout.encode())["text"].to_list() == texts(
-        {"rules": rules}
-    )
+    assert pl.read_csv(cli("export", "--format", "csv").stdout.encode())["text"].to_list() == texts({"rules": rules})
     assert len(miner.RuleSet.from_json(cli("export", "--format", "json").stdout).rules) == classes
     check_run(1)
 
@@ -136,9 +128,7 @@ def test_rows_without_a_decision_are_left_out(cli, write, check_run):
 
 def test_options_reach_the_miner_and_the_store(cli, plain):
     cli("demo")
-    options = (
-        "--cuts age=18,65 --cuts income=40000 --ignore housing --ignore savings --no-negation --beta 0.1"
-    )
+    options = "--cuts age=18,65 --cuts income=40000 --ignore housing --ignore savings --no-negation --beta 0.1"
     run = cli.json("mine", "synthetic_loans", "--target", "outcome", *options.split(), "--max-length", 2)
     assert all(rule["accuracy"] >= 0.9 and rule["length"] <= 2 for rule in run["rules"])
     cuts = "SELECT list(cut ORDER BY cut) FROM mining.cuts WHERE run_id = 2 AND attribute = 'age'"
@@ -271,9 +261,7 @@ COMPARABLE = {
 
 @pytest.mark.parametrize("type", COMPARABLE)
 def test_a_user_s_own_types_mine(cli, plain, check_run, type):
-    plain(
-        f"CREATE VIEW t AS SELECT {COMPARABLE[type]} AS v, if(i < 40, 'a', 'b') AS class FROM range(120) r(i)"
-    )
+    plain(f"CREATE VIEW t AS SELECT {COMPARABLE[type]} AS v, if(i < 40, 'a', 'b') AS class FROM range(120) r(i)")
     assert strengths(cli.json("mine", "t", *TARGET)) == {"a": 40, "b": 80}
     check_run(1)
 
@@ -286,9 +274,7 @@ def test_a_user_s_own_types_are_targets(cli, plain, check_run, type):
 
 
 def test_other_types_are_set_aside(cli, plain, check_run):
-    others = (
-        "INTERVAL (i) DAY AS span, [i] AS list, {'a': i} AS struct, i::TEXT::BLOB AS blob, MAP {i: 1} AS map"
-    )
+    others = "INTERVAL (i) DAY AS span, [i] AS list, {'a': i} AS struct, i::TEXT::BLOB AS blob, MAP {i: 1} AS map"
     plain(f"CREATE TABLE t AS SELECT i AS x, {others}, i < 40 AS class FROM range(120) r(i)")
     assert "span" in cli("mine", "t", *TARGET).stderr
     set_aside = plain("SELECT attribute FROM mining.attributes WHERE role = 'unsupported type' ORDER BY 1")

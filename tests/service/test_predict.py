@@ -85,9 +85,7 @@ def test_a_failure_leaves_no_half_written_output(cli, write, folder):
     write("new.csv", "x,code", *["5,07"] * 200_000, "five,07")
     write("out.csv", "earlier")
     before = set(folder.iterdir())
-    assert "column 'x' as a number, but it holds 'five'" in cli.error(
-        "predict", "new.csv", "--out", "out.csv"
-    )
+    assert "column 'x' as a number, but it holds 'five'" in cli.error("predict", "new.csv", "--out", "out.csv")
     assert Path("out.csv").read_text() == "earlier\n"
     assert set(folder.iterdir()) == before
 

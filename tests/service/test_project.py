@@ -35,18 +35,14 @@ def test_miner_never_imports_service():
 @pytest.mark.parametrize("name", COMMANDS)
 def test_every_command_and_option_is_documented(name):
     page = (ROOT / "docs/commands.md").read_text(encoding="utf-8")
-    flags = {
-        flag for p in COMMANDS[name].params for flag in p.secondary_opts or p.opts if flag.startswith("--")
-    }
+    flags = {flag for p in COMMANDS[name].params for flag in p.secondary_opts or p.opts if flag.startswith("--")}
     assert f"\n## {name}\n" in page
     assert flags - set(re.findall(r"--[a-z-]+", page)) == set()
 
 
 def test_every_view_and_column_is_documented(cli, plain, steps):
     cli("load", steps())
-    sections = dict(
-        re.findall(r"(?s)\n### (\w+)\n(.*?)(?=\n##|$)", (ROOT / "docs/sql.md").read_text("utf-8"))
-    )
+    sections = dict(re.findall(r"(?s)\n### (\w+)\n(.*?)(?=\n##|$)", (ROOT / "docs/sql.md").read_text("utf-8")))
     sections["latest_rules"] += sections["rules"]
     columns = plain(
         "SELECT table_name, column_name FROM duckdb_columns() "
@@ -110,8 +106,6 @@ def test_an_installed_copy_mines_outside_the_checkout(folder, origin):
     installed = {entry.name for entry in site.iterdir() if entry.suffix != ".dist-info"}
     assert installed == {"bin", "miner", "service"}
     environment = os.environ | {"PYTHONPATH": str(site)}
-    where = run(
-        sys.executable, "-c", "from service.store.migrate import FOLDER; print(FOLDER)", env=environment
-    )
+    where = run(sys.executable, "-c", "from service.store.migrate import FOLDER; print(FOLDER)", env=environment)
     assert Path(where.strip()).is_relative_to(site)
     assert "IF credit_score <" in run(site / "bin/roughmine", "demo", env=environment)

@@ -82,9 +82,7 @@ def test_a_cut_off_result_says_so(cli):
 
 
 def test_an_endless_query_is_stopped(cli):
-    assert "--timeout" in cli.error(
-        "sql", "SELECT sum(hash(range)) FROM range(1e15::BIGINT)", "--timeout", 0.1
-    )
+    assert "--timeout" in cli.error("sql", "SELECT sum(hash(range)) FROM range(1e15::BIGINT)", "--timeout", 0.1)
 
 
 def test_cells_are_not_markup_or_escapes(cli):

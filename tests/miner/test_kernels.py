@@ -1,0 +1,191 @@
+"""Fast code against slow, obvious versions."""
+
+import itertools
+import math
+from collections import defaultdict
+from fractions import Fraction
+
+import numpy as np
+import pytest
+
+from miner import chance, density
+from miner.decimals import threshold
+from miner.dependency import admissible, gamma
+from miner.discretise import ordered_codes
+from miner.figures import log_tail
+from miner.granules import granulate
+from miner.rules import bitsets
+
+SEEDS = range(12)
+
+
+def partition(granule_of, labels):
+    rows = np.lexsort([labels, granule_of]).astype(np.uint32)
+    return rows, np.concatenate([[0], np.cumsum(np.bincount(granule_of))])
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_refine_keeps_exactly_the_mixed_granules(seed):
+    rng = np.random.default_rng(seed)
+    granule_of, codes = np.arange(60) % 5, rng.integers(0, 6, 60).astype(np.uint16)
+    labels = rng.choice(3, 60, p=[0.7, 0.2, 0.1]).astype(np.int16)
+    rows, starts = np.empty(60, np.uint32), np.empty(31, np.int64)
+    n = chance.refine(*partition(granule_of, labels), codes, 6, labels, rows, starts)
+
+    cells = defaultdict(set)
+    for row in range(60):
+        cells[granule_of[row], codes[row]].add(row)
+    found = [rows[starts[g] : starts[g + 1]] for g in range(n)]
+    assert {frozenset(g) for g in found} == {frozenset(c) for c in cells.values() if len(set(labels[list(c)])) > 1}
+    assert all(list(labels[g]) == sorted(labels[g]) for g in found)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_scores_follow_from_enumerating_every_shuffle(seed):
+    rng = np.random.default_rng(seed)
+    granule_of = np.repeat([0, 1, 2, 3], [2, 3, 6, 7])
+    codes = rng.integers(0, 3, 18).astype(np.uint16)
+    labels = np.where(rng.random(18) < 0.7, (codes + granule_of * (seed % 2)) % 3, 0).astype(np.int16)
+
+    def tables(x, y):
+        counts = np.zeros((3, 3))
+        np.add.at(counts, (x, list(y)), 1)
+        return counts, (counts**2 / np.maximum(counts.sum(axis=1, keepdims=True), 1)).sum()
+
+    gain = mean = variance = 0
+    excess, spread = np.zeros((3, 3)), np.zeros((3, 3))
+    for g in range(4):
+        x, y = codes[granule_of == g], labels[granule_of == g]
+        counts, scores = map(np.array, zip(*(tables(x, p) for p in set(itertools.permutations(y))), strict=True))
+        before = tables(x * 0, y)[1]
+        gain, mean = gain + tables(x, y)[1] - before, mean + scores.mean() - before
+        variance += scores.var()
+        excess, spread = excess + tables(x, y)[0] - counts.mean(axis=0), spread + counts.var(axis=0)
+    v, d = spread[spread > 1e-9], abs(excess[spread > 1e-9])
+    expected = ((v + d) * np.log1p(d / v) - d).max() - math.log(max(len(v) / 2, 1))
+    if gain > mean:
+        expected = max(expected, mean**2 / variance * (gain / mean - 1 - math.log(gain / mean)))
+
+    scores = np.empty((1, 2))
+    chance.score_attributes(
+        *partition(granule_of, labels), codes[None], np.array([3]), labels, 3, np.array([0]), scores
+    )
+    assert scores[0] == pytest.approx([gain - mean, expected])
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_smoothed_masses_are_a_biweight_density_in_rank_space(seed):
+    counts = np.random.default_rng(seed).integers(0, 5, (20, 3)).astype(float) + np.array([1, 0, 0])
+    masses = np.zeros((21, 3))
+    density._smooth.py_func(counts, 20, masses)
+
+    sizes = counts.sum(axis=1)
+    ranks = np.cumsum(sizes) - sizes / 2
+    for c, column in enumerate(counts.T):
+        reach = density._BANDWIDTH * np.repeat(ranks, column.astype(int)).std() * column.sum() ** -0.2
+        spread = sizes * np.clip(1 - ((ranks - ranks[:, None]) / reach) ** 2, 0, None) ** 2
+        assert np.diff(masses[:, c]) == pytest.approx(column @ (spread / spread.sum(axis=1, keepdims=True)))
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_density_cuts_part_the_codes_and_find_a_class_border(seed):
+    rng = np.random.default_rng(seed)
+    values = rng.lognormal(size=200).round(seed % 3 + 1)
+    labels = (values >= 1.5).astype(np.int16)
+    values[:9] = np.nan
+    codes, gaps, surprises = np.empty(200, np.uint16), np.empty((7, 2)), np.empty(7)
+    n = density.density_cuts(values, np.sort(values), labels, np.ones(2), 256, codes, gaps, surprises)
+    assert n == 7
+    assert list(codes) == [8 if np.isnan(v) else (v >= gaps[:, 1]).sum() for v in values]
+    assert gaps[surprises.argmax(), 0] < 1.5 <= gaps[surprises.argmax(), 1]
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_ordered_codes_count_the_cuts_at_or_below(seed):
+    rng = np.random.default_rng(seed)
+    numbers = rng.choice([*range(10), np.nan, np.inf, -np.inf], 1300)
+    cuts = sorted(rng.choice(10, seed % 6, replace=False).astype(float))
+    expected = [len(cuts) + 1 if np.isnan(x) else sum(x >= cut for cut in cuts) for x in numbers]
+    assert list(ordered_codes(numbers, cuts, "double")) == expected
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_bitsets(seed):
+    rng = np.random.default_rng(seed)
+    flags, weights = rng.random(300) < 0.4, np.concatenate([np.full(150, 2.0), rng.random(150)])
+    words = bitsets.pack(flags)
+    assert list(bitsets.unpack(words, 300)) == list(flags)
+    assert bitsets.mass(words, weights, bitsets.word_weights(weights)) == pytest.approx(weights[flags].sum())
+    assert bitsets.pick(words, seed / 12) == np.flatnonzero(flags)[int(seed / 12 * flags.sum())]
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_granules_add_up_weights_even_where_keys_outgrow_one_word(seed):
+    rng = np.random.default_rng(seed)
+    codes = rng.choice([0, 999], (8, 500), p=[0.8, 0.2]).astype(np.uint16)
+    labels, weights = rng.integers(0, 2, 500), rng.integers(1, 9, 500)
+    expected = defaultdict(int)
+    for row in range(500):
+        expected[(*codes[:, row], labels[row])] += weights[row]
+    granules = granulate(codes, [1000] * 8, labels, weights).select("row", "label", "weight").rows()
+    assert [((*codes[:, row], label), weight) for row, label, weight in granules] == list(expected.items())
+
+
+def test_gamma_of_a_worked_table():
+    rows = ["011101", "110101", "100010", "110101", "100010", "011110", "011110", "100101", "100100"]
+    columns = dict(zip("abcefd", np.array([list(map(int, row)) for row in rows], np.uint16).T, strict=True))
+
+    def of(names, beta):
+        return gamma([columns[name] for name in names], [2] * len(names), columns["d"], np.ones(9, int), beta)
+
+    assert [of(names, 0) for names in ("abcef", "bf", "acef", "abce", "")] == pytest.approx(
+        [7 / 9, 7 / 9, 5 / 9, 4 / 9, 0]
+    )
+    assert of("f", 0.2) == 1
+
+
+def test_beta_is_compared_exactly():
+    assert list(admissible(np.array([1, 3, 3, 0]), np.array([5, 10, 15, 1]), 0.2)) == [
+        True,
+        False,
+        True,
+        True,
+    ]
+    assert admissible(np.array(1), np.array(3), 1 / 3)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_the_tail_is_fishers(seed):
+    rng = np.random.default_rng(seed)
+    class_rows, strength = map(int, rng.integers(5, 50, 2))
+    support = int(rng.integers(class_rows * strength // 100 + 1, min(class_rows, strength) + 1))
+    ways = sum(
+        math.comb(class_rows, k) * math.comb(100 - class_rows, strength - k) for k in range(support, strength + 1)
+    )
+    assert log_tail(support, strength, class_rows, 100) == pytest.approx(
+        math.log(Fraction(ways, math.comb(100, strength)))
+    )
+
+
+@pytest.mark.parametrize(
+    ("below", "above", "whole", "expected"),
+    [
+        (1, 9, True, 6),
+        (30, 31, True, 31),
+        (0.2871, 0.3105, False, 0.3),
+        (-3.2, 2.9, False, 0),
+        (980, 1030, True, 1000),
+    ],
+)
+def test_a_threshold_is_short_and_near_the_middle(below, above, whole, expected):
+    assert threshold(below, above, "double", whole) == expected
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_threshold_always_parts_its_gap(seed):
+    rng = np.random.default_rng(seed)
+    for type, dtype in (("double", np.float64), ("float", np.float32)):
+        ends = (rng.normal(size=30) * 10.0 ** rng.integers(-30, 30, 30)).astype(dtype)
+        ends = np.unique([*ends, *np.nextafter(ends, dtype(np.inf)), 0, np.inf, -np.inf]).tolist()
+        for below, above in itertools.pairwise(ends):
+            assert below < dtype(threshold(below, above, type, False)) <= above
