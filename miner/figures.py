@@ -40,7 +40,7 @@ def p_value(table: DecisionTable, rule: Rule, strength: int, support: int, n_val
     return math.exp(min(tail + _log_alternatives(rule.conditions, n_values, len(table.class_rows)), 0))
 
 
-def _log_choose(n: int, k: int) -> float:
+def log_choose(n: int, k: int) -> float:
     return math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)
 
 
@@ -51,7 +51,7 @@ def log_tail(support: int, strength: int, class_rows: int, n_rows: int) -> float
     if support * n_rows <= strength * class_rows or strength > n_rows:
         return 0.0
     others = n_rows - class_rows
-    first = _log_choose(class_rows, support) + _log_choose(others, strength - support) - _log_choose(n_rows, strength)
+    first = log_choose(class_rows, support) + log_choose(others, strength - support) - log_choose(n_rows, strength)
     total = term = 1.0
     for k in range(support, min(strength, class_rows)):
         term *= (class_rows - k) * (strength - k) / ((k + 1) * (others - strength + k + 1))
@@ -63,8 +63,8 @@ def log_tail(support: int, strength: int, class_rows: int, n_rows: int) -> float
 
 def _log_alternatives(conditions: Sequence[Condition], n_values: dict[str, int], n_classes: int) -> float:
     """The log of the number of rules of this shape that the search could have chosen."""
-    total = math.log(n_classes) + _log_choose(len(n_values), len(conditions))
+    total = math.log(n_classes) + log_choose(len(n_values), len(conditions))
     for c in conditions:
         chosen = len(c.values) or (c.lo is not None) + (c.hi is not None)
-        total += math.log(2) + _log_choose(max(n_values[c.attribute], chosen), chosen)
+        total += math.log(2) + log_choose(max(n_values[c.attribute], chosen), chosen)
     return total

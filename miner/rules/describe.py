@@ -5,10 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from miner.figures import log_tail
+from miner.figures import log_choose, log_tail
 from miner.kernels import Array
 from miner.rules.bitsets import pick
 from miner.rules.search import GUARDS, Draft, Search, Stage
+from miner.rules.space import Space
 from miner.rules.thresholds import refitted
 
 _MOST_RULES = 3
@@ -37,11 +38,14 @@ def describe(
 
     def is_sound(rule: Draft) -> bool:
         counts = space.counts(rule.cover, label)
-        wider = (space.cover(space.without(rule.mask, a)) for a in space.conditioned(rule.mask))
         return (
             search.admits(rule)
             and is_significant(rule)
-            and all(evidence(counts, space.counts(cover, label)) >= price for cover in wider)
+            and all(
+                evidence(counts, space.counts(space.cover(space.without(rule.mask, a)), label))
+                >= price + _log_choices(space, rule.mask, a)
+                for a in space.conditioned(rule.mask)
+            )
         )
 
     def best_from(start: Array) -> Draft | None:
@@ -61,6 +65,15 @@ def describe(
         left = left & ~rule.cover
         if space.weight(left) < _LEAST_SHARE * total:
             return
+
+
+def _log_choices(space: Space, mask: Array, attribute: int) -> float:
+    """How many more ways there are to choose a condition's set of values than a single value, as a log."""
+    admitted = mask[space.span(attribute)]
+    if space.ordered[attribute] or admitted[-1]:
+        return 0.0
+    n_values, listed = len(admitted) - 2, int((admitted[:-2] != admitted[-2]).sum())
+    return max(log_choose(n_values, listed) - log_choose(n_values, 1), 0.0)
 
 
 def _offers(search: Search, label: int, groups: Array, start: Array) -> Iterator[Draft]:

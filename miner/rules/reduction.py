@@ -18,8 +18,11 @@ FOR, AGAINST, SUPPORT, ERRORS = range(4)
 # PRICE. Each row by which the rule misses its least accuracy costs GUARD. Groups larger than BUDGET are sampled.
 RATE, PRICE, STEPS, GUARD, BUDGET = range(5)
 
-# Entries of `limits`. MEMBER is what each further value of a set costs, as a share of a comparison.
-ACCURACY, STRENGTH, LENGTH, NEGATION, MEMBER, PRIOR = range(6)
+# Entries of `limits`. PRIOR is the weight of imagined entries that damps the evidence of a small cover.
+ACCURACY, STRENGTH, LENGTH, NEGATION, PRIOR = range(5)
+
+MEMBER_COST = 0.15
+"""What each further value of a set costs, as a share of a comparison, where there are few to choose from."""
 
 _ONE = np.uint64(1)
 _DROP, _MISSING, _PRESENT, _UPWARD, _DOWNWARD, _IN, _NOT_IN = range(7)
@@ -45,6 +48,13 @@ def _satisfying(upto: Array, mask: Array, lo: int, hi: int, out: Array) -> None:
         if mask[t] != (t + 1 < hi and mask[t + 1]):
             for w in range(len(out)):
                 out[w] ^= upto[t, w]
+
+
+@inner
+def _member_cost(n_values: int, per_nat: float) -> float:
+    """Among many values some always fit by chance, so each costs more, in comparisons and in evidence."""
+    cost = min(1.0, MEMBER_COST * (max(n_values, 12) / 12) ** 0.5)
+    return float(cost + 4 * (cost - MEMBER_COST) * per_nat)
 
 
 @inner
@@ -140,7 +150,8 @@ def _best_condition(
     ordered: bool,
     room: float,
     price: float,
-    limits: Array,
+    member: float,
+    negation: float,
     terms: tuple[float, ...],
     order: Array,
     keys: Array,
@@ -160,7 +171,7 @@ def _best_condition(
         if worth > best[0]:
             best = worth, _MISSING, lo, lo
         worth = _worth(present, terms) - price
-        if worth > best[0] and limits[NEGATION]:
+        if worth > best[0] and negation:
             best = worth, _PRESENT, lo, missing
     if ordered:
         first, end = lo, missing
@@ -199,13 +210,13 @@ def _best_condition(
     sums = nothing
     for place in range(lo, end):
         sums = _plus(sums, histogram, order[place], 1.0)
-        worth = _worth(sums, terms) - price * (1 + limits[MEMBER] * (place - lo))
+        worth = _worth(sums, terms) - price * (1 + member * (place - lo))
         if worth > best[0] + 1e-9:
             best = worth, _IN, lo, place + 1
     sums = present
-    for place in range(end - 1, lo - 1 if limits[NEGATION] else end, -1):
+    for place in range(end - 1, lo - 1 if negation else end, -1):
         sums = _plus(sums, histogram, order[place], -1.0)
-        worth = _worth(sums, terms) - price * (1 + limits[MEMBER] * (end - 1 - place))
+        worth = _worth(sums, terms) - price * (1 + member * (end - 1 - place))
         if worth > best[0] + 1e-9:
             best = worth, _NOT_IN, place, end
     return best
@@ -238,7 +249,7 @@ def improve(
     histogram = np.zeros((4, len(mask)))
     order, keys, costs = np.zeros(len(mask), np.int64), np.zeros(len(mask)), np.zeros(n_attributes)
     for a in range(n_attributes):
-        costs[a] = _cost(mask, offsets[a], offsets[a + 1] - 1, ordered[a], limits[MEMBER])
+        costs[a] = _cost(mask, offsets[a], offsets[a + 1] - 1, ordered[a], 0.0)
         if costs[a]:
             _satisfying(upto, mask, offsets[a], offsets[a + 1], sets[a])
     stage = steps = 0
@@ -246,8 +257,11 @@ def improve(
         for w in range(n_words):
             sets[-2, w], sets[-1, w] = ~upto[offsets[1] - 1, w], 0
         length = cost = 0.0
+        per_nat = 1 / stages[stage, PRICE] if stage < len(stages) and stages[stage, RATE] else 0.0
         for a in range(n_attributes):
             if costs[a]:
+                lo, missing = offsets[a], offsets[a + 1] - 1
+                costs[a] = _cost(mask, lo, missing, ordered[a], _member_cost(missing - lo - 1, per_nat))
                 length, cost = length + (costs[a] if ordered[a] else 1), cost + costs[a]
                 for w in range(n_words):
                     sets[-1, w] |= sets[-2, w] & ~sets[a, w]
@@ -260,20 +274,11 @@ def improve(
         for column in range(4):
             for t in range(len(mask)):
                 histogram[column, t] = 0.0
-        guard, price = stages[stage, GUARD], stages[stage, PRICE]
+        guard, price, budget = stages[stage, GUARD], stages[stage, PRICE], stages[stage, BUDGET]
         for k in range(len(factors)):
             column = FOR if factors[k] > 0 else AGAINST
             if factors[k]:
-                _count(
-                    codes,
-                    groups[k],
-                    weights,
-                    abs(factors[k]),
-                    stages[stage, BUDGET],
-                    sets,
-                    costs,
-                    histogram[column],
-                )
+                _count(codes, groups[k], weights, abs(factors[k]), budget, sets, costs, histogram[column])
         if guard:
             for w in range(n_words):
                 cover[w] = ~truth[w] & upto[offsets[1] - 1, w]
@@ -293,8 +298,9 @@ def improve(
             if allowed[a] or costs[a]:
                 room = limits[LENGTH] - length + (costs[a] if ordered[a] else min(costs[a], 1.0))
                 lo, missing = offsets[a], offsets[a + 1] - 1
+                member = 0.0 if ordered[a] else _member_cost(missing - lo - 1, per_nat)
                 best = _best_condition(
-                    histogram, mask, lo, missing, ordered[a], room, price, limits, terms, order, keys
+                    histogram, mask, lo, missing, ordered[a], room, price, member, limits[NEGATION], terms, order, keys
                 )
                 gain = best[0] - worth_now + price * costs[a]
                 if gain > most and (costs[a] or best[1] != _DROP):
@@ -309,5 +315,5 @@ def improve(
             for place in range(first, end):
                 mask[order[place] if form >= _IN else place] = form != _NOT_IN
             mask[missing] = form <= _MISSING
-            costs[chosen] = _cost(mask, lo, missing, ordered[chosen], limits[MEMBER])
+            costs[chosen] = form != _DROP
             _satisfying(upto, mask, lo, missing + 1, sets[chosen])

@@ -18,9 +18,6 @@ from miner.rules.space import Space
 GUARDS = (1.0, 1e6)
 """Prices for missing the least accuracy: first one that steers towards it, then one that forbids."""
 
-MEMBER_COST = 0.15
-"""What each further value of a set costs, as a share of a comparison."""
-
 
 class Draft(NamedTuple):
     """A rule in terms of bins. Its `cost` is its length, with a little more for each further value of a set.
@@ -59,7 +56,7 @@ class Search:
     @cached_property
     def _limits(self) -> Array:
         o = self.options
-        return np.array([self.accuracy, o.min_strength, o.max_length or math.inf, o.negation, MEMBER_COST, self.prior])
+        return np.array([self.accuracy, o.min_strength, o.max_length or math.inf, o.negation, self.prior])
 
     @cached_property
     def _every_attribute(self) -> Array:

@@ -55,7 +55,7 @@ class RuleList:
     def cost(self) -> float:
         """Comparisons, and a little for each rule. Readers expect rules for the exceptions, not for the majority."""
         cost = sum(rule.cost + _RULE_COST for rule in self.rules)
-        return cost if self.default == self.space.majority else 1.1 * cost + 2
+        return cost if self.space.class_rows[self.default] >= 0.85 * self.space.class_rows.max() else 1.1 * cost + 2
 
     def errors(self) -> float:
         return self.space.weight(self.space.everything & ~self.right())

@@ -17,7 +17,6 @@ _BREVITY = 0.05
 _START_ENTRIES = 4000
 _ROUNDS = 2
 _LONG_LIST = 40
-_MAJORITY = 0.501
 
 
 @dataclass(frozen=True)
@@ -33,6 +32,10 @@ class _Tariff:
         if self.n_rows < TINY_TABLE:
             return 0.01
         return max(0.3 if self.doubt is None else 0.1, min(5e-5 * self.n_rows, 0.002 * self.baseline_errors))
+
+    def least_accuracy(self) -> float:
+        """What a rule must reach on its own: a majority, and more where the vote shows that the classes are clear."""
+        return max(0.501, 0.0 if self.doubt is None else 0.75 * (1 - self.doubt / self.n_rows))
 
     def errors(self, rules: RuleList) -> float:
         return rules.errors() + (self.doubt or 0)
@@ -60,7 +63,7 @@ def short_list(search: Search, by_row: Space, values: Array) -> RuleList:
     if smoothed:
         search = replace(search, space=smooth(search), prior=0.5)
         tariff = replace(tariff, doubt=(tariff.n_rows - search.space.weights.sum()) / 2)
-    rules = _select(search if has_beta else replace(search, accuracy=_MAJORITY), tariff)
+    rules = _select(search if has_beta else replace(search, accuracy=tariff.least_accuracy()), tariff)
     accuracy = 1 - tariff.errors(rules) / tariff.n_rows
     if accuracy < 0.55 and space.n_classes > 2 and not has_beta:
         # So many classes overlap that few rules can be right more often than not.

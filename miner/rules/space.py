@@ -85,8 +85,12 @@ class Space:
         return word_weights(self.rows)
 
     @cached_property
+    def class_rows(self) -> Array:
+        return np.bincount(self.true_labels, self.rows, self.n_classes)
+
+    @property
     def majority(self) -> int:
-        return int(np.argmax([self.counts(self.everything, label)[1] for label in range(self.n_classes)]))
+        return int(self.class_rows.argmax())
 
     def span(self, attribute: int) -> slice:
         return slice(self.offsets[attribute], self.offsets[attribute + 1])

@@ -16,6 +16,7 @@ from miner.rules.space import Space
 # The share of entries and of attributes that a round draws, and the residual below which entries are drawn less often.
 _DRAWN, _FLOOR = 0.6, 0.04
 _PRICE, _RIDGE, _LARGEST_STEP = 0.1, 1.5, 1.5
+_HEAVY = 8
 _MOST_ROUNDS = 6000
 
 
@@ -58,27 +59,32 @@ def _draw_residuals(
         for i in range(64 * w, min(64 * w + 64, len(odds))):
             residual = abs((labels[i] == label) - odds[i] / totals[i]) * weights[i]
             whole += residual
-            residuals[i] = max(residual, _FLOOR)
-            # A heavy granule is many rows, of which some would always be drawn.
-            drawn |= np.uint64(uniforms[i] * residuals[i] < _DRAWN * residual or weights[i] > 8) << np.uint64(i & 63)
+            # A heavy granule is many rows, of which the usual share would be drawn.
+            is_heavy = weights[i] > _HEAVY
+            residuals[i] = _DRAWN * residual if is_heavy else max(residual, _FLOOR)
+            drawn |= np.uint64(is_heavy or uniforms[i] * residuals[i] < _DRAWN * residual) << np.uint64(i & 63)
             inside |= np.uint64(labels[i] == label) << np.uint64(i & 63)
         groups[0, w], groups[1, w] = drawn & inside, drawn & ~inside
     return whole
 
 
 @kernel
-def _slope(cover: Array, odds: Array, totals: Array, labels: Array, label: int, weights: Array) -> tuple[float, float]:
-    """The first and second derivative of the log-likelihood in a rule's weight."""
+def _newton_step(
+    cover: Array, groups: Array, odds: Array, totals: Array, labels: Array, label: int, weights: Array
+) -> float:
+    """The best change in a rule's weight. The entries that chose the rule flatter it, so they count half."""
     gradient = curvature = 0.0
     for w in range(len(cover)):
-        word = cover[w]
+        word, drawn = cover[w], groups[0, w] | groups[1, w]
         while word:
-            i = 64 * w + lowest_bit(word)
-            p = odds[i] / totals[i]
-            gradient += ((labels[i] == label) - p) * weights[i]
-            curvature += p * (1 - p) * weights[i]
+            bit = lowest_bit(word)
+            i = 64 * w + bit
+            share = _DRAWN if weights[i] > _HEAVY else float(drawn >> np.uint64(bit) & np.uint64(1))
+            p, weight = odds[i] / totals[i], weights[i] * (1 - share / 2)
+            gradient += ((labels[i] == label) - p) * weight
+            curvature += p * (1 - p) * weight
             word &= word - np.uint64(1)
-    return gradient, curvature
+    return gradient / (curvature + _RIDGE)
 
 
 @kernel
@@ -118,21 +124,19 @@ def boost(search: Search, effort: float, rate: float, *, limited: bool) -> Vote:
         start = search.seed(groups[0], rng.random()) if done % 5 == 1 else None
         allowed = search.some_attributes(_DRAWN)
         rule = search.improve(start, label, groups, (1, -1), *stages, weights=residuals, allowed=allowed)
-        if limited and not search.admits(rule):
+        if limited and rule.cost and not search.admits(rule):
             guarded = (Stage(0.5, _PRICE, guard=guard) for guard in GUARDS)
             rule = search.improve(rule.mask, label, groups, (1, -1), *guarded, weights=residuals)
-        if not (search.admits(rule) if limited else rule.cost):
+            if not search.admits(rule):
+                continue
+        step = rate * _newton_step(rule.cover, groups, odds[label], totals, space.labels, label, space.weights)
+        step, key = min(step, _LARGEST_STEP), (label, rule.mask.tobytes())
+        if step < 0.01 or (rule.cost and key not in found and len(found) == most):
             continue
-        # The entries that chose the rule flatter it, so they count half towards its weight.
-        slopes = [
-            _slope(cover, odds[label], totals, space.labels, label, space.weights)
-            for cover in (rule.cover, rule.cover & ~(groups[0] | groups[1]))
-        ]
-        gradient, curvature = (sum(pair) / 2 for pair in zip(*slopes, strict=True))
-        step = min(rate * gradient / (curvature + _RIDGE), _LARGEST_STEP)
-        key = label, rule.mask.tobytes()
-        if step >= 0.01 and (key in found or len(found) != most):
-            _scale(rule.cover, odds[label], totals, math.exp(step))
+        _scale(rule.cover, odds[label], totals, math.exp(step))
+        if rule.cost:
             found[key] = rule, step + found.get(key, (rule, 0.0))[1]
+        else:
+            base[label] += step
     ranked = sorted(found.values(), key=lambda pair: -pair[1])
     return Vote(base, [rule for rule, _ in ranked], [weight for _, weight in ranked])

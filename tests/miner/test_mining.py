@@ -131,6 +131,22 @@ def test_xor_among_noise_columns(rows, flipped):
     assert (result.predict(test)["prediction"] == test["class"]).mean() > 0.95
 
 
+@pytest.mark.parametrize(("preset", "least"), [("short", 0.93), ("accurate", 0.96)])
+def test_a_curved_border_in_two_columns(preset, least):
+    a = np.random.default_rng(1).normal(size=(4, 5000))
+    frame = pl.DataFrame(a.T).with_columns(y=a[0] ** 2 + a[1] ** 2 < 1.4)
+    assert miner.mine(frame, target="y", preset=preset).estimate.accuracy > least
+
+
+def test_a_category_with_a_thousand_values_is_not_memorised():
+    rng = np.random.default_rng(5)
+    zone, x = rng.integers(0, 1000, 20_000), rng.normal(size=20_000)
+    odds = np.exp(2 * x + 0.6 * rng.normal(size=1000)[zone])
+    frame = pl.DataFrame({"x": x, "zone": zone.astype(str), "y": rng.random(20_000) < odds / (1 + odds)})
+    with_it, without = (miner.mine(frame, target="y", ignore=ignored) for ignored in ([], ["zone"]))
+    assert with_it.estimate.accuracy > without.estimate.accuracy - 0.005
+
+
 def test_noise_gives_no_rules_and_says_so():
     results = [miner.mine(generators.noise(seed), target="class") for seed in range(60)]
     silent = [result for result in results if not result.model.rules]

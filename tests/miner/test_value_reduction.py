@@ -9,7 +9,8 @@ import pytest
 from miner import MineOptions
 from miner.pipeline import reduce_table
 from miner.rules.bitsets import unpack
-from miner.rules.search import MEMBER_COST, Search, Stage
+from miner.rules.reduction import MEMBER_COST
+from miner.rules.search import Search, Stage
 from miner.rules.selection import RuleList
 from miner.rules.space import build_spaces
 from miner.table import read_table
