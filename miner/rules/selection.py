@@ -1,12 +1,13 @@
 """Selection of a short list of rules, of which the first match decides.
 
 The list is improved by local search on errors plus a price for each comparison: cover what is still wrong with new
-rules, move rules to their best rank, reduce each again in the place where it stands, and drop those that do not pay.
+rules, move rules to their best rank, reduce each again in the place where it stands, merge
+like rules, and drop those that do not pay.
 """
 
 import math
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import partial, reduce
 from itertools import accumulate, islice
 
 import numpy as np
@@ -232,6 +233,38 @@ class RuleList:
             for a in self.space.conditioned(start):
                 start[self.space.span(a)] |= self.search.rng.random() < 0.5
         return partial(self._reduce, start, rule.label, groups, grow=attempt > 0, allowed=allowed)
+
+    def merge(self) -> None:
+        """Replace two rules of a class by one reduced from both, where that lowers the loss."""
+        loss = self.loss()
+        for pair in self._alike_pairs():
+            rules = self.rules
+            ranks = [rank for rank, rule in enumerate(rules) if any(rule is one for one in pair)]
+            if len(ranks) < 2:
+                continue
+            rest = [rule for rank, rule in enumerate(rules) if rank not in ranks]
+            for rank in {ranks[0], ranks[1] - 1}:
+                self.rules = rest[rank:]
+                taken = reduce(np.bitwise_or, (rule.cover for rule in rest[:rank]), self.nothing)
+                groups = self._groups(pair[0].label, taken, self.right())
+                merged = self._reduce(self.space.hull(pair[0].mask, pair[1].mask), pair[0].label, groups, grow=False)
+                if merged:
+                    self.rules = [*rest[:rank], merged, *rest[rank:]]
+                    if (lower := self.loss()) < loss:
+                        loss, rules = lower, self.rules
+            self.rules = rules
+
+    def _alike_pairs(self) -> list[tuple[Draft, Draft]]:
+        """Each rule with the rule of its class that has most nearly the same conditions."""
+        pairs = set()
+        masks, labels = np.array([rule.mask for rule in self.rules]), np.array([rule.label for rule in self.rules])
+        for rank, rule in enumerate(self.rules):
+            kin = np.flatnonzero((labels == rule.label) & (np.arange(len(labels)) != rank))
+            if len(kin):
+                differing = np.add.reduceat(masks[kin] != rule.mask, self.space.offsets[:-1], axis=1, dtype=float)
+                nearest = int(kin[np.sqrt(differing / np.diff(self.space.offsets)).sum(axis=1).argmin()])
+                pairs.add((min(rank, nearest), max(rank, nearest)))
+        return [(self.rules[first], self.rules[second]) for first, second in sorted(pairs)]
 
     def choose_default(self, tries: int) -> None:
         """Try as the default the classes that would save most, in entries left over and in the cost of their rules."""

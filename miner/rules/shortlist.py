@@ -15,8 +15,7 @@ from miner.rules.thresholds import refit
 _SMOOTHED_ROWS, _SMOOTHED_CLASSES = 8000, 50
 _BREVITY = 0.05
 _START_ENTRIES = 4000
-_ROUNDS = 2
-_LONG_LIST = 40
+_LONG_LIST = 50
 
 
 @dataclass(frozen=True)
@@ -79,7 +78,7 @@ def short_list(search: Search, by_row: Space, values: Array) -> RuleList:
 
 def _select(search: Search, tariff: _Tariff) -> RuleList:
     rules = _best_start(search, tariff)
-    for _ in range(_ROUNDS):
+    for _ in range(1 if tariff.doubt is None else 2):
         _improve(rules, tariff)
     rules.price = tariff.price(rules)
     rules.revise(1)
@@ -132,5 +131,9 @@ def _improve(rules: RuleList, tariff: _Tariff) -> None:
     rules.cover()
     rules.cover(first=True)
     rules.reorder()
-    rules.revise(3 if len(rules.rules) < _LONG_LIST else 1)
+    if len(rules.rules) < _LONG_LIST:
+        rules.revise(3)
+        rules.merge()
+    else:
+        rules.revise(1)
     rules.choose_default(1)

@@ -104,6 +104,18 @@ class Space:
         wider[self.span(attribute)] = True
         return wider
 
+    def hull(self, one: Array, other: Array) -> Array:
+        """The narrowest mask that admits all that either of two does."""
+        mask = one | other
+        for a in self.conditioned(mask):
+            admitted = mask[self.span(a)]
+            inside = np.flatnonzero(admitted)
+            if admitted[-1] and len(inside) > 1:
+                admitted[:] = True
+            elif self.ordered[a]:
+                admitted[inside[0] : inside[-1]] = True
+        return np.asarray(mask)
+
     def conditioned(self, mask: Array) -> Array:
         """The attributes on which a mask has a condition."""
         return np.flatnonzero(~np.logical_and.reduceat(mask, self.offsets[:-1]))

@@ -84,7 +84,7 @@ def test_no_single_change_improves_a_reduced_rule(seed):
 def test_a_list_counts_its_errors_rightly_and_no_move_adds_loss(seed):
     rules = RuleList(make_search(seed, accuracy=0.5), 0.6)
     space, losses = rules.space, [rules.loss()]
-    for move in (rules.cover, lambda: rules.cover(first=True), rules.reorder, lambda: rules.revise(3)):
+    for move in (rules.cover, lambda: rules.cover(first=True), rules.reorder, lambda: rules.revise(3), rules.merge):
         move()
         predicted = np.full(len(space.codes), rules.default)
         for rule in reversed(rules.rules):
@@ -94,6 +94,23 @@ def test_a_list_counts_its_errors_rightly_and_no_move_adds_loss(seed):
         losses.append(rules.loss())
     assert all(after <= before + 1e-9 for before, after in itertools.pairwise(losses))
     assert losses[-1] < 0.7 * losses[0]
+
+
+def test_two_halves_of_a_rule_merge():
+    rules = RuleList(make_search(0, accuracy=0.5), 2.0)
+    space = rules.space
+    rules.cover()
+    whole, before = rules.rules[0], rules.loss()
+    colours = np.flatnonzero(whole.mask[space.span(2)][:-2]) + space.offsets[2]
+    halves = [whole.mask.copy(), whole.mask.copy()]
+    for half, kept in zip(halves, (colours[:1], colours[1:]), strict=True):
+        half[space.span(2)] = False
+        half[kept] = True
+    count = len(rules.rules)
+    rules.rules[:1] = [whole._replace(mask=half, cover=space.cover(half), cost=cost(space, half)) for half in halves]
+    assert rules.loss() > before
+    rules.merge()
+    assert len(rules.rules) == count and rules.loss() <= before
 
 
 def test_a_thinned_space_keeps_the_class_weights():
