@@ -48,7 +48,7 @@ class _Tariff:
         if self.n_rows < TINY_TABLE:
             return self.opening()
         errors = self.errors(rules)
-        chance = max(0.4, 0.1 * math.sqrt(errors)) if self.doubt is None else 0.08
+        chance = max(0.4, 0.1 * math.sqrt(errors / (rules.space.n_classes - 1))) if self.doubt is None else 0.08
         brevity = _BREVITY * math.sqrt(errors) * self.n_rows**0.35 / (rules.cost() + 5) ** 0.75
         return max(chance, min(brevity, 0.01 * self.baseline_errors))
 
