@@ -2,12 +2,13 @@
 
 import json
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from miner.errors import InputError
 from service.names import distinct_names
 from service.store.database import Database
-from service.store.transaction import DatabaseError, Row, Transaction, plain_errors
+from service.store.transaction import DatabaseError, Row, Transaction,
 
 # Other table functions read files, change state or run SQL of their own, even in a read-only transaction.
 TABLE_FUNCTIONS = frozenset(
@@ -30,16 +31,18 @@ def select(database: Database, query: str, *, limit: int, timeout: float) -> lis
         _require_read_only(tx, query)
         tx.sql(f"SET max_execution_time = {max(1, round(timeout * 1000))}")
         try:
-            with plain_errors():
-                result = tx.native.execute(query)
-                names = distinct_names([column[0] for column in result.description])
-                rows = result.fetchmany(limit)
+            names, rows = tx.interruptibly(partial(_fetch, tx, query, limit))
         except DatabaseError as error:
             if "maximum execution time" in error.detail:
                 raise InputError(f"The query ran for over {timeout:g} seconds. Raise --timeout.") from error
             raise
         tx.restart()
     return [dict(zip(names, row, strict=True)) for row in rows]
+
+
+def _fetch(tx: Transaction, query: str, limit: int) -> tuple[list[str], list[tuple[Any, ...]]]:
+    result = tx.native.execute(query)
+    return distinct_names([column[0] for column in result.description]), result.fetchmany(limit)
 
 
 def _require_read_only(tx: Transaction, query: str) -> None:

@@ -1,8 +1,9 @@
 """One transaction, with the few ways in which statements run in it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import duckdb
 import sqlalchemy as sa
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 Row = dict[str, Any]
+Result = TypeVar("Result")
 
 
 class DatabaseError(InputError):
@@ -53,17 +55,30 @@ class Transaction:
             return [dict(row) for row in self.connection.execute(statement).mappings()]
 
     def sql(self, text: str, *parameters: Any) -> list[tuple[Any, ...]]:
-        with plain_errors():
-            return self.native.execute(text, parameters).fetchall()
+        return self.interruptibly(lambda: self.native.execute(text, parameters).fetchall())
 
     def columns(self, relation: str) -> dict[str, str]:
         """The name and type of each column of a table, view or table function."""
         return {name: type for name, type, *_ in self.sql(f"DESCRIBE FROM {relation}")}
 
     def frame(self, query: str) -> "pl.DataFrame":
-        with plain_errors():
-            frame: pl.DataFrame = self.native.sql(query).pl()
-        return frame
+        return self.interruptibly(lambda: self.native.sql(query).pl())
+
+    def interruptibly(self, query: Callable[[], Result]) -> Result:
+        """Run a query in a thread. While DuckDB waits for one of its own threads, it does not hear Ctrl-C."""
+        with plain_errors(), ThreadPoolExecutor(1) as pool:
+            # Start the thread first, so that Ctrl-C cannot catch it half started with the query in hand.
+            pool.submit(bool).result()
+            try:
+                running = pool.submit(query)
+                while not wait([running], timeout=0.1).done:
+                    pass
+            except KeyboardInterrupt:
+                idle = pool.submit(bool)
+                while not wait([idle], timeout=0.01).done:
+                    self.native.interrupt()
+                raise
+            return running.result()
 
     def insert(self, table: sa.Table, frame: "pl.DataFrame") -> None:
         """Insert many rows at once. DuckDB takes Arrow far faster than bound values."""
