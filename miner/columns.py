@@ -1,5 +1,7 @@
 """Polars columns in the few forms that mining and prediction work on."""
 
+from typing import Any
+
 import polars as pl
 
 from miner.values import MOMENTS
@@ -15,6 +17,13 @@ _TYPES: dict[type[pl.DataType], str] = {
     pl.Date: "date",
     pl.Time: "time",
 }
+
+
+def as_frame(table: Any) -> pl.DataFrame:
+    """A Polars frame from a lazy one, a pandas frame, an Arrow table or a dict of columns."""
+    if isinstance(table, pl.LazyFrame):
+        return table.collect()
+    return table if isinstance(table, pl.DataFrame) else pl.DataFrame(table)
 
 
 def type_of(dtype: pl.DataType) -> str | None:

@@ -6,6 +6,7 @@ A missing value, NaN included, satisfies only `is null`.
 import json
 import re
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Any, Literal
 
@@ -109,6 +110,9 @@ class Condition:
             return pl.lit(Decimal(to_text(value)))
         if dtype.is_float():
             return pl.lit(float(value), pl.Float32 if self.type == "float" else pl.Float64)
+        if isinstance(value, datetime) and isinstance(dtype, pl.Datetime):
+            # A time without a zone is taken for UTC, as in the store.
+            return pl.lit(value.replace(tzinfo=UTC if dtype.time_zone else None))
         return pl.lit(value)
 
     def to_dict(self) -> dict[str, Any]:

@@ -15,11 +15,14 @@ import math
 import numpy as np
 
 from miner.kernels import Array, inner, kernel
+from miner.roles import MAX_VALUES
 
 # Silverman's factor for the biweight kernel.
 _BANDWIDTH = 2.5
 # A cut that halves all rows is worth this share of a perfect one. Without signal, cuts so fall on quantiles.
 _EVENNESS = 0.0125
+# The surprise that a further cut needs, for a pattern finer than the kernel, such as numbers that are really codes.
+_INSISTENT = 12.0
 
 
 @inner
@@ -132,19 +135,20 @@ def density_cuts(
     probe: Array,
     labels: Array,
     emphasis: Array,
-    n_cells: int,
+    n_smoothed: int,
     codes: Array,
     gaps: Array,
     surprises: Array,
 ) -> int:
-    """Cut one column, and return the number of cuts, at most len(gaps).
+    """Cut one column, and return the number of cuts: `n_smoothed`, and more only where the raw counts insist.
 
-    `probe` holds some of its values, sorted, from which the grid is made; `n_cells` is a power of two.
+    `probe` holds some of its values, sorted, from which the grid is made. It has len(gaps) cells, a power
+    of two.
     For each cut, in ascending order, `gaps` gets the range in which it may lie and `surprises` -log of the chance
     that it parts the classes so well. `codes` gets each row's bin; missing values come last.
     """
     n_classes = len(emphasis)
-    borders = np.zeros(n_cells)
+    borders = np.zeros(len(gaps))
     cells = _grid(probe, borders)
     counts = np.zeros((cells + 1, n_classes))
     least, most = np.zeros(cells), np.zeros(cells)
@@ -183,9 +187,13 @@ def density_cuts(
     # Not a literal, for which Numba would compile the functions below once more.
     lo = cut = int(ends[cells])
     evenness = 4 * _EVENNESS / len(values)
-    for _ in range(len(gaps)):
-        for start in (lo, cut):
-            best[start], gains[start] = _best_cut(masses, emphasis, start, ends[start], evenness)
+    for turn in range(min(cells, MAX_VALUES)):
+        for start in range(cells):
+            if ends[start] and (start in (lo, cut) or turn == n_smoothed):
+                source = masses if turn < n_smoothed else counts
+                best[start], gains[start] = _best_cut(
+                    source, emphasis, start, ends[start], evenness * (turn < n_smoothed)
+                )
         for start in range(cells):
             if gains[start] > gains[lo]:
                 lo = start
@@ -200,6 +208,8 @@ def density_cuts(
             cut, ratio = edge, edge_ratio
         half = freedom / 2
         surprise[cut] = ratio - half - half * math.log(ratio / half) if ratio > half > 0 else 0.0
+        if turn >= n_smoothed and surprise[cut] < _INSISTENT:
+            break
         ends[lo], ends[cut] = cut, hi
 
     bins = np.zeros(cells + 1, np.int64)

@@ -108,6 +108,7 @@ def discretise(attributes: tuple[Attribute, ...], sample: Sample) -> Coded:
     emphasis = (np.maximum(class_rows, 1) / sample.n_rows) ** -0.5
     probe = _probe_rows(sample, class_rows)
     most_cuts = min(max(_MOST_CUTS, 2 * sample.n_classes), MAX_VALUES)
+    cells = max(256, 1 << most_cuts.bit_length())
     # Some column's best cut looks good by chance, the more so the more there are.
     bar = math.log(len(attributes) * 50 + 1)
 
@@ -118,13 +119,12 @@ def discretise(attributes: tuple[Attribute, ...], sample: Sample) -> Coded:
             bins = fixed if attribute.ordered else _nominal_bins(attribute, values)
             codes[index] = bins.codes(values)
             return bins
-        gaps, surprises = np.empty((most_cuts, 2)), np.empty(most_cuts)
-        sorted_probe, cells = np.sort(values[probe]), max(256, 1 << most_cuts.bit_length())
-        n_cuts = density_cuts(values, sorted_probe, sample.labels, emphasis, cells, codes[index], gaps, surprises)
+        gaps, surprises, sorted_probe = np.empty((cells, 2)), np.empty(cells), np.sort(values[probe])
+        n_cuts = density_cuts(values, sorted_probe, sample.labels, emphasis, most_cuts, codes[index], gaps, surprises)
         parting = _granule_borders(surprises[:n_cuts], bar, codes[index], max(_GRANULE_CUTS, sample.n_classes))
         whole = attribute.type == "integer" or not (np.floor(values) < values).any()
-        coarse = n_cuts == most_cuts or not whole
-        return Bins(attribute, np.cumsum([0, *parting, 1]), gaps[:n_cuts], _NONE, whole, coarse)
+        coarse = n_cuts >= most_cuts or not whole
+        return Bins(attribute, np.cumsum([0, *parting, 1]), gaps[:n_cuts].copy(), _NONE, whole, coarse)
 
     return Coded(sample, tuple(each(code, range(len(attributes)), sample.n_rows * 20)), codes)
 

@@ -11,7 +11,7 @@ class InputError(ValueError):
 def nearest(name: str, known: Iterable[str]) -> str | None:
     """The known name that `name` is most likely a misspelling of."""
     folded = {k.casefold(): k for k in known}
-    matches = get_close_matches(name.casefold(), folded, n=1, cutoff=0)
+    matches = get_close_matches(str(name).casefold(), folded, n=1, cutoff=0)
     return folded[matches[0]] if matches else None
 
 

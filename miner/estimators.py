@@ -1,5 +1,6 @@
 """scikit-learn estimators for Polars, pandas and NumPy input. They need the `sklearn` extra."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
@@ -17,7 +18,7 @@ from miner.discretise import ordered_codes
 from miner.kernels import Array
 from miner.options import MineOptions, Preset, ReductOptions, TableOptions
 from miner.pipeline import fit, reduce_table
-from miner.table import DecisionTable, read_table
+from miner.table import DecisionTable, listing, read_table
 from miner.values import to_number
 
 
@@ -55,15 +56,25 @@ class _Miner(BaseEstimator):  # type: ignore[misc]
         labels = y if isinstance(y, pl.Series) else None
         if labels is None:
             labels = _series(y if hasattr(y, "iloc") and y.ndim == 1 else column_or_1d(y, warn=True))
+        if not frame.width:
+            raise ValueError("X has no columns. If a selector comes first, it found none that beats chance.")
         check_consistent_length(frame, labels)
         if labels.has_nulls() or (labels.dtype.is_float() and not labels.is_finite().all()):
             raise ValueError("Input y contains NaN, infinity or missing labels. Leave those rows out.")
+        if getattr(y, "dtype", None) is np.dtype(object) and len({isinstance(label, str) for label in np.ravel(y)}) > 1:
+            raise ValueError("y mixes text with other labels. Give them all one type.")
         if labels.dtype.is_float() or labels.dtype == pl.Object:
             check_classification_targets(labels.to_numpy())
         params = self.get_params()
         options = kind(**{**params, "target": target})
         options = kind(**{**params, "target": target, "categorical": (*options.categorical, target)})
         table = read_table(frame.hstack([labels.alias(target)]), options, nominal=params.get("nominal", False))
+        self.notices_ = table.notices
+        if unusable := [name for name, role in table.set_aside.items() if role == "unsupported type"]:
+            warnings.warn(
+                f"Rules cannot compare the values of {listing(unusable)}. Convert them to numbers or text.",
+                stacklevel=3,
+            )
         dtype = getattr(y, "dtype", None)
         return (
             table,
@@ -84,10 +95,18 @@ def _by_column(array: Array) -> Array:
 
 def _series(column: Any) -> pl.Series:
     """A pandas or NumPy column. Python objects are typed by their values, with None and NaN as missing."""
+    if hasattr(column, "iloc"):
+        if hasattr(column, "sparse"):
+            column = column.sparse.to_dense()
+        if hasattr(column, "cat") and column.cat.categories.dtype.name.startswith("interval"):
+            column = column.cat.rename_categories(str)
+        column = column.where(column.notna(), None) if column.dtype == object else column
+    elif column.dtype.kind == "M" and column.dtype != "datetime64[D]":
+        column = column.astype("datetime64[us]")
     if column.dtype != object:
         return pl.Series(column)
-    values = column.where(column.notna(), None) if hasattr(column, "iloc") else column
-    return pl.Series([None if value != value else value for value in values.tolist()], strict=False)
+    # NaN is unequal to itself, and pandas' NA is neither equal nor unequal.
+    return pl.Series([v if (v == v) is True or (v == v) is np.True_ else None for v in column.tolist()], strict=False)
 
 
 class RuleClassifier(ClassifierMixin, _Miner):  # type: ignore[misc]
@@ -185,7 +204,10 @@ class DensityDiscretiser(OneToOneFeatureMixin, TransformerMixin, _Miner):  # typ
                 out[np.isnan(numbers)] = -1
             elif column.name in self.categories_:
                 values = self.categories_[column.name]
-                out[:] = plain_series(column).replace_strict(values, range(len(values)), default=-1).fill_null(-1)
+                known = plain_series(column)
+                out[:] = (
+                    known.replace_strict(values, range(len(values)), default=-1).fill_null(-1) if known.count() else -1
+                )
         return codes
 
 

@@ -10,7 +10,8 @@ from miner.discretise import Coded
 from miner.options import MineOptions, TableOptions
 from miner.pipeline import Reduced
 from miner.reducts import TINY_TABLE, Found
-from miner.results import Reducts
+from miner.results import Estimate, Reducts
+from miner.roles import MAX_VALUES
 from miner.ruleset import Rule, RuleSet
 from miner.table import listing
 from miner.values import family, to_stored, to_text
@@ -40,10 +41,19 @@ def reduction(reduced: Reduced, options: TableOptions, rules: tuple[Rule, ...] =
         for name, dtype in table.frame.schema.items()
         if name != options.target
     ]
-    notices = table.notices
+    notices = table.notices + reduced.order.notices + _crowded(coded)
     if table.n_rows < TINY_TABLE:
         notices += (f"{table.n_rows} rows are too few to tell a pattern from chance. The result describes only them.",)
     return Reducts(tuple(measured), beta, pl.DataFrame(roles, _ATTRIBUTES, orient="row"), _cuts(coded, rules), notices)
+
+
+def _crowded(coded: Coded) -> tuple[str, ...]:
+    names = [
+        b.attribute.name
+        for b in coded.bins
+        if len(b.attribute.values if b.attribute.values is not None else ()) > MAX_VALUES
+    ]
+    return (f"Rules tell apart only the {MAX_VALUES:,} commonest values of {listing(names)}.",) if names else ()
 
 
 def _cuts(coded: Coded, rules: tuple[Rule, ...]) -> pl.DataFrame:
@@ -84,6 +94,16 @@ def give_aways(coded: Coded, target: str) -> list[str]:
     ]
 
 
+def strained_beta(model: RuleSet, estimate: Estimate | None, beta: float | None) -> list[str]:
+    found = estimate and estimate.rule_accuracy
+    if beta is None or not model.deciding or found is None or found >= 0.97 - beta:
+        return []
+    return [
+        f"On unseen rows such rules are only {found:.0%} accurate, so they reach --beta {beta} partly by luck. "
+        "The table is noisier than that: try a larger beta."
+    ]
+
+
 def missing_rules(reduced: Reduced, model: RuleSet, options: MineOptions) -> list[str]:
     """Notices that say why there are no rules, or which classes have none."""
     limits = [
@@ -99,7 +119,7 @@ def missing_rules(reduced: Reduced, model: RuleSet, options: MineOptions) -> lis
         return [f"No rules: no attribute predicts {model.target} better than chance. {always}"]
     without = sorted(set(range(len(model.classes))) - {rule.label for rule in model.rules})
     names = listing([words(model.classes[label]) for label in without], most=50)
-    notices = [f"No rule{within} beats chance for {model.target} = {names}."] if without else []
+    notices = [f"No rule{within} was found for {model.target} = {names}."] if without else []
     if not model.deciding:
         start = "No rule decides" if model.rules else "No rules"
         notices.insert(0, f"{start}: none{within} predicts better than the majority class. {always}")

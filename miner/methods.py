@@ -31,6 +31,7 @@ def mine(frame: pl.DataFrame, progress: Progress | None = None, **options: Any) 
         *reduction.notices,
         *findings.give_aways(reduced.coded, chosen.target),
         *findings.missing_rules(reduced, model, chosen),
+        *findings.strained_beta(model, unseen, chosen.beta),
     )
     return Mining(model, reduction, table.n_rows, table.row_filter, unseen, notices)
 

@@ -3,7 +3,7 @@
 This module imports nothing heavy, so that `--help` is quick.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import MISSING, dataclass, field, fields
 from numbers import Integral, Real
 from typing import Any, Literal, get_args
@@ -16,6 +16,13 @@ Preset = Literal["short", "accurate"]
 def option(help: str, default: Any = MISSING, *, minimum: int | None = None, **kwargs: Any) -> Any:
     """A dataclass field with its help text. `minimum` marks a whole number and bounds it."""
     return field(default=default, metadata={"help": help, "minimum": minimum}, **kwargs)
+
+
+def _several(given: Any) -> tuple[Any, ...]:
+    """None, one value or many, as a tuple."""
+    if given is None:
+        return ()
+    return tuple(given) if isinstance(given, Iterable) and not isinstance(given, str) else (given,)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,9 +47,8 @@ class TableOptions:
 
     def __post_init__(self) -> None:
         for name in ("ignore", "categorical"):
-            names = getattr(self, name) or ()
-            object.__setattr__(self, name, (names,) if isinstance(names, str) else tuple(names))
-        object.__setattr__(self, "cuts", {name: tuple(at) for name, at in (self.cuts or {}).items()})
+            object.__setattr__(self, name, _several(getattr(self, name)))
+        object.__setattr__(self, "cuts", {name: _several(at) for name, at in (self.cuts or {}).items()})
         for declared in fields(self):
             value, minimum = getattr(self, declared.name), declared.metadata["minimum"]
             if minimum is None or (value is None and declared.default is None):

@@ -3,14 +3,13 @@
 from dataclasses import dataclass
 
 from miner.discretise import Coded, discretise
-from miner.kernels import Array
 from miner.options import MineOptions, TableOptions
 from miner.progress import between, quiet
 from miner.reducts import ReductSearch
 from miner.results import Progress
 from miner.rules.generation import generate_rules
 from miner.ruleset import RuleSet
-from miner.sampling import draw_sample, shuffled
+from miner.sampling import Shuffled, draw_sample, shuffled
 from miner.table import DecisionTable
 
 _REDUCT_ROWS = 16_000
@@ -21,7 +20,7 @@ class Reduced:
     """A table after the first stages. `order` is its rows, shuffled."""
 
     table: DecisionTable
-    order: Array
+    order: Shuffled
     coded: Coded
     reducts: ReductSearch
 
@@ -40,8 +39,9 @@ def fit(table: DecisionTable, options: MineOptions, progress: Progress = quiet) 
     bins = [reduced.coded.bins[a] for a in reduced.reducts.superreduct]
     progress("Generating rules", 0.4)
     sample = draw_sample(table, reduced.order, [b.attribute for b in bins], _rule_rows(table.n_rows, options))
+    n_reduct = min(len(reduced.reducts.best.attributes), len(bins))
     n_values = {b.attribute.name: max(b.size - 2, 1) for b in reduced.coded.bins}
-    return reduced, generate_rules(table, sample, bins, len(reduced.reducts.best.attributes), n_values, options)
+    return reduced, generate_rules(table, sample, bins, n_reduct, n_values, options)
 
 
 def _rule_rows(n_rows: int, options: MineOptions) -> int:

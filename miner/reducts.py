@@ -17,8 +17,10 @@ TINY_TABLE = 30
 
 # A small table can rule little out, so the bar for the superreduct starts low and rises with the rows.
 _LAX_BAR = 0.3
-# With up to 1,024 bins each, more would overflow the 16 bits that number them.
 _MOST_ATTRIBUTES = 63
+# The rule search numbers all bins in 16 bits.
+_MOST_BINS = 65_535
+_FEW_ATTRIBUTES = 12
 _MOST_PASSES = 24
 _MOST_REDUCTS = 5
 _LAZY_ROWS = 3000
@@ -49,6 +51,7 @@ class ReductSearch:
         sample = coded.sample
         self.labels, self.n_classes = sample.labels, sample.n_classes
         self.sizes = np.array([bins.groups[-1] + 1 for bins in coded.bins], np.int64)
+        self.n_bins = np.array([bins.size for bins in coded.bins], np.int64)
         self.codes = np.empty_like(coded.codes)
         for bins, codes, out in zip(coded.bins, coded.codes, self.codes, strict=True):
             bins.groups.astype(np.uint16).take(codes, out=out)
@@ -78,14 +81,14 @@ class ReductSearch:
         known = self.scores.setdefault(frozenset(given), np.full((len(self.sizes), 2), np.nan))
         new = candidates[np.isnan(known[candidates, 0])]
         if len(new):
-            known[new] = self._score(self.partition(given), self.codes, self.sizes, new)
+            known[new] = self._score(self.partition(given), new)
         return known[candidates, 0], known[candidates, 1]
 
-    def _score(self, partition: _Partition, codes: Array, sizes: Array, candidates: Array) -> Array:
+    def _score(self, partition: _Partition, candidates: Array) -> Array:
         scores, rows, starts = np.empty((len(candidates), 2)), partition.rows, partition.starts
         each_span(
             lambda span: score_attributes(
-                rows, starts, codes, sizes, self.labels, self.n_classes, candidates[span], scores[span]
+                rows, starts, self.codes, self.sizes, self.labels, self.n_classes, candidates[span], scores[span]
             ),
             len(candidates),
             len(candidates) * len(rows),
@@ -131,16 +134,18 @@ class ReductSearch:
         codes = self.codes[np.ix_(candidates, partition.rows[picked])] & 7
         screen_pairs(np.ascontiguousarray(codes), residuals[picked], scores)
         a, b = (int(candidates[i]) for i in np.unravel_index(scores.argmax(), scores.shape))
-        size = self.sizes[a] * self.sizes[b]
-        if size >= 1 << 12:
-            return []
-        joint = (self.codes[a] * int(self.sizes[b]) + self.codes[b])[None]
-        surprise = self._score(partition, joint, np.array([size]), np.zeros(1, np.int64))[0, 1]
-        return [a, b] if surprise > self.bar + math.log(len(candidates)) else []
+        return [a, b] if self._need([*given, a, b], b) > self.bar + math.log(len(candidates)) else []
+
+    def all_together(self, candidates: Array) -> list[int]:
+        """A few attributes that tell nothing until all are taken, as in parity."""
+        taken: list[int] = candidates.tolist()
+        is_telling = len(taken) <= _FEW_ATTRIBUTES and any(self._need(taken, a) > self.bar + 3 for a in taken)
+        return taken if is_telling else []
 
     def drop_redundant(self, taken: list[int]) -> list[int]:
         """Drop attributes that the others have made redundant, the least telling first."""
         while len(taken) > 1:
+            self.partition(taken)
             needs = each(partial(self._need, taken), taken, len(taken) * len(self.labels))
             if min(needs) > self.bar:
                 break
@@ -153,7 +158,12 @@ class ReductSearch:
         rest = [a for a in taken if a != attribute]
         if self.tiny:
             return math.inf if len(self.partition(rest).rows) > len(self.partition(taken).rows) else 0.0
-        return float(self.score(rest, np.array([attribute]))[1][0])
+        # Of the many partitions on the way, only those that the search itself passes through are worth keeping.
+        place = taken.index(attribute)
+        partition = self.partition(rest[:place])
+        for a in rest[place:]:
+            partition = self._split(partition, self.codes[a], self.sizes[a])
+        return float(self._score(partition, np.array([attribute]))[0, 1])
 
     def extend(self, taken: list[int], free: Array, bar: float, *, pairs: bool = False) -> list[int]:
         """Take `free` attributes, the most telling first, while their surprise is above the bar."""
@@ -164,6 +174,7 @@ class ReductSearch:
             step = self.best_single(taken, np.flatnonzero(free), bar)
             if not step and pairs and not self.tiny:
                 step = self.best_pair(taken, np.flatnonzero(free))
+                step = step or ([] if taken else self.all_together(np.flatnonzero(free)))
             if not step:
                 break
             taken += step
@@ -202,7 +213,9 @@ class ReductSearch:
 
         One reduct alone makes worse rules: what is redundant among whole granules may still sharpen one rule.
         """
-        return [a for taken in self._passes for a in taken][:_MOST_ATTRIBUTES]
+        most = max(_MOST_ATTRIBUTES, len(self._passes[0]) if self._passes else 0)
+        attributes = [a for taken in self._passes for a in taken][:most]
+        return attributes[: np.searchsorted(np.cumsum(self.n_bins[attributes]), _MOST_BINS, side="right")]
 
     def reducts(self) -> list[Found]:
         """The best reduct, and the different ones that the later passes lead to."""

@@ -55,12 +55,16 @@ class Reducts:
 
 @dataclass(frozen=True)
 class Estimate:
-    """Accuracy on rows that did not choose the rules, beside always answering the majority class."""
+    """Accuracy on rows that did not choose the rules, beside always answering the majority class.
+
+    `rule_accuracy` is the accuracy on those of them that a rule decided, if any.
+    """
 
     accuracy: float
     baseline: float
     rows: int
     method: str
+    rule_accuracy: float | None
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from miner.columns import type_of
+from miner.columns import as_frame, type_of
 from miner.conditions import Condition, words
 from miner.errors import InputError, require_columns
 from miner.predictors import PREDICTORS
@@ -141,6 +141,7 @@ class RuleSet:
         return PREDICTORS[self.predictor](self).rule_id_sql()
 
     def _readable(self, frame: pl.DataFrame) -> pl.DataFrame:
+        frame = as_frame(frame)
         require_columns(self.attributes, frame.columns, "the rules read it")
         for name, wanted in self.attributes.items():
             column = frame.get_column(name)

@@ -33,6 +33,34 @@ class Sample:
         return len(self.class_weights)
 
 
+@dataclass(frozen=True)
+class Shuffled:
+    """Row numbers by class, then by a hash of the row. Equal rows stand together, in no matter what order.
+
+    Where rows have been copied, as by loading a file twice, `originals` marks the first of each set of equal rows.
+    """
+
+    rows: Array
+    originals: Array | None = None
+
+    @property
+    def n_originals(self) -> int:
+        return len(self.rows) if self.originals is None else int(np.count_nonzero(self.originals))
+
+    @property
+    def notices(self) -> tuple[str, ...]:
+        copies = len(self.rows) - self.n_originals
+        notice = (
+            f"{copies:,} of {len(self.rows):,} rows are copies of others. The search takes each row once, and tests "
+            "keep copies together, but strength, support and p-values count them all."
+        )
+        return (notice,) if copies else ()
+
+    def folds(self, n: int) -> Array:
+        """The fold of each of `rows`. Copies share one, as a row is not unseen if its copy was seen."""
+        return (np.arange(len(self.rows)) if self.originals is None else np.cumsum(self.originals) - 1) % n
+
+
 @kernel
 def _mix(hashes: Array, values: Array) -> None:
     for i in range(len(hashes)):
@@ -43,8 +71,7 @@ def _mix(hashes: Array, values: Array) -> None:
         hashes[i] = mixed ^ (mixed >> np.uint64(32))
 
 
-def shuffled(table: DecisionTable, seed: int) -> Array:
-    """Row numbers by class, then by a hash of the row. Equal rows stand together, in no matter what order."""
+def shuffled(table: DecisionTable, seed: int) -> Shuffled:
     keys = np.full(table.n_rows, np.random.SeedSequence(seed).generate_state(1, np.uint64)[0])
 
     def hash_rows(start: int) -> None:
@@ -59,17 +86,39 @@ def shuffled(table: DecisionTable, seed: int) -> Array:
     parts = min(-(-len(keys) // (4 * _CHUNK)), 16)
     ends = [0, *pivots[np.arange(1, parts) * len(pivots) // parts].tolist(), 2**64 - 1]
 
-    def sort_range(ends: tuple[int, int]) -> Array:
+    def sort_range(ends: tuple[int, int]) -> tuple[Array, Array]:
         rows = np.flatnonzero((keys >= ends[0]) & (keys < ends[1]))
-        return rows.take(np.argsort(keys.take(rows)))
+        part = keys.take(rows)
+        order = np.argsort(part)
+        part, firsts = part.take(order), np.ones(len(rows), bool)
+        np.not_equal(part[1:], part[:-1], out=firsts[1:])
+        return rows.take(order), firsts
 
-    return np.concatenate(each(sort_range, pairwise(ends), table.n_rows))
+    rows, firsts = map(np.concatenate, zip(*each(sort_range, pairwise(ends), table.n_rows), strict=True))
+    return Shuffled(rows, firsts if _are_copies(table, rows, firsts) else None)
 
 
-def draw_sample(table: DecisionTable, order: Array, attributes: Sequence[Attribute], size: int) -> Sample:
-    """About `size` rows of the `shuffled` order, in which rare classes have more than their share."""
-    class_rows = table.class_rows
-    quotas = np.minimum(class_rows, np.maximum(class_rows * size // table.n_rows, size // (4 * len(class_rows))))
+def _are_copies(table: DecisionTable, rows: Array, firsts: Array) -> bool:
+    """Whether many rows recur a few times each, although the columns vary far too much for that to be chance."""
+    if np.count_nonzero(firsts) > 0.8 * len(rows):
+        return False
+    starts = np.flatnonzero(firsts)
+    if np.diff(starts, append=len(rows)).max() > 100:
+        return False
+    some, chance = rows[starts[:: len(starts) // 2000 + 1]], float(len(rows))
+    for attribute in table.attributes:
+        counts = np.unique(attribute.data.to_numpy().take(some), return_counts=True)[1]
+        chance *= (counts**2).sum() / len(some) ** 2
+    return chance < 1e-6
+
+
+def draw_sample(table: DecisionTable, shuffle: Shuffled, attributes: Sequence[Attribute], size: int) -> Sample:
+    """About `size` rows, in which rare classes have more than their share. Copies are no further evidence."""
+    order, class_rows = shuffle.rows, table.class_rows
+    if shuffle.originals is not None:
+        order = order[shuffle.originals]
+        class_rows = np.bincount(table.labels[order], minlength=len(class_rows))
+    quotas = np.minimum(class_rows, np.maximum(class_rows * size // len(order), size // (4 * len(class_rows))))
     starts = np.cumsum(class_rows) - class_rows
     # Even steps give repeated rows their fair share.
     picks = [
@@ -85,4 +134,6 @@ def draw_sample(table: DecisionTable, order: Array, attributes: Sequence[Attribu
             out[:] = attribute.data.to_numpy().take(rows)
 
     each_span(gather, len(values), values.size)
-    return Sample(values, np.repeat(np.arange(len(quotas), dtype=np.int16), quotas), class_rows / np.maximum(quotas, 1))
+    return Sample(
+        values, np.repeat(np.arange(len(quotas), dtype=np.int16), quotas), table.class_rows / np.maximum(quotas, 1)
+    )

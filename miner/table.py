@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from miner.columns import type_of
+from miner.columns import as_frame, type_of
 from miner.conditions import Condition
 from miner.decision import Decision, read_decision
 from miner.errors import InputError, require_columns
@@ -44,7 +44,7 @@ class DecisionTable:
 
 def read_table(frame: pl.DataFrame, options: TableOptions, *, nominal: bool = False) -> DecisionTable:
     """Check the options against the frame, and give each column its role."""
-    target = options.target
+    frame, target = as_frame(frame), options.target
     _check_names(frame.columns, options)
     dtype = frame.get_column(target).dtype
     has_decision = Condition(target, type_of(dtype) or "text", "is not null")

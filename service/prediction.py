@@ -34,7 +34,7 @@ def write(
     verbatim = all(isinstance(place, Path) and formats.is_text(place) for place in (rows, to))
 
     def copy(source: Source) -> int:
-        query = _query(model, source, verbatim=verbatim)
+        query = _query(tx, model, source, verbatim=verbatim)
         if isinstance(to, Path):
             count = formats.write(tx, query, to)
         else:
@@ -55,7 +55,7 @@ def _renamed(source: Source) -> dict[str, str]:
     return {name: free_name(f"input_{name}", taken) for name in source.types if name.lower() in ADDED}
 
 
-def _query(model: "RuleSet", source: Source, *, verbatim: bool) -> str:
+def _query(tx: Transaction, model: "RuleSet", source: Source, *, verbatim: bool) -> str:
     """The source's rows in order, with `prediction` and `rule_id`. `verbatim` leaves its cells unparsed."""
     held = {name.lower(): name for name in source.types}
     if absent := [name for name in model.attributes if name.lower() not in held]:
@@ -68,7 +68,13 @@ def _query(model: "RuleSet", source: Source, *, verbatim: bool) -> str:
         inner.append(f"{identifier(name) if verbatim else source.value(name)} AS {shown}")
         outer.append(f"{shown} AS {identifier(names.get(name, name))}")
     for name, wanted in model.attributes.items():
-        inner.append(f"{_as_run_reads(source, held[name.lower()], wanted)} AS {identifier(name)}")
+        column = held[name.lower()]
+        value = (
+            _as_text(tx, source, column, _named_values(model, name))
+            if wanted == "text"
+            else _as_run_reads(source, column, wanted)
+        )
+        inner.append(f"{value} AS {identifier(name)}")
     return (
         f"SELECT {', '.join(outer)}, "
         f"{model.prediction_sql()} AS prediction, {model.rule_id_sql()} AS rule_id "
@@ -76,11 +82,35 @@ def _query(model: "RuleSet", source: Source, *, verbatim: bool) -> str:
     )
 
 
+def _named_values(model: "RuleSet", name: str) -> list[str]:
+    conditions = (c for rule in model.deciding for c in rule.conditions if c.attribute == name)
+    return sorted({value for c in conditions for value in c.values})
+
+
+def _as_text(tx: Transaction, source: Source, name: str, named: list[str]) -> str:
+    """The column as text. A boolean, number or date takes the spelling that the rules know it by: `False`, `01`."""
+    value, held = source.value(name), family(source.types[name])
+    if source.types[name] == cells.TEXT:
+        return value
+    arms = []
+    if held not in ("text", None):
+        type = _TYPES[str(held)]
+        parsed = f"SELECT s, TRY_CAST(s AS {type}) AS typed FROM unnest(?::VARCHAR[]) t(s)"
+        spellings = f"SELECT list(s ORDER BY s) FROM ({parsed}) WHERE typed IS NOT NULL GROUP BY typed"
+        for ([spelling, *others],) in tx.sql(spellings, named):
+            if others:
+                raise InputError(
+                    f"The rules tell {spelling!r} from {others[0]!r} in column {name!r}, which the input holds as "
+                    f"{source.types[name]}. Give it as text."
+                )
+            arms.append(f"WHEN {value} = TRY_CAST({literal(spelling)} AS {type}) THEN {literal(spelling)}")
+    text = f"CAST({value} AS VARCHAR)"
+    return f"CASE {' '.join(arms)} ELSE {text} END" if arms else text
+
+
 def _as_run_reads(source: Source, name: str, wanted: str) -> str:
     """The column as the kind of value that the run was mined on. A value that is none fails the query."""
     value, held = source.value(name), family(source.types[name])
-    if wanted == "text":
-        return value if source.types[name] == cells.TEXT else f"CAST({value} AS VARCHAR)"
     if held == wanted or {held, wanted} == {"date", "timestamp"}:
         return value
     text = f"CAST({value} AS VARCHAR)"

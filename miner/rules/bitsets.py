@@ -42,6 +42,10 @@ def unpack(words: Array, length: int) -> Array:
     return np.unpackbits(words.view(np.uint8), count=length, bitorder="little").view(bool)
 
 
+def contains(words: Array, entries: Array) -> Array:
+    return np.asarray(words.view(np.uint8)[entries >> 3] >> (entries & 7) & 1, bool)
+
+
 def word_weights(weights: Array) -> Array:
     """For each word, the weight that all its members share, or -1. Most do share one, and are then only counted."""
     padded = np.pad(weights, (0, -len(weights) % 64), "edge").reshape(-1, 64)

@@ -7,7 +7,6 @@ import numpy as np
 
 from miner.figures import log_choose, log_tail
 from miner.kernels import Array
-from miner.rules.bitsets import pick
 from miner.rules.search import GUARDS, Draft, Search, Stage
 from miner.rules.space import Space
 from miner.rules.thresholds import refitted
@@ -60,7 +59,7 @@ def describe(
         rule = best_from(space.unconditioned()) or best_from(search.seed(left, 0.5))
         if not rule:
             return
-        sharper = refitted(search, rule, space.everything, values, 2 * space.weights[pick(left, 0.0)], 2 * total / rest)
+        sharper = refitted(search, rule, values, ((space.members[label], 1), (others, -2 * total / rest)))
         yield sharper if is_significant(sharper) else rule
         left = left & ~rule.cover
         if space.weight(left) < _LEAST_SHARE * total:

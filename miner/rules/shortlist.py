@@ -13,7 +13,7 @@ from miner.rules.thresholds import refit
 
 # Beyond these, a table's own labels are steady enough, or the vote too slow.
 _SMOOTHED_ROWS, _SMOOTHED_CLASSES = 8000, 50
-_BREVITY = 0.05
+_BREVITY = 0.048
 _START_ENTRIES = 4000
 _LONG_LIST = 50
 
@@ -71,8 +71,12 @@ def short_list(search: Search, by_row: Space, values: Array) -> RuleList:
     # A smoothed list has paid its price already. Each of its rules must only do some good on real rows.
     final = RuleList(replace(rules.search, space=by_row), 0.0 if smoothed else rules.price)
     final.adopt(rules)
-    refit(final, values, least_gain=2.0 if smoothed else 0.5)
+    refit(final, values)
     final.revise(0)
+    if len(final.rules) < len(rules.rules):
+        # The rows of a dropped patch now bear on the thresholds of the others.
+        refit(final, values)
+        final.revise(0)
     return final
 
 

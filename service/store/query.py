@@ -8,7 +8,7 @@ from typing import Any
 from miner.errors import InputError
 from service.names import distinct_names
 from service.store.database import Database
-from service.store.transaction import DatabaseError, Row, Transaction,
+from service.store.transaction import DatabaseError, Row, Transaction
 
 # Other table functions read files, change state or run SQL of their own, even in a read-only transaction.
 TABLE_FUNCTIONS = frozenset(

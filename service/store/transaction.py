@@ -62,7 +62,8 @@ class Transaction:
         return {name: type for name, type, *_ in self.sql(f"DESCRIBE FROM {relation}")}
 
     def frame(self, query: str) -> "pl.DataFrame":
-        return self.interruptibly(lambda: self.native.sql(query).pl())
+        frame: pl.DataFrame = self.interruptibly(lambda: self.native.sql(query).pl())
+        return frame
 
     def interruptibly(self, query: Callable[[], Result]) -> Result:
         """Run a query in a thread. While DuckDB waits for one of its own threads, it does not hear Ctrl-C."""

@@ -71,6 +71,20 @@ def test_a_value_of_the_wrong_type_is_named():
     assert set(model.predict(frame.drop("left").with_columns(age=None, plan=float("nan")))) == {"no"}
 
 
+def test_pandas_own_types():
+    x = pd.Series(np.arange(200.0))
+    y = pd.cut(x, [-1, 79, 200])
+    days = (np.datetime64("2024-01-01", "s") + np.arange(200) * 86_400)[:, None]
+    holed = x.astype("Float64").mask(x == 5).to_frame().assign(z=pd.array([1] * 200)).to_numpy(object)
+    for table in (pd.cut(x, 5).to_frame("x"), x.astype(pd.SparseDtype(float)).to_frame("x"), days, holed):
+        assert RuleClassifier().fit(table, y).score(table, y.astype(str)) > 0.99
+    with pytest.warns(UserWarning, match="cannot compare the values of wait"):
+        model = RuleClassifier().fit(pd.DataFrame({"wait": pd.to_timedelta(x, "s")}), y)
+    assert "Set aside wait" in model.notices_[0]
+    with pytest.raises(ValueError, match="mixes text"):
+        RuleClassifier().fit(days, np.array([1, "a"] * 100, object))
+
+
 def test_the_selector_keeps_the_reduct_as_the_same_kind_of_table():
     frame = shop()
     for table in (frame, frame.to_pandas()):

@@ -93,9 +93,10 @@ def test_density_cuts_part_the_codes_and_find_a_class_border(seed):
     values = rng.lognormal(size=200).round(seed % 3 + 1)
     labels = (values >= 1.5).astype(np.int16)
     values[:9] = np.nan
-    codes, gaps, surprises = np.empty(200, np.uint16), np.empty((7, 2)), np.empty(7)
-    n = density.density_cuts(values, np.sort(values), labels, np.ones(2), 256, codes, gaps, surprises)
+    codes, gaps, surprises = np.empty(200, np.uint16), np.empty((256, 2)), np.empty(256)
+    n = density.density_cuts(values, np.sort(values), labels, np.ones(2), 7, codes, gaps, surprises)
     assert n == 7
+    gaps, surprises = gaps[:n], surprises[:n]
     assert list(codes) == [8 if np.isnan(v) else (v >= gaps[:, 1]).sum() for v in values]
     assert gaps[surprises.argmax(), 0] < 1.5 <= gaps[surprises.argmax(), 1]
 

@@ -147,6 +147,60 @@ def test_a_category_with_a_thousand_values_is_not_memorised():
     assert with_it.estimate.accuracy > without.estimate.accuracy - 0.005
 
 
+def test_parity_of_three_columns():
+    bits = np.random.default_rng(0).integers(0, 2, (5, 1000))
+    result = miner.mine(pl.DataFrame(bits.T).with_columns(y=bits[0] ^ bits[1] ^ bits[2]), target="y")
+    assert sorted(result.reduction.reducts[0]) == ["column_0", "column_1", "column_2"]
+    assert result.estimate.accuracy == 1
+
+
+def test_numbers_that_are_really_codes():
+    rng = np.random.default_rng(0)
+    store = rng.integers(0, 100, 20_000)
+    frame = pl.DataFrame({"store": store, "z": rng.random(20_000), "y": rng.integers(0, 2, 100)[store]})
+    assert miner.mine(frame, target="y").estimate.accuracy > 0.99
+
+
+def test_a_reduct_of_many_attributes():
+    flags = np.random.default_rng(1).random((70, 5000)) < 0.01
+    model = miner.RuleClassifier().fit(flags.T, flags.any(axis=0))
+    assert len(model.model_.attributes) == 70
+    assert model.score(flags.T, flags.any(axis=0)) == 1
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_clean_border_is_met_exactly_and_needs_no_patch(seed):
+    rng = np.random.default_rng(seed)
+    n = 10_000 if seed % 2 else 1000
+    frame = pl.DataFrame({"x": rng.random(n), "c": rng.integers(0, n // 100, n).astype(str)})
+    frame = frame.with_columns(y=(pl.col("x") > 0.5) ^ (pl.col("c") == "7"))
+    result = miner.mine(frame, target="y")
+    assert (result.predict(frame)["prediction"] == frame["y"]).all()
+    assert all(len(c.values) <= 1 for rule in result.model.deciding for c in rule.conditions)
+
+
+def test_copied_rows_are_neither_evidence_nor_unseen():
+    rng = np.random.default_rng(0)
+    noise = pl.concat([pl.DataFrame(rng.random((150, 6))).with_columns(y=rng.integers(0, 2, 150))] * 3)
+    result = miner.mine(noise, target="y")
+    assert not result.model.rules and result.estimate.accuracy < 0.6
+    assert result.notices[0].startswith("300 of 450 rows are copies")
+    once = generators.planted_rules(400)
+    twice = miner.evaluate(pl.concat([once, once]), target="class")
+    assert twice.accuracy == pytest.approx(miner.evaluate(once, target="class").accuracy, abs=0.01)
+
+
+def test_rows_that_repeat_by_nature_are_not_copies():
+    assert not miner.mine(
+        generators.planted_reduct(3000).select("a3", "a9", "a15", "a21", "class"), target="class"
+    ).notices
+
+
+def test_a_beta_below_the_noise_is_pointed_out():
+    notices = miner.mine(generators.xor(3000, flipped=0.08), target="class", beta=0.02).notices
+    assert any("reach --beta 0.02 partly by luck" in notice for notice in notices)
+
+
 def test_noise_gives_no_rules_and_says_so():
     results = [miner.mine(generators.noise(seed), target="class") for seed in range(60)]
     silent = [result for result in results if not result.model.rules]

@@ -59,6 +59,13 @@ def test_rows_without_a_decision_are_left_out_and_counted():
     assert result.notices[0].startswith("Left out 2 of 300 rows")
 
 
+def test_one_value_stands_for_a_list_and_any_frame_will_do():
+    for table, cuts in ((BASE.to_pandas(), "0.4"), (BASE.lazy(), 0.4)):
+        result = miner.mine(table, target="y", cuts={"size": cuts})
+        assert result.reduction.cuts["cut"].to_list() == [0.4]
+        assert result.predict(table).height == N
+
+
 def test_a_continuous_target_can_be_binned():
     frame = pl.DataFrame({"x": range(90), "price": np.arange(90) + 0.25})
     assert miner.mine(frame, target="price", target_bins=3).model.classes == (

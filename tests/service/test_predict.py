@@ -121,3 +121,15 @@ def test_a_vote_exports_what_it_predicts(cli, check_run):
     assert run["predictor"] == "vote"
     assert "weight" in cli("rules").stdout
     check_run(run["run_id"])
+
+
+@pytest.mark.parametrize(
+    ("spellings", "typed"), [(["True", "False"], [True, False]), (["01", "02"], [1, 2]), (["1", "2", "X"], [1.0, 2.0])]
+)
+def test_a_typed_input_matches_the_text_that_the_run_knew(cli, spellings, typed):
+    rows = [f"{value},{'b' if value == spellings[1] else 'a'}\n" for value in spellings * 40]
+    Path("known.csv").write_text("flag,y\n" + "".join(rows))
+    cli.json("mine", "known.csv", "--target", "y")
+    pl.DataFrame({"flag": typed}).write_parquet("new.parquet")
+    cli.json("predict", "new.parquet", "--run", "known.y", "--out", "out.parquet")
+    assert pl.read_parquet("out.parquet")["prediction"].to_list() == ["a", "b"]
