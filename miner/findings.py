@@ -95,7 +95,7 @@ def give_aways(coded: Coded, target: str) -> list[str]:
 
 
 def strained_beta(model: RuleSet, estimate: Estimate | None, beta: float | None) -> list[str]:
-    found = estimate and estimate.rule_accuracy
+    found = estimate.rule_accuracy if estimate else None
     if beta is None or not model.deciding or found is None or found >= 0.97 - beta:
         return []
     return [
