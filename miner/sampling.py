@@ -108,7 +108,7 @@ def _are_copies(table: DecisionTable, rows: Array, firsts: Array) -> bool:
     some, chance = rows[starts[:: len(starts) // 2000 + 1]], float(len(rows))
     for attribute in table.attributes:
         counts = np.unique(attribute.data.to_numpy().take(some), return_counts=True)[1]
-        chance *= (counts**2).sum() / len(some) ** 2
+        chance *= ((counts * (counts - 1)).sum() + 1) / (len(some) * (len(some) - 1) + 1)
     return chance < 1e-6
 
 
