@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 from c50py import C5RulesClassifier
 from sklearn.ensemble import HistGradientBoostingClassifier
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, StratifiedKFold
 from sklearn.tree import DecisionTreeClassifier
 
 from miner import RuleClassifier
@@ -137,7 +137,8 @@ class PrunedCart(Cart):
 
     def new(self) -> Any:
         alphas = [0.0, 0.0001, 0.0003, 0.001, 0.003, 0.01, 0.03]
-        return GridSearchCV(DecisionTreeClassifier(random_state=0), {"ccp_alpha": alphas}, cv=3)
+        folds = StratifiedKFold(3, shuffle=True, random_state=0)
+        return GridSearchCV(DecisionTreeClassifier(random_state=0), {"ccp_alpha": alphas}, cv=folds)
 
 
 @cache

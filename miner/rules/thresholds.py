@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from miner.decimals import threshold
-from miner.kernels import Array
+from miner.kernels import Array, each
 from miner.rules.bitsets import contains, pack, unpack
 from miner.rules.search import Draft, Search
 from miner.rules.selection import BROKEN, FIXED, SPARE, RuleList
@@ -20,11 +20,13 @@ def refit(rules: RuleList, values: Array) -> None:
 
     The list's space has an entry for each sampled row, and `values` holds those rows as [attributes, rows].
     """
-    # Rows that another rule gets right count a little, so that a rule takes over from a patch at its edge.
-    rules.rules = [
-        refitted(rules.search, rule, values, ((groups[FIXED], 1), (groups[BROKEN], -1), (groups[SPARE], 0.01)))
-        for rule, groups in rules.places()
-    ][::-1]
+
+    def in_place(place: tuple[Draft, Array]) -> Draft:
+        rule, groups = place
+        # Rows that another rule gets right count a little, so that a rule takes over from a patch at its edge.
+        return refitted(rules.search, rule, values, ((groups[FIXED], 1), (groups[BROKEN], -1), (groups[SPARE], 0.01)))
+
+    rules.rules = each(in_place, rules.places(), rules.space.codes.size)[::-1]
 
 
 def refitted(search: Search, rule: Draft, values: Array, stakes: Sequence[tuple[Array, float]]) -> Draft:
