@@ -12,6 +12,11 @@ _DAY = 86_400e6
 _TICKS = (_DAY, 3600e6, 900e6, 60e6, 1e6, 1e3, 1.0)
 
 
+def as_held(cut: float, type: str | None) -> float:
+    """A cut as a column of this type compares with it: in single precision, 0.7 is a little less than 0.7."""
+    return float(np.float32(cut)) if type == "float" else cut
+
+
 def threshold(below: float, above: float, type: str, whole: bool) -> float:
     """A number t with below < t <= above. It is a whole number if the column's values are `whole`.
 
@@ -31,8 +36,7 @@ def threshold(below: float, above: float, type: str, whole: bool) -> float:
     middle = below / 2 + above / 2 + step / 2
     reach = max((above / 2 - below / 2) / 2, step / 2)
     for candidate in _round_moments(middle, type) if type in MOMENTS else _round_numbers(middle, reach):
-        held = float(np.float32(candidate)) if type == "float" else candidate
-        if abs(candidate - middle) <= reach and below < held <= above:
+        if abs(candidate - middle) <= reach and below < as_held(candidate, type) <= above:
             return candidate + 0.0
     return float(above)
 

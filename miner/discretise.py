@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from miner.decimals import threshold
+from miner.decimals import as_held, threshold
 from miner.density import density_cuts
 from miner.kernels import Array, each, kernel, read_only
 from miner.roles import MAX_VALUES, Attribute
@@ -88,7 +88,7 @@ class Bins:
     def group_codes(self, numbers: Array) -> Array:
         """The group of any values of the attribute. In a nominal one, each value is a group."""
         if not self.attribute.ordered:
-            return np.asarray(np.fmax(numbers + 1, 0), np.uint32)
+            return _value_codes(numbers)
         return ordered_codes(numbers, self.granule_cuts, self.attribute.type)
 
 
@@ -115,8 +115,7 @@ def discretise(attributes: tuple[Attribute, ...], sample: Sample) -> Coded:
     def code(index: int) -> Bins:
         attribute, values = attributes[index], sample.values[index]
         if not attribute.ordered or attribute.fixed_cuts is not None:
-            fixed = Bins(attribute, np.arange(len(attribute.fixed_cuts or ()) + 2), _NONE, _NONE)
-            bins = fixed if attribute.ordered else _nominal_bins(attribute, values)
+            bins = _fixed_bins(attribute) if attribute.ordered else _nominal_bins(attribute, values)
             codes[index] = bins.codes(values)
             return bins
         gaps, surprises, sorted_probe = np.empty((cells, 2)), np.empty(cells), np.sort(values[probe])
@@ -155,7 +154,7 @@ def _granule_borders(surprises: Array, bar: float, codes: Array, most: int) -> A
 
 def ordered_codes(numbers: Array, cuts: list[float], type: str | None) -> Array:
     """The number of cuts at or below each number. Missing ones get the code after the last."""
-    held = np.array(cuts, np.float32 if type == "float" else np.float64).astype(np.float64)
+    held = np.array([as_held(cut, type) for cut in cuts], np.float64)
     codes = np.empty(len(numbers), np.uint16)
     _count_cuts(read_only(numbers), held, codes)
     return codes
@@ -176,8 +175,17 @@ def _count_cuts(numbers: Array, cuts: Array, codes: Array) -> None:
             out[i] = counts[i]
 
 
+def _value_codes(indexes: Array) -> Array:
+    """A nominal attribute's indexes, counted from 1, with 0 for missing."""
+    return np.asarray(np.fmax(indexes + 1, 0), np.uint32)
+
+
+def _fixed_bins(attribute: Attribute) -> Bins:
+    return Bins(attribute, np.arange(len(attribute.fixed_cuts or ()) + 2), _NONE, _NONE)
+
+
 def _nominal_bins(attribute: Attribute, values: Array) -> Bins:
     """A bin for each of the commonest values."""
-    counts = np.bincount(np.fmax(values + 1, 0).astype(np.int64))[1:]
+    counts = np.bincount(_value_codes(values))[1:]
     members = np.sort(np.argsort(-counts, kind="stable")[: min(MAX_VALUES, np.count_nonzero(counts))])
     return Bins(attribute, np.arange(len(members) + 2), _NONE, members)

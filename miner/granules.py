@@ -9,7 +9,7 @@ from miner.kernels import Array
 
 
 def packed_keys(codes: Sequence[Array] | Array, sizes: Sequence[int] | Array) -> dict[str, Array]:
-    """Columns of codes as few 64-bit keys, as a group-by costs by the key. Codes are below their `sizes`."""
+    """Columns of codes as few 64-bit keys, as a group-by costs by the key. Codes are unsigned, below their `sizes`."""
     keys: list[Array] = []
     room = 0
     for column, size in zip(codes, map(int, sizes), strict=True):
@@ -18,7 +18,7 @@ def packed_keys(codes: Sequence[Array] | Array, sizes: Sequence[int] | Array) ->
             room = 2**64 // size
         else:
             keys[-1] *= np.uint64(size)
-            keys[-1] += column.astype(np.uint64, copy=False) if column.dtype.kind == "i" else column
+            keys[-1] += column
             room //= size
     return {f"key{i}": key for i, key in enumerate(keys)}
 

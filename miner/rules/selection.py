@@ -154,9 +154,8 @@ class RuleList:
                 return None
             if first:
                 return self._gain(rule, groups), rule
-            return (space.weight(rule.cover & groups[FIXED]) + prior) / (
-                space.weight(rule.cover & ~taken) + 2 * prior
-            ), rule
+            fixed, met = space.weight(rule.cover & groups[FIXED]), space.weight(rule.cover & ~taken)
+            return (fixed + prior) / (met + 2 * prior), rule
 
         offers: dict[int, tuple[float, Draft] | None] = {}
         stale = list(range(space.n_classes))

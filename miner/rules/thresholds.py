@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from miner.decimals import threshold
+from miner.decimals import as_held, threshold
 from miner.kernels import Array, each
 from miner.rules.bitsets import contains, pack, unpack
 from miner.rules.search import Draft, Search
@@ -56,7 +56,7 @@ def refitted(search: Search, rule: Draft, values: Array, stakes: Sequence[tuple[
             gap = _best_gap(values[a, rows], gains, bins.cuts[index], ends)
             at = threshold(*gap, bins.attribute.type, bins.whole) if gap else bins.cuts[index]
             lowest = moved[a, index] = at
-            held = float(np.float32(at)) if bins.attribute.type == "float" else at
+            held = as_held(at, bins.attribute.type)
             exact = exact & pack(values[a] < held if sign > 0 else values[a] >= held)
         loose = space.without(loose, a)
     new = rule._replace(cover=space.cover(loose) & exact, moved=moved)
