@@ -4,6 +4,7 @@ A missing value, NaN included, satisfies only `is null`.
 """
 
 import json
+import operator
 import re
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -16,8 +17,9 @@ from miner.columns import plain
 from miner.sql import identifier, literal
 from miner.values import FLOATS, NUMBERS, from_text, to_text
 
-Operator = Literal["<", ">=", "between", "=", "!=", "in", "not in", "is null", "is not null"]
+Operator = Literal["<", "<=", ">", ">=", "between", "=", "!=", "in", "not in", "is null", "is not null"]
 
+_COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _NEEDS_QUOTES = re.compile(r'^$|^\s|\s$|[,{}"\x00-\x1f]| AND | THEN ')
 
 
@@ -29,7 +31,10 @@ def words(value: Any) -> str:
 
 @dataclass(frozen=True)
 class Condition:
-    """`lo <= attribute < hi` with either bound or both, a set of `values` or its complement, or missing."""
+    """An interval with either bound or both, a set of `values` or its complement, or missing.
+
+    An end is closed if the bound itself satisfies the condition. The usual interval is `lo <= attribute < hi`.
+    """
 
     attribute: str
     type: str
@@ -37,12 +42,29 @@ class Condition:
     lo: Any = None
     hi: Any = None
     values: tuple[Any, ...] = ()
+    lo_closed: bool = True
+    hi_closed: bool = False
 
     @classmethod
-    def interval(cls, attribute: str, type: str, lo: Any, hi: Any) -> "Condition":
+    def interval(
+        cls, attribute: str, type: str, lo: Any, hi: Any, *, lo_closed: bool = True, hi_closed: bool = False
+    ) -> "Condition":
+        """The values between two bounds, of which None is no bound."""
+        if lo is None and hi is None:
+            return cls(attribute, type, "is not null")
         if lo is None:
-            return cls(attribute, type, "is not null" if hi is None else "<", hi=hi)
-        return cls(attribute, type, ">=" if hi is None else "between", lo, hi)
+            return cls(attribute, type, "<=" if hi_closed else "<", hi=hi, hi_closed=hi_closed)
+        if hi is None:
+            return cls(attribute, type, ">=" if lo_closed else ">", lo, lo_closed=lo_closed)
+        if lo == hi and lo_closed and hi_closed:
+            return cls(attribute, type, "=", values=(lo,))
+        return cls(attribute, type, "between", lo, hi, (), lo_closed, hi_closed)
+
+    @property
+    def bounds(self) -> list[tuple[str, Any]]:
+        """An interval's comparisons, such as `(">=", 3)`, the lower one first."""
+        ends = ((">=" if self.lo_closed else ">", self.lo), ("<=" if self.hi_closed else "<", self.hi))
+        return [(sign, bound) for sign, bound in ends if bound is not None]
 
     @property
     def length(self) -> int:
@@ -52,8 +74,9 @@ class Condition:
     def text(self) -> str:
         name = self.attribute
         if self.operator == "between":
-            return f"{words(self.lo)} <= {name} < {words(self.hi)}"
-        if self.operator in ("<", ">="):
+            above, below = (sign.replace(">", "<") for sign, _ in self.bounds)
+            return f"{words(self.lo)} {above} {name} {below} {words(self.hi)}"
+        if self.bounds:
             return f"{name} {self.operator} {words(self.hi if self.lo is None else self.lo)}"
         if not self.values:
             return f"{name} {self.operator.upper()}"
@@ -66,17 +89,13 @@ class Condition:
         floating = self.type in (NUMBERS if any_number else FLOATS)
         if self.operator == "is null":
             return f"({name} IS NULL OR isnan({name}))" if floating else f"{name} IS NULL"
-        parts = [
-            f"{name} {sign} {self._literal(bound)}"
-            for sign, bound in ((">=", self.lo), ("<", self.hi))
-            if bound is not None
-        ]
+        parts = [f"{name} {sign} {self._literal(bound)}" for sign, bound in self.bounds]
         if self.values:
             members = ", ".join(map(self._literal, self.values))
             sign = self.operator.upper().replace("!=", "<>")
             parts.append(f"{name} {sign} " + (members if len(self.values) == 1 else f"({members})"))
         # SQL sorts NaN above every number, and holds it unequal to each.
-        if floating and self.operator in (">=", "!=", "not in", "is not null"):
+        if floating and self.operator in (">", ">=", "!=", "not in", "is not null"):
             parts.append(f"NOT isnan({name})")
         return " AND ".join(parts) or f"{name} IS NOT NULL"
 
@@ -90,12 +109,10 @@ class Condition:
         present = column.is_not_nan().fill_null(False) if dtype.is_float() else column.is_not_null()
         if self.operator in ("is null", "is not null"):
             return ~present if self.operator == "is null" else present
-        if self.operator == "<":
-            return column < self._typed(self.hi, dtype)
-        if self.operator == "between":
-            return (column >= self._typed(self.lo, dtype)) & (column < self._typed(self.hi, dtype))
-        if self.operator == ">=":
-            test = column >= self._typed(self.lo, dtype)
+        if self.bounds:
+            test = pl.all_horizontal(_COMPARISONS[sign](column, self._typed(at, dtype)) for sign, at in self.bounds)
+            if self.hi is not None:
+                return test
         elif len(self.values) == 1:
             test = column == self._typed(self.values[0], dtype)
         elif self.type in NUMBERS:
@@ -116,13 +133,18 @@ class Condition:
         return pl.lit(value)
 
     def to_dict(self) -> dict[str, Any]:
-        bounds = {end: to_text(at) for end, at in (("lo", self.lo), ("hi", self.hi)) if at is not None}
-        values = {"values": [to_text(value) for value in self.values]} if self.values else {}
-        return {"attribute": self.attribute, "type": self.type, "operator": self.operator, **bounds, **values}
+        stored: dict[str, Any] = {"attribute": self.attribute, "type": self.type, "operator": self.operator}
+        if self.lo is not None:
+            stored |= {"lo": to_text(self.lo), "lo_closed": self.lo_closed}
+        if self.hi is not None:
+            stored |= {"hi": to_text(self.hi), "hi_closed": self.hi_closed}
+        if self.values:
+            stored["values"] = [to_text(value) for value in self.values]
+        return stored
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> "Condition":
         type = stored["type"]
-        lo, hi = (from_text(stored[end], type) if end in stored else None for end in ("lo", "hi"))
+        bounds: dict[str, Any] = {end: from_text(stored[end], type) for end in ("lo", "hi") if end in stored}
         values = tuple(from_text(value, type) for value in stored.get("values", ()))
-        return cls(stored["attribute"], type, stored["operator"], lo, hi, values)
+        return cls(**{**stored, **bounds, "values": values})

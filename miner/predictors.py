@@ -14,6 +14,9 @@ from miner.sql import literal
 if TYPE_CHECKING:
     from miner.ruleset import RuleSet
 
+ABSTAIN = -1
+"""In place of a class's index: no prediction."""
+
 POINTS = 100
 """Voting weights are whole numbers, so that sums are exact in any engine. This many make one unit of log-odds."""
 
@@ -38,6 +41,9 @@ class Predictor:
         return matches(frame, [rule.conditions for rule in self.model.deciding], 32 * len(self.model.base_weights))
 
     def _label_sql(self, label: int) -> str:
+        if label == ABSTAIN:
+            # A bare NULL would leave the column without a type where no rule decides.
+            return f"CASE WHEN false THEN {self._label_sql(0)} END"
         value = self.model.classes[label]
         type = self.model.target_type
         return f"CAST('{value}' AS {type.upper()})" if type in ("float", "double", "time") else literal(value)
@@ -55,7 +61,7 @@ class Predictor:
 
 
 class FirstMatch(Predictor):
-    """The matching deciding rule of lowest rank decides. Where none matches, the default class does."""
+    """The matching deciding rule of lowest rank decides. Where none matches, the default class does, if any."""
 
     def decide(self, frame: pl.DataFrame) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         rule_ids = np.zeros(frame.height, np.int64)
@@ -77,7 +83,8 @@ class FirstMatch(Predictor):
 
     def prediction_sql(self) -> str:
         outcomes = [self._label_sql(rule.label) for rule in self.model.deciding]
-        return self._first_match_sql(range(1, len(outcomes) + 1), outcomes, self._label_sql(self.model.default))
+        otherwise = "NULL" if outcomes and self.model.default == ABSTAIN else self._label_sql(self.model.default)
+        return self._first_match_sql(range(1, len(outcomes) + 1), outcomes, otherwise)
 
     def rule_id_sql(self) -> str:
         return self._first_id_sql(range(1, len(self.model.deciding) + 1))
@@ -86,6 +93,7 @@ class FirstMatch(Predictor):
 class Vote(Predictor):
     """Each matching rule adds its weight to its class. The highest sum wins, the earlier class on a tie.
 
+    Where the winner leads by less than the margin, the vote abstains.
     Rules are ranked by weight, so the winner's first matching rule is the one that weighed most.
     """
 
@@ -101,6 +109,9 @@ class Vote(Predictor):
         rule_ids = np.zeros(frame.height, np.int64)
         for rows, block, scores in self._scores(frame):
             labels[rows] = scores.argmax(axis=0)
+            if self.model.margin:
+                second, first = np.partition(scores, -2, axis=0)[-2:]
+                np.putmask(labels[rows], first - second < self.model.margin, ABSTAIN)
             for i in range(len(block), 0, -1):
                 np.putmask(
                     rule_ids[rows],
@@ -133,7 +144,12 @@ class Vote(Predictor):
             score = _sum_sql([str(model.base_weights[label]), *terms])
             scores.append(f"  CAST({score} AS BIGINT) * {n} + {n - 1 - label}")
         arms = [f"  WHEN {n - 1 - label} THEN {outcome}" for label, outcome in enumerate(outcomes)]
-        return "\n".join(["CASE greatest(", ",\n".join(scores), f") % {n}", *arms, "END"])
+        listed = ",\n".join(scores)
+        if not model.margin:
+            return "\n".join(["CASE greatest(", listed, f") % {n}", *arms, "END"])
+        # The lambda only gives the sorted scores a name, so that they are written once.
+        leader = f"lambda s: CASE WHEN s[1] // {n} - s[2] // {n} >= {model.margin} THEN s[1] % {n} END"
+        return "\n".join(["CASE list_transform([list_reverse_sort([", listed, f"])], {leader})[1]", *arms, "END"])
 
     def prediction_sql(self) -> str:
         return self._winner_sql([self._label_sql(label) for label in range(len(self.model.classes))])

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from miner.columns import as_frame, type_of
 from miner.conditions import Condition, words
 from miner.errors import InputError, require_columns
-from miner.predictors import PREDICTORS
+from miner.predictors import ABSTAIN, PREDICTORS
 from miner.values import family, from_text, to_stored, to_text
 
 RULE_COLUMNS = pl.Schema(
@@ -57,6 +57,7 @@ class Rule:
     """IF all conditions hold THEN the class with index `label`.
 
     A voting rule has a `weight`. A first-match rule has the class `shares` of the rows that it decides.
+    `kind` is what the rule's method calls it, such as certain or possible. A rule without conditions matches every row.
     """
 
     conditions: tuple[Condition, ...]
@@ -67,6 +68,7 @@ class Rule:
     p_value: float = 1.0
     weight: int | None = None
     shares: Shares = ()
+    kind: str | None = None
 
     @property
     def length(self) -> int:
@@ -74,18 +76,19 @@ class Rule:
 
     @property
     def premise(self) -> str:
-        return " AND ".join(condition.text for condition in self.conditions)
+        return " AND ".join(condition.text for condition in self.conditions) or "TRUE"
 
     def sql(self, *, any_number: bool = False) -> str:
-        return " AND ".join(condition.sql(any_number=any_number) for condition in self.conditions)
+        return " AND ".join(condition.sql(any_number=any_number) for condition in self.conditions) or "TRUE"
 
 
 @dataclass(frozen=True)
 class RuleSet:
     """A run's rules in order of rank, deciding rules first. A rule's id is its rank, from 1.
 
-    `default` is the index of the class that is predicted where no deciding rule matches, and
-    `default_shares` the class shares of such rows. A vote starts from each class's `base_weights`.
+    `default` is the index of the class that is predicted where no deciding rule matches, or ABSTAIN, and
+    `default_shares` the class shares of such rows. A vote starts from each class's `base_weights`, and abstains
+    unless the winner leads by `margin`.
     """
 
     target: str
@@ -97,6 +100,7 @@ class RuleSet:
     predictor: str = "first_match"
     default_shares: Shares = ()
     base_weights: tuple[int, ...] = ()
+    margin: int = 0
 
     @cached_property
     def deciding(self) -> tuple[Rule, ...]:
@@ -104,11 +108,15 @@ class RuleSet:
 
     @property
     def default_decision(self) -> Any:
-        return self.classes[self.default]
+        return None if self.default == ABSTAIN else self.classes[self.default]
 
     @property
-    def default_text(self) -> str:
-        return to_text(self.default_decision)
+    def default_text(self) -> str | None:
+        return None if self.default == ABSTAIN else to_text(self.default_decision)
+
+    @property
+    def may_abstain(self) -> bool:
+        return self.default == ABSTAIN or self.margin > 0
 
     @property
     def attributes(self) -> dict[str, str]:
@@ -116,15 +124,15 @@ class RuleSet:
         return {c.attribute: family(c.type) for rule in self.deciding for c in rule.conditions}
 
     def decide(self, frame: pl.DataFrame) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-        """Each row's class index, and the id of the rule that decided it, 0 for none."""
+        """Each row's class index or ABSTAIN, and the id of the rule that decided it, 0 for none."""
         return PREDICTORS[self.predictor](self).decide(self._readable(frame))
 
     def predict(self, frame: pl.DataFrame) -> pl.DataFrame:
-        """The columns `prediction` and `rule_id`, for the frame's rows in order."""
+        """The columns `prediction` and `rule_id`, for the frame's rows in order. An abstention is null in both."""
         labels, rule_ids = self.decide(frame)
         return pl.DataFrame(
             {
-                "prediction": pl.Series(self.classes).gather(labels),
+                "prediction": pl.Series(self.classes).gather(pl.Series(labels).replace(ABSTAIN, None)),
                 "rule_id": pl.Series(rule_ids).replace(0, None),
             }
         )
@@ -191,8 +199,8 @@ class RuleSet:
                 c.operator,
                 None if c.lo is None else to_stored(c.lo),
                 None if c.hi is None else to_stored(c.hi),
-                None if c.lo is None else True,
-                None if c.hi is None else False,
+                None if c.lo is None else c.lo_closed,
+                None if c.hi is None else c.hi_closed,
                 [to_text(value) for value in c.values] or None,
                 c.text,
             )
