@@ -13,7 +13,8 @@ from miner.errors import InputError
 from miner.sql import identifier, literal
 from service.files import cells
 from service.files.layout import broken_gzip, not_utf8, read_layout
-from service.files.source import ReadOptions, Source, path_literal
+from service.files.options import ReadOptions
+from service.files.source import Source, path_literal
 from service.files.survey import Survey, survey
 from service.names import distinct_names
 from service.store.transaction import DatabaseError, Transaction

@@ -9,7 +9,8 @@ from typing import TypeVar
 from miner.errors import InputError
 from miner.sql import literal
 from service.files.delimited import DelimitedFile
-from service.files.source import ReadOptions, Source, path_literal
+from service.files.options import ReadOptions
+from service.files.source import Source, path_literal
 from service.store.transaction import DatabaseError, Transaction
 
 T = TypeVar("T")

@@ -6,20 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from miner.sql import identifier, literal
-
-
-@dataclass(frozen=True, kw_only=True)
-class ReadOptions:
-    """How to read a text file.
-
-    `header` None expects a header, but refuses a first row that looks like data.
-    `text` names the columns that stay text whatever they hold, and `label` the decision column.
-    """
-
-    header: bool | None = None
-    text: tuple[str, ...] = ()
-    label: str | None = None
-    label_is_categorical: bool = False
+from service.files.options import ReadOptions as ReadOptions
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,113 @@
+"""Whatever a user names as a source, as one local file. This runs on the client, and imports little for a plain file.
+
+Only this module and `gathering` open URLs, globs and other databases, so a server never has to.
+"""
+
+import glob
+import hashlib
+import os
+import re
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from miner.errors import InputError
+from service.files.options import FileOptions
+
+DUCKDB_SUFFIXES = (".duckdb", ".ddb", ".db")
+_URL = re.compile(r"[a-zA-Z][\w+]+://")
+
+
+@dataclass(frozen=True)
+class LocalFile:
+    path: Path
+    name: str
+    """For messages and the default table name. Its suffix tells the format, and `path` ends in it."""
+    origin: str
+    """Which source this is, without any password. For a plain file, its absolute path."""
+    version: str
+    """Differs whenever the source's rows could differ."""
+
+
+def is_external(source: Any) -> bool:
+    """Whether the source is anything but a name, which can only be that of a stored table."""
+    if not isinstance(source, str):
+        return True
+    return source == "-" or bool(_URL.match(source)) or _is_file(source) or bool(_matches(source))
+
+
+@contextmanager
+def as_file(source: Any, options: FileOptions) -> Iterator[LocalFile]:
+    """The source itself if it is a plain file, and otherwise a temporary file with its rows."""
+    if isinstance(source, str | os.PathLike):
+        path = Path(source)
+        if os.path.isfile(path) and path.suffix.lower() not in DUCKDB_SUFFIXES:  # noqa: PTH113
+            yield LocalFile(path, path.name, str(path.resolve()), _version([path]))
+            return
+    with tempfile.TemporaryDirectory(prefix="roughmine-") as folder:
+        yield _made(source, options, Path(folder))
+
+
+def _made(source: Any, options: FileOptions, folder: Path) -> LocalFile:
+    if isinstance(source, str) and source == "-":
+        if sys.stdin is None or sys.stdin.isatty():
+            raise InputError("The source - reads standard input. Pipe a table in, or name a file.")
+        return _spooled(sys.stdin.buffer, options, folder)
+    from service.files import gathering
+
+    if not isinstance(source, str | os.PathLike):
+        return _by_content(gathering.from_frame(source, folder), "a frame")
+    name = os.fspath(source)
+    if _URL.match(name):
+        return _by_content(*gathering.from_url(name, options.source_table, folder))
+    if _is_file(name):
+        if Path(name).is_file():
+            return _by_content(*gathering.from_duckdb(Path(name), options.source_table, folder))
+        with Path(name).open("rb") as pipe:
+            return _spooled(pipe, options, folder)
+    if paths := _matches(name):
+        version = _version(paths)
+        file = gathering.from_files(paths, options, folder / f"{_common_stem(name)}.parquet")
+        return LocalFile(file, file.name, str(Path(name).absolute()), version)
+    if os.path.isdir(name):  # noqa: PTH112
+        raise InputError(f"{name} is a folder. Name a file, or several as in '{Path(name, '*.csv')}'.")
+    raise InputError(f"There is no file {name!r}. Check the path.")
+
+
+def _is_file(name: str) -> bool:
+    """Whether it is a file or a pipe. Unlike Path's tests, these take a name of any length."""
+    return os.path.exists(name) and not os.path.isdir(name)  # noqa: PTH110, PTH112
+
+
+def _matches(pattern: str) -> list[Path]:
+    if not re.search(r"[*?[]", pattern):
+        return []
+    return sorted(filter(Path.is_file, map(Path, glob.glob(pattern, recursive=True))))  # noqa: PTH207
+
+
+def _common_stem(pattern: str) -> str:
+    """`sales` for `sales_*.csv` and for `sales/**/*.csv`."""
+    fixed = re.split(r"[*?[]", pattern)[0]
+    return Path(fixed.rstrip("_-. ")).name.lstrip(".") or "data"
+
+
+def _spooled(stream: BinaryIO, options: FileOptions, folder: Path) -> LocalFile:
+    path = folder / f"stdin.{options.file_type or 'csv'}"
+    with path.open("wb") as file:
+        shutil.copyfileobj(stream, file)
+    return _by_content(path, "standard input")
+
+
+def _by_content(path: Path, origin: str) -> LocalFile:
+    with path.open("rb") as file:
+        return LocalFile(path, path.name, origin, hashlib.file_digest(file, "sha256").hexdigest())
+
+
+def _version(paths: list[Path]) -> str:
+    stats = [(s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in map(Path.stat, paths)]
+    return hashlib.sha256(repr(stats).encode()).hexdigest()
