@@ -1,15 +1,18 @@
-"""Prints the tables of docs/benchmarks.md, and on request writes them there."""
+"""Prints the tables of figures in the docs, and on request writes them there."""
 
 import argparse
 import os
 import re
 import sys
 from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
+from pkgutil import iter_modules
 
 from benchmarks import quality, speed, truth
 
-PAGE = Path(__file__).parent.parent / "docs" / "benchmarks.md"
+DOCS = Path(__file__).parent.parent / "docs"
+AREAS = ("exact", "costs", "fuzzy", "files", "service")
 SELF_CONTAINED: dict[str, Callable[[], str]] = {
     "held-out": quality.held_out_tables,
     "truth": truth.planted,
@@ -24,11 +27,15 @@ NEED_DATA: dict[str, Callable[[Path], str]] = {
 
 
 def main() -> None:
+    for area in {module.name for module in iter_modules([str(Path(__file__).parent)])} & set(AREAS):
+        module = import_module(f"benchmarks.{area}")
+        SELF_CONTAINED.update(getattr(module, "SELF_CONTAINED", {}))
+        NEED_DATA.update(getattr(module, "NEED_DATA", {}))
     known = [*NEED_DATA, *SELF_CONTAINED]
     parser = argparse.ArgumentParser("benchmarks/run", description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(known)}; all by default")
     parser.add_argument("--data", type=Path, default=os.environ.get("ROUGHMINE_TEST_DATA"), help="holds tables/")
-    parser.add_argument("--write", action="store_true", help="replace the tables in docs/benchmarks.md")
+    parser.add_argument("--write", action="store_true", help="replace the tables in the docs")
     args = parser.parse_args()
     if unknown := set(args.parts) - set(known):
         parser.error(f"no part is called {unknown.pop()}")
@@ -40,7 +47,8 @@ def main() -> None:
         print(f"## {part}\n\n{tables}\n", flush=True)
         if args.write:
             block = re.compile(rf"(?<=<!-- {part} -->\n).*?(?=<!-- end -->)", re.DOTALL)
-            PAGE.write_text(block.sub(f"{tables}\n", PAGE.read_text(), count=1))
+            for page in DOCS.glob("*.md"):
+                page.write_text(block.sub(f"{tables}\n", page.read_text(), count=1))
 
 
 if __name__ == "__main__":

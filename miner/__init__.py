@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from miner.estimators import ReductSelector as ReductSelector
     from miner.estimators import RuleClassifier as RuleClassifier
     from miner.evaluation import evaluate as evaluate
+    from miner.methods import find_cuts as find_cuts
     from miner.methods import find_reducts as find_reducts
     from miner.methods import mine as mine
     from miner.options import EvaluateOptions as EvaluateOptions
@@ -30,6 +31,7 @@ _MODULES = {
     "ReductOptions": "options",
     "RuleSet": "ruleset",
     "evaluate": "evaluation",
+    "find_cuts": "methods",
     "find_reducts": "methods",
     "mine": "methods",
 }

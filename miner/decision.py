@@ -20,11 +20,20 @@ MAX_CLASSES = 1000
 
 @dataclass(frozen=True)
 class Decision:
-    """The target's name, and its classes in sorted order with their type."""
+    """The target's name, and its classes in sorted order with their type. A binned target has `cuts`."""
 
     name: str
     type: str
     classes: tuple[Any, ...]
+    cuts: tuple[float, ...] = ()
+
+    def labels(self, column: pl.Series) -> Array:
+        """Each row's index into the classes, for any rows of the table that have a decision."""
+        if self.cuts:
+            return np.searchsorted(self.cuts, on_number_line(column).to_numpy(), side="right").astype(np.int16)
+        values, indexes = dictionary(plain_series(column))
+        places = {value: place for place, value in enumerate(self.classes)}
+        return np.array([places[value] for value in values], np.int16).take(indexes.to_numpy())
 
 
 def read_decision(column: pl.Series, options: TableOptions) -> tuple[Decision, Array]:
@@ -33,7 +42,8 @@ def read_decision(column: pl.Series, options: TableOptions) -> tuple[Decision, A
     if type is None:
         raise InputError(f"The target {name!r} holds {column.dtype} values. Choose a column of class labels.")
     if options.target_bins:
-        decision, labels = _binned(column, type, options)
+        decision = _binned(column, type, options)
+        labels = decision.labels(column) if decision.cuts else np.empty(0)
     else:
         values, indexes = dictionary(plain_series(column))
         _refuse_unfit(values, len(column), type, name in options.categorical)
@@ -61,7 +71,7 @@ def _refuse_unfit(values: pl.Series, n_rows: int, type: str, categorical: bool) 
         )
 
 
-def _binned(column: pl.Series, type: str, options: TableOptions) -> tuple[Decision, Array]:
+def _binned(column: pl.Series, type: str, options: TableOptions) -> Decision:
     name = column.name
     if type not in NUMBERS + MOMENTS:
         raise InputError(f"--target-bins needs numbers, dates or times, but the target {name!r} is {type}.")
@@ -70,7 +80,7 @@ def _binned(column: pl.Series, type: str, options: TableOptions) -> tuple[Decisi
     bounds = [to_text(from_number(cut, type)) for cut in cuts]
     middle = [f"{lo} to below {hi}" for lo, hi in pairwise(bounds)]
     classes = (f"below {bounds[0]}", *middle, f"{bounds[-1]} or more") if cuts else (column[0],)
-    return Decision(name, "text", classes), np.searchsorted(cuts, numbers, side="right")
+    return Decision(name, "text", classes, tuple(cuts))
 
 
 def _equal_cuts(numbers: Array, type: str, bins: int) -> list[float]:

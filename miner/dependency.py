@@ -1,18 +1,22 @@
 """Gamma, Ziarko's dependency of the decision on a set of attributes, counted on the whole table."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from fractions import Fraction
+from functools import partial
 
 import numpy as np
 import polars as pl
 
-from miner.discretise import Bins
+from miner.discretise import Bins, ordered_codes, value_codes
 from miner.granules import granulate, packed_keys
 from miner.kernels import Array, each
+from miner.progress import quiet
 from miner.reducts import Found
-from miner.results import Reduct
+from miner.results import Progress, Reduct
+from miner.roles import Attribute, dictionary
 from miner.table import DecisionTable
+from miner.work import step
 
 _SHARD_ROWS = 1 << 18
 
@@ -38,46 +42,85 @@ def gamma(codes: Sequence[Array], sizes: Sequence[int], labels: Array, weights: 
     return float(rows[admissible(rows - most, rows, beta)].sum() / rows.sum())
 
 
-def measure_reduct(
-    table: DecisionTable, all_bins: Sequence[Bins], found: Found, beta: float, *, stepwise: bool = True
-) -> Reduct:
+@dataclass(frozen=True)
+class Grouping:
+    """How an attribute parts granules: by its `cuts`, or without them by each of its values."""
+
+    attribute: str
+    type: str
+    cuts: tuple[float, ...] | None
+
+    @classmethod
+    def of(cls, bins: Bins) -> "Grouping":
+        attribute = bins.attribute
+        return cls(attribute.name, attribute.type, tuple(bins.granule_cuts) if attribute.ordered else None)
+
+
+def count_granules(
+    attributes: Mapping[str, Attribute], partition: Sequence[Grouping], labels: Array, rows: slice = slice(None)
+) -> pl.DataFrame:
+    """A row for each granule and class: a column "0", "1", ... for each attribute, the `label` and the `weight`.
+
+    A nominal attribute's column holds its values, as its codes differ from shard to shard.
+    """
+    read = [attributes[grouping.attribute] for grouping in partition]
+    codes, sizes = [], []
+    for attribute, grouping in zip(read, partition, strict=True):
+        if attribute.values is None:
+            codes.append(ordered_codes(attribute.numbers(rows), list(grouping.cuts or ()), attribute.type))
+            sizes.append(len(grouping.cuts or ()) + 2)
+        else:
+            codes.append(value_codes(attribute.numbers(rows)))
+            sizes.append(len(attribute.values) + 1)
+    granules = granulate(codes, sizes, labels[rows])
+    first = granules["row"]
+    columns = {
+        str(i): code[first.to_numpy()] if a.values is None else a.values.gather(a.data[rows].gather(first))
+        for i, (a, code) in enumerate(zip(read, codes, strict=True))
+    }
+    return pl.DataFrame({**columns, "label": granules["label"], "weight": granules["weight"]})
+
+
+def add_granules(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    if len(frames) == 1:
+        return frames[0]
+    return pl.concat(frames).group_by(pl.exclude("weight")).agg(pl.col("weight").sum())
+
+
+def granules_of(table: DecisionTable, partition: Sequence[Grouping]) -> pl.DataFrame:
+    attributes = {attribute.name: attribute for attribute in table.attributes}
+    shards = [slice(start, start + _SHARD_ROWS) for start in range(0, table.n_rows, _SHARD_ROWS)]
+    return add_granules(each(partial(count_granules, attributes, partition, table.labels), shards, table.n_rows))
+
+
+@dataclass(frozen=True)
+class Granulated:
+    """A reduct's attributes, and their granules as `count_granules` gives them, in the columns that `places` names."""
+
+    found: Found
+    attributes: tuple[str, ...]
+    granules: pl.DataFrame
+    places: tuple[int, ...]
+
+
+@step
+def measure(reduct: Granulated, beta: float, progress: Progress = quiet) -> Reduct:
     """Gamma after each attribute, and each one's significance: the gamma lost by dropping it alone."""
-    bins = [all_bins[a] for a in found.attributes]
-    sizes = [b.n_groups for b in bins]
-    codes, labels, weights = _class_counts(table, bins)
+    coded = [dictionary(reduct.granules[str(place)]) for place in reduct.places]
+    codes, sizes = [value_codes(indexes.to_numpy()) for _, indexes in coded], [len(v) + 1 for v, _ in coded]
+    labels, weights = reduct.granules["label"].to_numpy(), reduct.granules["weight"].to_numpy()
 
     def gamma_of(kept: Sequence[int]) -> float:
         return gamma([codes[a] for a in kept], [sizes[a] for a in kept], labels, weights, beta)
 
-    places = range(len(bins) if stepwise else 0)
-    gammas = [gamma_of(range(taken)) for taken in (*places, len(bins))]
+    places = range(0 if reduct.found.kind == "superreduct" else len(codes))
+    gammas = [gamma_of(range(taken)) for taken in (*places, len(codes))]
     without = [gamma_of([a for a in places if a != dropped]) for dropped in places]
     return Reduct(
-        attributes=tuple(b.attribute.name for b in bins),
+        attributes=reduct.attributes,
         gammas=tuple(gammas[1:]),
         significances=tuple(gammas[-1] - rest for rest in without),
         gamma=gammas[-1],
-        stopped=found.stopped,
-        kind=found.kind,
+        stopped=reduct.found.stopped,
+        kind=reduct.found.kind,
     )
-
-
-def _class_counts(table: DecisionTable, bins: Sequence[Bins]) -> tuple[list[Array], Array, Array]:
-    """The table reduced to a row for each granule and class. Shards' counts add up."""
-    if not bins:
-        return [], np.arange(len(table.class_rows)), table.class_rows
-    sizes = [b.n_groups for b in bins]
-
-    def reduce(codes: list[Array], labels: Array, weights: Array | None = None) -> tuple[list[Array], Array, Array]:
-        granules = granulate(codes, sizes, labels, weights)
-        first = granules["row"].to_numpy()
-        return [column[first] for column in codes], labels[first], granules["weight"].to_numpy()
-
-    def shard(index: int) -> tuple[list[Array], Array, Array]:
-        rows = slice(index * _SHARD_ROWS, (index + 1) * _SHARD_ROWS)
-        labels = table.labels[rows]
-        return reduce([b.group_codes(b.attribute.numbers(rows)) for b in bins], labels)
-
-    codes, labels, weights = zip(*each(shard, range(math.ceil(table.n_rows / _SHARD_ROWS)), table.n_rows), strict=True)
-    columns = [np.concatenate(parts) for parts in zip(*codes, strict=True)]
-    return reduce(columns, np.concatenate(labels), np.concatenate(weights))

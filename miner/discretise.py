@@ -5,7 +5,7 @@ chance part them, so that equivalence classes stay large enough to judge.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -85,10 +85,14 @@ class Bins:
         bin_of[0] = len(self.members) + 1
         return bin_of[self.group_codes(numbers)]
 
+    def bare(self) -> "Bins":
+        """The bins without their attribute's rows, to be stored or sent."""
+        return replace(self, attribute=replace(self.attribute, data=self.attribute.data.clear()))
+
     def group_codes(self, numbers: Array) -> Array:
         """The group of any values of the attribute. In a nominal one, each value is a group."""
         if not self.attribute.ordered:
-            return _value_codes(numbers)
+            return value_codes(numbers)
         return ordered_codes(numbers, self.granule_cuts, self.attribute.type)
 
 
@@ -175,9 +179,9 @@ def _count_cuts(numbers: Array, cuts: Array, codes: Array) -> None:
             out[i] = counts[i]
 
 
-def _value_codes(indexes: Array) -> Array:
+def value_codes(indexes: Array) -> Array:
     """A nominal attribute's indexes, counted from 1, with 0 for missing."""
-    return np.asarray(np.fmax(indexes + 1, 0), np.uint32)
+    return np.asarray(np.fmax(indexes + 1.0, 0), np.uint32)
 
 
 def _fixed_bins(attribute: Attribute) -> Bins:
@@ -186,6 +190,6 @@ def _fixed_bins(attribute: Attribute) -> Bins:
 
 def _nominal_bins(attribute: Attribute, values: Array) -> Bins:
     """A bin for each of the commonest values."""
-    counts = np.bincount(_value_codes(values))[1:]
+    counts = np.bincount(value_codes(values))[1:]
     members = np.sort(np.argsort(-counts, kind="stable")[: min(MAX_VALUES, np.count_nonzero(counts))])
     return Bins(attribute, np.arange(len(members) + 2), _NONE, members)

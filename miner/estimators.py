@@ -12,14 +12,17 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d, validate_data
 
-from miner import findings
 from miner.columns import on_number_line, plain_series, type_of
 from miner.discretise import ordered_codes
 from miner.kernels import Array
-from miner.options import MineOptions, Preset, ReductOptions, TableOptions
-from miner.pipeline import fit, reduce_table
-from miner.table import DecisionTable, listing, read_table
+from miner.methods import approximate_reducts
+from miner.options import CutOptions, MineOptions, Preset, ReductOptions, TableOptions
+from miner.pipeline import code_table, fit
+from miner.pool import read_shards
+from miner.sampling import shuffled
+from miner.table import DecisionTable, listing
 from miner.values import to_number
+from miner.work import InMemory, Shards
 
 
 class _Miner(BaseEstimator):  # type: ignore[misc]
@@ -45,8 +48,8 @@ class _Miner(BaseEstimator):  # type: ignore[misc]
         names = getattr(self, "feature_names_in_", [f"x{i}" for i in range(len(columns))])
         return pl.DataFrame([column.alias(name) for name, column in zip(names, columns, strict=True)])
 
-    def _read(self, X: Any, y: Any, kind: type[TableOptions]) -> tuple[DecisionTable, Any, Array]:
-        """The table, the options, and the classes as scikit-learn orders them."""
+    def _read(self, X: Any, y: Any, kind: type[TableOptions]) -> tuple[Shards, DecisionTable, Any, Array]:
+        """The rows, the table that is searched, the options, and the classes as scikit-learn orders them."""
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
         frame, target = self._frame(X, reset=True), getattr(y, "name", None)
@@ -68,7 +71,8 @@ class _Miner(BaseEstimator):  # type: ignore[misc]
         params = self.get_params()
         options = kind(**{**params, "target": target})
         options = kind(**{**params, "target": target, "categorical": (*options.categorical, target)})
-        table = read_table(frame.hstack([labels.alias(target)]), options, nominal=params.get("nominal", False))
+        shards = InMemory(frame.hstack([labels.alias(target)]))
+        table = read_shards(shards, options, nominal=params.get("nominal", False))
         self.notices_ = table.notices
         if unusable := [name for name, role in table.set_aside.items() if role == "unsupported type"]:
             warnings.warn(
@@ -77,6 +81,7 @@ class _Miner(BaseEstimator):  # type: ignore[misc]
             )
         dtype = getattr(y, "dtype", None)
         return (
+            shards,
             table,
             options,
             np.array(table.decision.classes, dtype if isinstance(dtype, np.dtype) else None),
@@ -145,8 +150,8 @@ class RuleClassifier(ClassifierMixin, _Miner):  # type: ignore[misc]
         self.seed = seed
 
     def fit(self, X: Any, y: Any) -> Self:
-        table, options, self.classes_ = self._read(X, y, MineOptions)
-        self.model_ = fit(table, options)[1]
+        shards, table, options, self.classes_ = self._read(X, y, MineOptions)
+        self.model_ = fit(table, options, shards=shards)
         self.rules_ = self.model_.rules_frame()
         return self
 
@@ -184,8 +189,8 @@ class DensityDiscretiser(OneToOneFeatureMixin, TransformerMixin, _Miner):  # typ
         return tags
 
     def fit(self, X: Any, y: Any) -> Self:
-        table, options, _ = self._read(X, y, TableOptions)
-        all_bins = reduce_table(table, options).coded.bins
+        _, table, options, _ = self._read(X, y, CutOptions)
+        all_bins = code_table(table, shuffled(table, options.seed), options).bins
         self.cuts_ = {b.attribute.name: b.granule_bounds for b in all_bins if b.attribute.ordered}
         self.categories_ = {a.name: a.values.to_list() for a in table.attributes if a.values is not None}
         return self
@@ -230,8 +235,8 @@ class ReductSelector(SelectorMixin, _Miner):  # type: ignore[misc]
         self.seed = seed
 
     def fit(self, X: Any, y: Any) -> Self:
-        table, options, _ = self._read(X, y, ReductOptions)
-        self.reducts_ = findings.reduction(reduce_table(table, options), options)
+        shards, table, options, _ = self._read(X, y, ReductOptions)
+        self.reducts_ = approximate_reducts(shards, table, options)
         self.support_ = np.isin(table.frame.columns[:-1], self.reducts_.reducts[0])
         return self
 

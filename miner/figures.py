@@ -1,43 +1,45 @@
-"""Each rule's strength, support and p-value, counted on the whole table."""
+"""Each rule's figures, from its counts on the whole table."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-import polars as pl
 
 from miner.conditions import Condition
-from miner.matching import matches
-from miner.ruleset import Rule
-from miner.table import DecisionTable
+from miner.dependency import admissible
+from miner.kernels import Array
+from miner.options import MineOptions
+from miner.ruleset import Rule, RuleSet
 
 
-def count_rules(table: DecisionTable, rules: Sequence[Rule], n_values: dict[str, int]) -> list[Rule]:
-    """The rules with their figures. `n_values` says among how many values or cuts each attribute was searched."""
+def with_figures(
+    model: RuleSet, class_rows: Array, counts: Array, n_values: dict[str, int], options: MineOptions
+) -> RuleSet:
+    """The model with those of its rules that keep to the user's limits, given each one's strength and support.
 
-    counts = np.zeros((len(rules), 2), np.int64)
-    for rows, block in matches(table.frame, [rule.conditions for rule in rules], len(table.class_rows)):
-        labels = pl.Series(table.labels[rows])
-        members = {label: labels == label for label in {rule.label for rule in rules}}
-        counts += np.array(
-            [(match.sum(), (match & members[rule.label]).sum()) for rule, match in zip(rules, block, strict=True)]
-        )
-    return [
+    `n_values` says among how many values or cuts each attribute was searched.
+    """
+
+    def holds(strength: int, support: int) -> bool:
+        wrong, rows = np.array(strength - support), np.array(strength)
+        is_accurate = options.beta is None or bool(admissible(wrong, rows, options.beta))
+        return support > 0 and strength >= options.min_strength and is_accurate
+
+    rules = [
         replace(
-            rule,
-            strength=strength,
-            support=support,
-            p_value=p_value(table, rule, strength, support, n_values),
+            rule, strength=strength, support=support, p_value=p_value(class_rows, rule, strength, support, n_values)
         )
-        for rule, (strength, support) in zip(rules, counts.tolist(), strict=True)
+        for rule, (strength, support) in zip(model.rules, counts.tolist(), strict=True)
+        if holds(strength, support)
     ]
+    return replace(model, class_rows=tuple(class_rows.tolist()), rules=tuple(rules[: options.max_rules]))
 
 
-def p_value(table: DecisionTable, rule: Rule, strength: int, support: int, n_values: dict[str, int]) -> float:
+def p_value(class_rows: Array, rule: Rule, strength: int, support: int, n_values: dict[str, int]) -> float:
     """The chance that some rule of this shape does so well on shuffled labels, by Bonferroni's bound."""
-    tail = log_tail(support, strength, int(table.class_rows[rule.label]), table.n_rows)
-    return math.exp(min(tail + _log_alternatives(rule.conditions, n_values, len(table.class_rows)), 0))
+    tail = log_tail(support, strength, int(class_rows[rule.label]), int(class_rows.sum()))
+    return math.exp(min(tail + _log_alternatives(rule.conditions, n_values, len(class_rows)), 0))
 
 
 def log_choose(n: int, k: int) -> float:

@@ -5,46 +5,90 @@ import polars as pl
 
 from miner.columns import type_of
 from miner.conditions import words
-from miner.dependency import default_beta, measure_reduct
+from miner.counts import Counts
+from miner.dependency import Granulated, Grouping, default_beta, measure
 from miner.discretise import Coded
 from miner.options import MineOptions, TableOptions
 from miner.pipeline import Reduced
+from miner.progress import quiet
 from miner.reducts import TINY_TABLE, Found
-from miner.results import Estimate, Reducts
+from miner.results import Cuts, Estimate, Reducts
 from miner.roles import MAX_VALUES
 from miner.ruleset import Rule, RuleSet
-from miner.table import listing
+from miner.sampling import Shuffled
+from miner.table import DecisionTable, listing
 from miner.values import family, to_stored, to_text
+from miner.work import Crew
 
 _ATTRIBUTES = pl.Schema({"attribute": pl.String, "type": pl.String, "role": pl.String, "significance": pl.Float64})
 _CUTS = pl.Schema({"attribute": pl.String, "cut": pl.Float64, "text": pl.String, "origin": pl.String})
 
 
-def reduction(reduced: Reduced, options: TableOptions, rules: tuple[Rule, ...] = ()) -> Reducts:
-    """The reducts with their figures on the whole table, and the cuts and roles that they and the rules rest on."""
-    table, coded, search = reduced.table, reduced.coded, reduced.reducts
-    beta = default_beta(table.class_rows) if options.beta is None else options.beta
-    found = search.reducts()
+def partitions(reduced: Reduced, rules: tuple[Rule, ...] = ()) -> list[tuple[Grouping, ...]]:
+    """The sets of attributes whose granules `reduction` needs counted."""
+    return [tuple(Grouping.of(reduced.coded.bins[a]) for a in found.attributes) for found in _reported(reduced, rules)]
+
+
+def _reported(reduced: Reduced, rules: tuple[Rule, ...]) -> list[Found]:
+    found, superreduct = list(reduced.found), reduced.superreduct
     in_rules = {c.attribute for rule in rules for c in rule.conditions}
-    needed = {a for a in search.superreduct if table.attributes[a].name in in_rules}
-    measured = [measure_reduct(table, coded.bins, reduct, beta) for reduct in found]
+    needed = {a for a in superreduct if reduced.table.attributes[a].name in in_rules}
+    if not needed <= {a for reduct in found for a in reduct.attributes}:
+        attributes = tuple(a for a in superreduct if a in needed or a in found[0].attributes)
+        found.append(Found(attributes, "it is the best reduct with the other attributes that rules use", "superreduct"))
+    return found
+
+
+def reduction(
+    reduced: Reduced,
+    counts: Counts,
+    options: TableOptions,
+    crew: Crew,
+    offered: tuple[Rule, ...] = (),
+    kept: tuple[Rule, ...] = (),
+) -> Reducts:
+    """The reducts with their figures on the whole table, and the cuts and roles that they and the rules rest on.
+
+    `counts` has the granules of `partitions` for the `offered` rules, of which some were `kept`.
+    """
+    beta = default_beta(counts.class_rows) if options.beta is None else options.beta
+    granulated = [
+        Granulated(
+            found,
+            tuple(reduced.table.attributes[a].name for a in found.attributes),
+            granules,
+            tuple(map(counted.attributes.index, found.attributes)),
+        )
+        for found, counted, granules in zip(
+            _reported(reduced, kept), _reported(reduced, offered), counts.granules, strict=False
+        )
+    ]
+    cells = max(frame.height * frame.width for frame in counts.granules)
+    measured = crew.spread(measure, granulated, beta, cells)(quiet)
     significance: dict[str, float] = {}
     for reduct in reversed(measured):
-        significance.update(zip(reduct.attributes, reduct.significances, strict=True))
-    if not needed <= {a for reduct in found for a in reduct.attributes}:
-        attributes = tuple(a for a in search.superreduct if a in needed or a in found[0].attributes)
-        wider = Found(attributes, "it is the best reduct with the other attributes that rules use", "superreduct")
-        measured.append(measure_reduct(table, coded.bins, wider, beta, stepwise=False))
+        significance.update(zip(reduct.attributes, reduct.significances, strict=False))
+    described = discretisation(reduced.table, reduced.order, reduced.coded, kept, significance)
+    return Reducts(tuple(measured), beta, described.attributes, described.cuts, described.notices)
 
+
+def discretisation(
+    table: DecisionTable,
+    order: Shuffled,
+    coded: Coded,
+    rules: tuple[Rule, ...] = (),
+    significance: dict[str, float] | None = None,
+) -> Cuts:
+    """Each column's role and cuts, and the notices about them."""
     roles = [
-        (name, family(type_of(dtype) or "other"), table.set_aside.get(name, "used"), significance.get(name))
+        (name, family(type_of(dtype) or "other"), table.set_aside.get(name, "used"), (significance or {}).get(name))
         for name, dtype in table.frame.schema.items()
-        if name != options.target
+        if name != table.decision.name
     ]
-    notices = table.notices + reduced.order.notices + _crowded(coded)
+    notices = table.notices + (order.notices if table.class_weights is None else ()) + _crowded(coded)
     if table.n_rows < TINY_TABLE:
         notices += (f"{table.n_rows} rows are too few to tell a pattern from chance. The result describes only them.",)
-    return Reducts(tuple(measured), beta, pl.DataFrame(roles, _ATTRIBUTES, orient="row"), _cuts(coded, rules), notices)
+    return Cuts(pl.DataFrame(roles, _ATTRIBUTES, orient="row"), _cuts(coded, rules), notices)
 
 
 def _crowded(coded: Coded) -> tuple[str, ...]:
@@ -115,7 +159,7 @@ def missing_rules(reduced: Reduced, model: RuleSet, options: MineOptions) -> lis
     always = f"Every prediction is {words(model.default_decision)}."
     if not reduced.table.attributes:
         return [f"No rules: every column was set aside. {always}"]
-    if not reduced.reducts.best.attributes:
+    if not reduced.found[0].attributes:
         return [f"No rules: no attribute predicts {model.target} better than chance. {always}"]
     without = sorted(set(range(len(model.classes))) - {rule.label for rule in model.rules})
     names = listing([words(model.classes[label]) for label in without], most=50)

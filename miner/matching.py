@@ -23,5 +23,7 @@ def matches(
     tests = [c.expr(schema[c.attribute]).fill_null(False).alias(str(i)) for c, i in distinct.items()]
     step = max(1, _BLOCK_BITS // (len(premises) + len(tests) + extra_bits + 1))
     for start in range(0, frame.height if premises else 0, step):
-        holds = frame.slice(start, step).select(tests).get_columns()
-        yield slice(start, start + step), [reduce(and_, (holds[distinct[c]] for c in p)) for p in premises]
+        block = frame.slice(start, step)
+        holds, always = block.select(tests).get_columns(), pl.repeat(True, block.height, eager=True)
+        rows = slice(start, start + step)
+        yield rows, [reduce(and_, [holds[distinct[c]] for c in p] or [always]) for p in premises]

@@ -1,44 +1,86 @@
 """The functions that users call. Their keywords are the fields of an options class."""
 
+from pkgutil import resolve_name
 from typing import Any
 
 import polars as pl
 
 from miner import findings
-from miner.evaluation import estimate
-from miner.options import MineOptions, ReductOptions
-from miner.pipeline import fit, reduce_table
-from miner.progress import between, reporting
-from miner.results import Mining, Progress, Reducts
-from miner.table import read_table
+from miner.counts import count
+from miner.evaluation import start_estimate
+from miner.figures import with_figures
+from miner.options import CutOptions, MineOptions, ReductOptions
+from miner.pipeline import code_table, reduce_table, search
+from miner.pool import read_shards
+from miner.progress import between, quiet, reporting
+from miner.results import Cuts, Mining, Progress, Reducts
+from miner.sampling import shuffled
+from miner.table import DecisionTable, read_table
+from miner.work import Shards, as_shards
+
+REDUCT_KINDS = {
+    **dict.fromkeys(("pawlak", "ziarko", "distribution"), "miner.exact.reducts:exact_reducts"),
+    "fuzzy": "miner.fuzzy.reducts:fuzzy_reducts",
+}
+"""Each takes the whole `DecisionTable`, the options and a progress report, and gives `Reducts`."""
 
 
-def mine(frame: pl.DataFrame, progress: Progress | None = None, **options: Any) -> Mining:
+def mine(frame: pl.DataFrame | Shards, progress: Progress | None = None, **options: Any) -> Mining:
     """Mine rules from a frame, with an estimate of their accuracy on unseen rows. See `MineOptions`.
 
     >>> frame = pl.DataFrame({"x": range(1, 91), "y": ["no"] * 30 + ["yes"] * 60})
     >>> mine(frame, target="y").rules["text"].to_list()
     ['IF x < 31 THEN y = no', 'IF x >= 31 THEN y = yes']
     """
-    chosen = MineOptions(**options)
+    chosen, shards = MineOptions(**options), as_shards(frame)
     with reporting(progress) as report:
-        table = read_table(frame, chosen)
-        reduced, model = fit(table, chosen, between(report, 0.02, 0.3))
-        report("Measuring reducts", 0.3)
-        reduction = findings.reduction(reduced, chosen, model.rules)
-        unseen = estimate(table, reduced.order, chosen, between(report, 0.4, 1.0))
+        table = read_shards(shards, chosen, between(report, 0.0, 0.5))
+        # A large table's time goes into the passes over it.
+        begun, found, tested = (0.02, 0.3, 0.95) if table.class_weights is None else (0.5, 0.55, 0.6)
+        order = shuffled(table, chosen.seed)
+        estimate = start_estimate(table, order, chosen, shards.crew)
+        searched = search(table, order, chosen, shards.crew, between(report, begun, found))
+        unseen = estimate(between(report, found, tested))
+        reduced, offered = searched.reduced, searched.model.rules
+        report("Counting on all rows", tested)
+        counts = count(shards, table, offered, findings.partitions(reduced, offered), between(report, tested, 1.0))
+        model = with_figures(searched.model, counts.class_rows, counts.rules, reduced.n_values, chosen)
+        reduction = findings.reduction(reduced, counts, chosen, shards.crew, offered, model.rules)
     notices = (
         *reduction.notices,
+        *searched.notices,
         *findings.give_aways(reduced.coded, chosen.target),
         *findings.missing_rules(reduced, model, chosen),
         *findings.strained_beta(model, unseen, chosen.beta),
     )
-    return Mining(model, reduction, table.n_rows, table.row_filter, unseen, notices)
+    return Mining(model, reduction, sum(model.class_rows), table.row_filter, unseen, notices)
 
 
-def find_reducts(frame: pl.DataFrame, progress: Progress | None = None, **options: Any) -> Reducts:
-    """Find approximate reducts of a frame, best first. See `ReductOptions`."""
-    chosen = ReductOptions(**options)
+def find_cuts(frame: pl.DataFrame | Shards, progress: Progress | None = None, **options: Any) -> Cuts:
+    """Discretise a frame, as the first stage of `mine` does. See `CutOptions`."""
+    chosen, shards = CutOptions(**options), as_shards(frame)
     with reporting(progress) as report:
-        table = read_table(frame, chosen, nominal=chosen.nominal)
-        return findings.reduction(reduce_table(table, chosen, report), chosen)
+        table = read_shards(shards, chosen, between(report, 0.0, 0.9))
+        report("Choosing cuts", 0.9)
+        order = shuffled(table, chosen.seed)
+        return findings.discretisation(table, order, code_table(table, order, chosen, shards.crew))
+
+
+def find_reducts(frame: pl.DataFrame | Shards, progress: Progress | None = None, **options: Any) -> Reducts:
+    """Find reducts of a frame, best first. See `ReductOptions`."""
+    chosen, shards = ReductOptions(**options), as_shards(frame)
+    with reporting(progress) as report:
+        if chosen.kind in REDUCT_KINDS:
+            table = read_table(shards.frame(), chosen, nominal=chosen.nominal)
+            reducts: Reducts = resolve_name(REDUCT_KINDS[chosen.kind])(table, chosen, report)
+            return reducts
+        table = read_shards(shards, chosen, between(report, 0.0, 0.5), nominal=chosen.nominal)
+        return approximate_reducts(shards, table, chosen, between(report, 0.5, 1.0))
+
+
+def approximate_reducts(
+    shards: Shards, table: DecisionTable, options: ReductOptions, progress: Progress = quiet
+) -> Reducts:
+    reduced = reduce_table(table, shuffled(table, options.seed), options, shards.crew, between(progress, 0.0, 0.3))
+    counts = count(shards, table, (), findings.partitions(reduced), between(progress, 0.3, 1.0))
+    return findings.reduction(reduced, counts, options, shards.crew)

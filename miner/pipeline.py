@@ -1,51 +1,127 @@
-"""The main job: table -> sample -> cuts -> reducts -> rules."""
+"""The stages of the main job: table -> sample -> cuts -> reducts -> rules."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pkgutil import resolve_name
+from typing import Any
 
-from miner.discretise import Coded, discretise
-from miner.options import MineOptions, TableOptions
+from miner.counts import count, match_counts
+from miner.discretise import Coded
+from miner.figures import with_figures
+from miner.options import CutOptions, MineOptions
 from miner.progress import between, quiet
-from miner.reducts import ReductSearch
+from miner.reducts import Found, ReductSearch
 from miner.results import Progress
 from miner.rules.generation import generate_rules
 from miner.ruleset import RuleSet
 from miner.sampling import Shuffled, draw_sample, shuffled
 from miner.table import DecisionTable
+from miner.work import ALONE, Crew, Shards
 
 _REDUCT_ROWS = 16_000
+
+DISCRETISERS = {"density": "miner.discretise:discretise"}
+"""Each takes the attributes and a `Sample` of them, and gives them `Coded`."""
+
+METHODS = {"default": "miner.pipeline:default_rules", "fuzzy": "miner.fuzzy.rules:fuzzy_rules"}
+"""Each takes what `default_rules` takes."""
 
 
 @dataclass(frozen=True)
 class Reduced:
-    """A table after the first stages. `order` is its rows, shuffled."""
+    """A table after the first stages. `order` is its rows, shuffled.
+
+    `found` holds its reducts, the best first, and `superreduct` the attributes that rules may draw on.
+    """
 
     table: DecisionTable
     order: Shuffled
     coded: Coded
-    reducts: ReductSearch
+    found: tuple[Found, ...]
+    superreduct: tuple[int, ...]
+
+    @property
+    def n_values(self) -> dict[str, int]:
+        """Among how many values or cuts each attribute is searched."""
+        return {b.attribute.name: max(b.size - 2, 1) for b in self.coded.bins}
 
 
-def reduce_table(table: DecisionTable, options: TableOptions, progress: Progress = quiet) -> Reduced:
+@dataclass(frozen=True)
+class Searched:
+    """What a method finds. The model's rules have no figures yet."""
+
+    reduced: Reduced
+    model: RuleSet
+    notices: tuple[str, ...] = ()
+
+
+def code_table(table: DecisionTable, order: Shuffled, options: CutOptions, crew: Crew = ALONE) -> Coded:
+    sample = draw_sample(table, order, table.attributes, max(_REDUCT_ROWS, 60 * len(table.class_rows)))
+
+    def cut() -> tuple[Any, ...]:
+        coded: Coded = resolve_name(DISCRETISERS[options.discretiser])(table.attributes, sample)
+        return coded.codes, *(bins.bare() for bins in coded.bins)
+
+    codes, *bare = crew.stage("discretise", options.chosen(after_reducts=False), cut)
+    bins = (replace(b, attribute=a) for b, a in zip(bare, table.attributes, strict=True))
+    return Coded(sample, tuple(bins), codes)
+
+
+def reduce_table(
+    table: DecisionTable, order: Shuffled, options: CutOptions, crew: Crew | None, progress: Progress = quiet
+) -> Reduced:
+    """Without a crew, as in a fold, nobody is told of the reducts, so only the best is searched for."""
     progress("Choosing cuts", 0.0)
-    order = shuffled(table, options.seed)
-    size = max(_REDUCT_ROWS, 60 * len(table.class_rows))
-    coded = discretise(table.attributes, draw_sample(table, order, table.attributes, size))
+    coded = code_table(table, order, options, crew or ALONE)
     progress("Searching for reducts", 0.5)
-    return Reduced(table, order, coded, ReductSearch(coded))
+
+    def reduce() -> tuple[tuple[Found, ...], tuple[int, ...]]:
+        reducts = ReductSearch(coded)
+        superreduct = tuple(reducts.superreduct)
+        return tuple(reducts.reducts()) if crew else (reducts.best,), superreduct
+
+    return Reduced(table, order, coded, *(crew or ALONE).stage("reducts", options.chosen(after_reducts=False), reduce))
 
 
-def fit(table: DecisionTable, options: MineOptions, progress: Progress = quiet) -> tuple[Reduced, RuleSet]:
-    reduced = reduce_table(table, options, between(progress, 0.0, 0.4))
-    bins = [reduced.coded.bins[a] for a in reduced.reducts.superreduct]
+def default_rules(
+    table: DecisionTable, order: Shuffled, options: MineOptions, crew: Crew | None, progress: Progress
+) -> Searched:
+    reduced = reduce_table(table, order, options, crew, between(progress, 0.0, 0.4))
     progress("Generating rules", 0.4)
-    sample = draw_sample(table, reduced.order, [b.attribute for b in bins], _rule_rows(table.n_rows, options))
-    n_reduct = min(len(reduced.reducts.best.attributes), len(bins))
-    n_values = {b.attribute.name: max(b.size - 2, 1) for b in reduced.coded.bins}
-    return reduced, generate_rules(table, sample, bins, n_reduct, n_values, options)
+
+    def generate() -> RuleSet:
+        bins = [reduced.coded.bins[a] for a in reduced.superreduct]
+        sample = draw_sample(table, order, [b.attribute for b in bins], _rule_rows(table, options))
+        n_reduct = min(len(reduced.found[0].attributes), len(bins))
+        return generate_rules(table, sample, bins, n_reduct, reduced.n_values, options, crew or ALONE)
+
+    return Searched(reduced, (crew or ALONE).stage("rules", options.chosen(), generate))
 
 
-def _rule_rows(n_rows: int, options: MineOptions) -> int:
+def _rule_rows(table: DecisionTable, options: MineOptions) -> int:
     # A rule at the very limit of its accuracy or strength on a sample would miss it on the table half of the time.
     if options.beta is not None or options.min_strength > 1:
         return 1_000_000
-    return min(max(50_000, n_rows // 5), 250_000)
+    return min(max(50_000, int(table.class_rows.sum()) // 5), 250_000)
+
+
+def search(
+    table: DecisionTable, order: Shuffled, options: MineOptions, crew: Crew | None, progress: Progress
+) -> Searched:
+    if options.skip_suspects:
+        table = resolve_name("miner.fuzzy.audit:without_suspects")(table, options, progress)
+        order = shuffled(table, options.seed)
+    searched: Searched = resolve_name(METHODS[options.method])(table, order, options, crew, progress)
+    return searched
+
+
+def fit(
+    table: DecisionTable, options: MineOptions, progress: Progress = quiet, shards: Shards | None = None
+) -> RuleSet:
+    """The model alone. Its figures are counted on the `shards` that the table stands for, or else on the table."""
+    searched = search(table, shuffled(table, options.seed), options, None, progress)
+    if shards is None:
+        class_rows, counts = table.class_rows, match_counts(table, searched.model.rules)
+    else:
+        counted = count(shards, table, searched.model.rules, (), progress)
+        class_rows, counts = counted.class_rows, counted.rules
+    return with_figures(searched.model, class_rows, counts, searched.reduced.n_values, options)

@@ -67,7 +67,7 @@ def read_attribute(column: pl.Series, options: TableOptions, nominal: bool) -> A
     name, type = column.name, type_of(column.dtype)
     if name in options.cuts:
         cuts = _fixed_cuts(column, options)
-        return Attribute(name, type or "", _ordered(column), fixed_cuts=cuts)
+        return Attribute(name, type or "", ordered_data(column), fixed_cuts=cuts)
     if type is None:
         return "unsupported type"
     nominal = nominal or name in options.categorical
@@ -82,10 +82,10 @@ def read_attribute(column: pl.Series, options: TableOptions, nominal: bool) -> A
         return reason or Attribute(name, type, indexes, values)
     if type in NUMBERS and _is_id_number(column):
         return "id"
-    return Attribute(name, type, _ordered(column))
+    return Attribute(name, type, ordered_data(column))
 
 
-def _ordered(column: pl.Series) -> pl.Series:
+def ordered_data(column: pl.Series) -> pl.Series:
     is_native = column.dtype in (pl.Float64, pl.Float32, pl.Int64, pl.Int32, pl.Int16, pl.Int8, pl.UInt8)
     return column if is_native else on_number_line(column)
 

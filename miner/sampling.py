@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
+import polars as pl
 
-from miner.kernels import Array, each, each_span, kernel
+from miner.columns import on_number_line, plain_series, type_of
+from miner.kernels import Array, each, each_span, kernel, read_only
 from miner.roles import Attribute
 from miner.table import DecisionTable
 
@@ -71,8 +73,37 @@ def _mix(hashes: Array, values: Array) -> None:
         hashes[i] = mixed ^ (mixed >> np.uint64(32))
 
 
+@kernel
+def _hash_texts(ends: Array, text: Array, hashes: Array) -> None:
+    """FNV-1a. Polars' own hash differs between its releases."""
+    for i in range(len(hashes)):
+        mixed = np.uint64(0xCBF29CE484222325)
+        for byte in text[ends[i] : ends[i + 1]]:
+            mixed = (mixed ^ byte) * np.uint64(0x100000001B3)
+        hashes[i] = (mixed ^ (mixed >> np.uint64(32))) & np.uint64(2**53 - 1)
+
+
+def _seeds(n_rows: int, seed: int) -> Array:
+    return np.full(n_rows, np.random.SeedSequence(seed).generate_state(1, np.uint64)[0])
+
+
+def row_hashes(frame: pl.DataFrame, seed: int) -> Array:
+    """A hash of each row's values, whatever the width of their types."""
+    keys = _seeds(frame.height, seed)
+    for column in frame.get_columns() if frame.height else ():
+        if type_of(column.dtype) == "text":
+            texts = plain_series(column).fill_null("\0").rechunk().to_arrow(compat_level=pl.CompatLevel.oldest())
+            _, ends, text = texts.buffers()
+            numbers = np.empty(frame.height)
+            _hash_texts(np.frombuffer(ends, np.int64)[texts.offset :], np.frombuffer(text, np.uint8), numbers)
+        else:
+            numbers = on_number_line(column).to_numpy()
+        _mix(keys, read_only(numbers))
+    return keys
+
+
 def shuffled(table: DecisionTable, seed: int) -> Shuffled:
-    keys = np.full(table.n_rows, np.random.SeedSequence(seed).generate_state(1, np.uint64)[0])
+    keys = _seeds(table.n_rows, seed)
 
     def hash_rows(start: int) -> None:
         rows = slice(start, start + _CHUNK)
@@ -114,7 +145,7 @@ def _are_copies(table: DecisionTable, rows: Array, firsts: Array) -> bool:
 
 def draw_sample(table: DecisionTable, shuffle: Shuffled, attributes: Sequence[Attribute], size: int) -> Sample:
     """About `size` rows, in which rare classes have more than their share. Copies are no further evidence."""
-    order, class_rows = shuffle.rows, table.class_rows
+    order, class_rows = shuffle.rows, table.rows_held
     if shuffle.originals is not None:
         order = order[shuffle.originals]
         class_rows = np.bincount(table.labels[order], minlength=len(class_rows))

@@ -17,7 +17,10 @@ from miner.roles import SET_ASIDE, Attribute, read_attribute
 
 @dataclass(frozen=True)
 class DecisionTable:
-    """The rows that have a decision. `labels` holds each row's index into the decision's classes."""
+    """The rows that have a decision. `labels` holds each row's index into the decision's classes.
+
+    In the pool of a large table, a row stands for `class_weights[label]` rows.
+    """
 
     frame: pl.DataFrame
     attributes: tuple[Attribute, ...]
@@ -26,14 +29,22 @@ class DecisionTable:
     set_aside: dict[str, str]
     row_filter: str
     notices: tuple[str, ...]
+    class_weights: Array | None = None
 
     @property
     def n_rows(self) -> int:
         return len(self.labels)
 
     @cached_property
-    def class_rows(self) -> Array:
+    def rows_held(self) -> Array:
+        """Each class's rows in `frame`."""
         return np.bincount(self.labels, minlength=len(self.decision.classes))
+
+    @property
+    def class_rows(self) -> Array:
+        """Each class's rows in the table that `frame` stands for."""
+        weights = self.class_weights
+        return self.rows_held if weights is None else np.rint(self.rows_held * weights).astype(np.int64)
 
     def take(self, rows: Array) -> "DecisionTable":
         """Some of the rows, with the same attributes and classes."""
@@ -45,12 +56,8 @@ class DecisionTable:
 def read_table(frame: pl.DataFrame, options: TableOptions, *, nominal: bool = False) -> DecisionTable:
     """Check the options against the frame, and give each column its role."""
     frame, target = as_frame(frame), options.target
-    _check_names(frame.columns, options)
-    dtype = frame.get_column(target).dtype
-    has_decision = Condition(target, type_of(dtype) or "text", "is not null")
-    all_rows = frame.height
-    if frame.get_column(target).has_nulls() or dtype.is_float():
-        frame = frame.filter(has_decision.expr(dtype))
+    check_names(frame.columns, options)
+    all_rows, frame = frame.height, decided_rows(frame, target)
     if not frame.height:
         cause = f"no row has a value in the target {target!r}" if all_rows else "the table has no rows"
         raise InputError(f"There is nothing to mine: {cause}.")
@@ -63,21 +70,43 @@ def read_table(frame: pl.DataFrame, options: TableOptions, *, nominal: bool = Fa
     read = each(lambda column: read_attribute(column, options, nominal), columns, frame.height)
     set_aside = {column.name: role for column, role in zip(columns, read, strict=True) if isinstance(role, str)}
 
-    notices = _set_aside_notices(set_aside)
-    if frame.height < all_rows:
-        notices.insert(0, f"Left out {all_rows - frame.height:,} of {all_rows:,} rows: they have no {target}.")
     return DecisionTable(
         frame=frame,
         attributes=tuple(attribute for attribute in read if isinstance(attribute, Attribute)),
         decision=decision,
         labels=labels,
         set_aside=set_aside | dict.fromkeys(options.ignore, "ignored"),
-        row_filter=has_decision.sql(),
-        notices=tuple(notices),
+        row_filter=_has_decision(frame, target).sql(),
+        notices=(*left_out_notice(frame.height, all_rows, target), *_set_aside_notices(set_aside)),
     )
 
 
-def _check_names(columns: list[str], options: TableOptions) -> None:
+def _has_decision(frame: pl.DataFrame, target: str) -> Condition:
+    return Condition(target, type_of(frame.get_column(target).dtype) or "text", "is not null")
+
+
+def decided_rows(frame: pl.DataFrame, target: str) -> pl.DataFrame:
+    column = frame.get_column(target)
+    may_lack = column.has_nulls() or column.dtype.is_float()
+    return frame.filter(_has_decision(frame, target).expr(column.dtype)) if may_lack else frame
+
+
+def left_out_notice(decided: int, all_rows: int, target: str) -> tuple[str, ...]:
+    notice = f"Left out {all_rows - decided:,} of {all_rows:,} rows: they have no {target}."
+    return (notice,) if decided < all_rows else ()
+
+
+def computed(frame: pl.DataFrame, expression: str) -> pl.Series:
+    """The value of an option that holds SQL. The service has DuckDB work it out, as a column named by its text."""
+    if expression in frame.columns:
+        return frame.get_column(expression)
+    try:
+        return frame.with_columns(pl.sql_expr(expression).alias(expression)).get_column(expression)
+    except pl.exceptions.PolarsError as error:
+        raise InputError(f"Cannot work out {expression!r}: {str(error).splitlines()[0]}") from error
+
+
+def check_names(columns: list[str], options: TableOptions) -> None:
     require_columns([options.target], columns, "--target")
     require_columns(options.ignore, columns, "--ignore")
     require_columns(options.categorical, columns, "--categorical")

@@ -87,6 +87,7 @@ class Client:
         self,
         method: Method,
         source: AnyPath,
+        /,
         *,
         name: str | None = None,
         header: bool | None = None,

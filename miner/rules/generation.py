@@ -1,31 +1,57 @@
-"""The rule stage as a whole: search the superreduct's granules, word the rules, and count them on the table."""
+"""The rule stage as a whole: search the superreduct's granules and word the rules."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from miner.dependency import admissible
 from miner.discretise import Bins
-from miner.figures import count_rules, p_value
+from miner.figures import p_value
 from miner.kernels import Array, each
 from miner.options import MineOptions
 from miner.predictors import POINTS
+from miner.progress import quiet
 from miner.reducts import TINY_TABLE
+from miner.results import Progress
 from miner.rules.describe import describe
 from miner.rules.search import Draft, Search
 from miner.rules.selection import RuleList
 from miner.rules.shortlist import short_list
-from miner.rules.space import build_spaces
+from miner.rules.space import Space, build_spaces
 from miner.rules.vote import boost
 from miner.rules.wording import conditions_of
 from miner.ruleset import Rule, RuleSet, Shares
 from miner.sampling import Sample
 from miner.table import DecisionTable
+from miner.work import Crew, step
 
 _SIGNIFICANT = 0.05
 _EFFORT, _RATE = 300, 0.45
+_CLASSES_A_STEP = 16
+
+
+@dataclass(frozen=True)
+class _Setting:
+    """All that the rule search rests on. `sample` holds the attributes of `bins`, the best reduct's first."""
+
+    sample: Sample
+    bins: tuple[Bins, ...]
+    n_reduct: int
+    n_values: dict[str, int]
+    class_rows: Array
+    options: MineOptions
+
+    @cached_property
+    def spaces(self) -> tuple[Space, Space]:
+        """With an entry for each sampled row, and for each granule."""
+        return build_spaces(self.bins, self.sample)
+
+    def search(self, space: Space) -> Search:
+        options = self.options
+        accuracy = 0.0 if options.beta is None else 1 - options.beta
+        return Search(space, tuple(range(self.n_reduct)), options, accuracy, np.random.default_rng(options.seed))
 
 
 def generate_rules(
@@ -35,31 +61,23 @@ def generate_rules(
     n_reduct: int,
     n_values: dict[str, int],
     options: MineOptions,
+    crew: Crew,
 ) -> RuleSet:
-    """Rules on the attributes of `bins`, whose values `sample` holds. The first `n_reduct` are the best reduct.
-
-    `n_values` is for `count_rules`.
-    """
+    """Rules, as yet without figures, on the attributes of `bins`. `n_values` is for `p_value`."""
     decision, majority = table.decision, int(table.class_rows.argmax())
     model = RuleSet(decision.name, decision.type, decision.classes, tuple(table.class_rows.tolist()), (), majority)
     if not bins:
         return replace(model, default_shares=_shares(table.class_rows, majority))
-    by_row, space = build_spaces(bins, sample)
-    accuracy = 0.0 if options.beta is None else 1 - options.beta
-    search = Search(space, tuple(range(n_reduct)), options, accuracy, np.random.default_rng(options.seed))
-
-    def holds(rule: Rule) -> bool:
-        wrong, rows = np.array(rule.strength - rule.support), np.array(rule.strength)
-        is_accurate = options.beta is None or bool(admissible(wrong, rows, options.beta))
-        return rule.support > 0 and rule.strength >= options.min_strength and is_accurate
-
+    setting = _Setting(sample, tuple(b.bare() for b in bins), n_reduct, n_values, table.class_rows, options)
+    by_row, space = setting.spaces
     if options.preset == "accurate":
-        model = _voting(model, search)
+        model = _voting(model, setting.search(space))
     else:
-        model = _first_match(model, short_list(search, by_row, sample.values))
-    describing = _describing(table, replace(search, space=by_row), sample.values, model, n_values)
-    rules = count_rules(table, [*model.rules, *describing], n_values)
-    return replace(model, rules=tuple(filter(holds, rules))[: options.max_rules])
+        model = _first_match(model, short_list(setting.search(space), by_row, sample.values))
+    labels = sorted(set(range(len(model.classes))) - {rule.label for rule in model.rules})
+    groups = [labels[start : start + _CLASSES_A_STEP] for start in range(0, len(labels), _CLASSES_A_STEP)]
+    described = crew.spread(describe_classes, groups, setting, sample.values.size if len(groups) > 1 else 0)(quiet)
+    return replace(model, rules=(*model.rules, *(rule for rules in described for rule in rules)))
 
 
 def _voting(model: RuleSet, search: Search) -> RuleSet:
@@ -91,10 +109,10 @@ def _first_match(model: RuleSet, listed: RuleList) -> RuleSet:
     )
 
 
-def _describing(
-    table: DecisionTable, search: Search, values: Array, model: RuleSet, n_values: dict[str, int]
-) -> list[Rule]:
-    space, tiny = search.space, table.n_rows < TINY_TABLE
+@step
+def describe_classes(labels: Sequence[int], setting: _Setting, progress: Progress) -> list[Rule]:
+    space, tiny, n_values = setting.spaces[0], setting.class_rows.sum() < TINY_TABLE, setting.n_values
+    search, values = setting.search(space), setting.sample.values
     price = 0.1 if tiny else math.log(sum(n_values.values()))
 
     def worded(draft: Draft) -> Rule:
@@ -102,9 +120,8 @@ def _describing(
 
     def is_significant(draft: Draft) -> bool:
         strength, support = map(round, space.counts(draft.cover, draft.label))
-        return tiny or p_value(table, worded(draft), strength, support, n_values) < _SIGNIFICANT
+        return tiny or p_value(setting.class_rows, worded(draft), strength, support, n_values) < _SIGNIFICANT
 
-    labels = sorted(set(range(len(model.classes))) - {rule.label for rule in model.rules})
     described = each(
         lambda label: list(describe(search, values, label, price, is_significant)), labels, space.codes.size
     )

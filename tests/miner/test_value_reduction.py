@@ -7,12 +7,13 @@ import polars as pl
 import pytest
 
 from miner import MineOptions
-from miner.pipeline import reduce_table
+from miner.pipeline import code_table
 from miner.rules.bitsets import unpack
 from miner.rules.reduction import MEMBER_COST
 from miner.rules.search import Search, Stage
 from miner.rules.selection import RuleList
 from miner.rules.space import build_spaces
+from miner.sampling import shuffled
 from miner.table import read_table
 
 
@@ -22,7 +23,8 @@ def make_search(seed, accuracy=0.0, **options):
     y = np.where(rng.random(300) < 0.8, ((x > 1) & (x < 5) & (colour < "d")) * (1 + (z > 1)), rng.integers(0, 3, 300))
     frame = pl.DataFrame({"x": np.where(rng.random(300) < 0.1, np.nan, x), "z": z, "colour": colour, "y": y})
     chosen = MineOptions(target="y", **options)
-    coded = reduce_table(read_table(frame, chosen), chosen).coded
+    table = read_table(frame, chosen)
+    coded = code_table(table, shuffled(table, chosen.seed), chosen)
     return Search(build_spaces(coded.bins, coded.sample)[1], (0, 2), chosen, accuracy, rng)
 
 

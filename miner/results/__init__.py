@@ -1,0 +1,52 @@
+"""What the methods return. Every result is immutable, and every count in it is of the whole table."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from miner.results.reduction import Reduct as Reduct
+from miner.results.reduction import Reducts as Reducts
+from miner.results.scores import Estimate as Estimate
+from miner.results.scores import Evaluation as Evaluation
+from miner.ruleset import RuleSet
+
+Progress = Callable[[str, float], None]
+"""Called with the stage's name and the share of the job that is done. It may raise to stop the job."""
+
+
+@dataclass(frozen=True)
+class Cuts:
+    """A table's discretisation. The frames are as in `Reducts`."""
+
+    attributes: pl.DataFrame
+    cuts: pl.DataFrame
+    notices: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Mining:
+    """A finished run.
+
+    `n_rows` counts the rows that have a decision, and the SQL condition `row_filter` selects them.
+    `estimate` is None where the table is too small to leave rows out.
+    """
+
+    model: RuleSet
+    reduction: Reducts
+    n_rows: int
+    row_filter: str
+    estimate: Estimate | None
+    notices: tuple[str, ...]
+
+    @property
+    def rules(self) -> pl.DataFrame:
+        return self.model.rules_frame()
+
+    @property
+    def default_decision(self) -> Any:
+        return self.model.default_decision
+
+    def predict(self, frame: pl.DataFrame) -> pl.DataFrame:
+        return self.model.predict(frame)

@@ -1,0 +1,46 @@
+"""The reducts of a table."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+
+@dataclass(frozen=True)
+class Reduct:
+    """Attributes in the order they were taken, with gamma after each and the significance of each."""
+
+    attributes: tuple[str, ...]
+    gammas: tuple[float, ...]
+    significances: tuple[float, ...]
+    gamma: float
+    stopped: str
+    kind: str = "approximate"
+
+
+@dataclass(frozen=True)
+class Reducts:
+    """The reducts of a table, best first, and the decision table they were found on.
+
+    `beta` is the admissible error at which gamma is counted.
+    `attributes` has the columns attribute, type, role and significance.
+    `cuts` has the columns attribute, cut, text and origin.
+    """
+
+    found: tuple[Reduct, ...]
+    beta: float
+    attributes: pl.DataFrame
+    cuts: pl.DataFrame
+    notices: tuple[str, ...]
+
+    @property
+    def reducts(self) -> list[list[str]]:
+        return [list(reduct.attributes) for reduct in self.found if reduct.kind != "superreduct"]
+
+    @property
+    def core(self) -> list[str]:
+        """The attributes that every reduct has."""
+        return [name for name in self.found[0].attributes if all(name in reduct for reduct in self.reducts)]
+
+    @property
+    def gamma(self) -> float:
+        return self.found[0].gamma

@@ -1,0 +1,125 @@
+"""How a job is cut into steps that other processes may run.
+
+`Crew` and `Shards` do all the work here and now. The service's subclasses send steps to workers, stream a table that
+is not in memory, and store what stages give. A step's result depends on its arguments alone, so all give the same.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from pkgutil import resolve_name
+from typing import Any, TypeVar
+
+import polars as pl
+
+from miner.columns import as_frame
+from miner.errors import InputError
+from miner.kernels import each
+from miner.progress import between
+from miner.results import Progress
+
+Item = TypeVar("Item")
+Shared = TypeVar("Shared")
+Result = TypeVar("Result")
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_SHARD_CELLS = 10_000_000
+_STEPS: dict[str, Callable[..., Any]] = {}
+
+
+def step(function: Function) -> Function:
+    """Let workers run a function. It takes and gives plain values, arrays, frames and `miner`'s dataclasses."""
+    _STEPS[step_name(function)] = function
+    return function
+
+
+def step_name(function: Callable[..., Any]) -> str:
+    return f"{function.__module__}:{function.__name__}"
+
+
+def find_step(name: str) -> Callable[..., Any]:
+    if name.startswith("miner."):
+        resolve_name(name)
+    if name not in _STEPS:
+        raise InputError(f"There is no step {name!r}.")
+    return _STEPS[name]
+
+
+def shard_rows(n_columns: int) -> int:
+    return max(1, _SHARD_CELLS // max(n_columns, 4))
+
+
+class Crew:
+    """Whoever runs a job's steps."""
+
+    def stage(self, name: str, depends: dict[str, Any], compute: Callable[[], Result]) -> Result:
+        """The output of a stage, which follows from the table and the options in `depends`."""
+        return compute()
+
+    def spread(
+        self, function: Callable[[Item, Shared, Progress], Result], items: Sequence[Item], shared: Shared, cells: int
+    ) -> Callable[[Progress], list[Result]]:
+        """Start a step for each item, and return what waits for their results. `cells` is the size of one step."""
+        n = len(items)
+        return lambda progress: [
+            function(item, shared, between(progress, i / n, (i + 1) / n)) for i, item in enumerate(items)
+        ]
+
+
+ALONE = Crew()
+
+
+class Shards:
+    """A table that can be read a shard of rows at a time."""
+
+    crew: Crew = ALONE
+
+    @property
+    def schema(self) -> pl.Schema:
+        raise NotImplementedError
+
+    @property
+    def n_rows(self) -> int:
+        raise NotImplementedError
+
+    def frame(self) -> pl.DataFrame:
+        """All the rows."""
+        raise NotImplementedError
+
+    def scan(
+        self,
+        function: Callable[[pl.DataFrame, Shared], Result],
+        columns: Sequence[str],
+        shared: Shared,
+        progress: Callable[[float], None],
+    ) -> Iterable[Result]:
+        """A step's result for each shard of these columns, in no particular order."""
+        raise NotImplementedError
+
+
+class InMemory(Shards):
+    def __init__(self, frame: pl.DataFrame) -> None:
+        self._frame = frame
+
+    @property
+    def schema(self) -> pl.Schema:
+        return self._frame.schema
+
+    @property
+    def n_rows(self) -> int:
+        return self._frame.height
+
+    def frame(self) -> pl.DataFrame:
+        return self._frame
+
+    def scan(
+        self,
+        function: Callable[[pl.DataFrame, Shared], Result],
+        columns: Sequence[str],
+        shared: Shared,
+        progress: Callable[[float], None],
+    ) -> Iterable[Result]:
+        narrow = pl.DataFrame([self._frame.get_column(name) for name in columns])
+        return each(lambda shard: function(shard, shared), narrow.iter_slices(shard_rows(len(columns))), self.n_rows)
+
+
+def as_shards(table: Any) -> Shards:
+    return table if isinstance(table, Shards) else InMemory(as_frame(table))
