@@ -14,7 +14,7 @@ from typing import Any, Literal
 import polars as pl
 
 from miner.columns import plain
-from miner.sql import identifier, literal
+from miner.sql import DUCKDB, Dialect
 from miner.values import FLOATS, NUMBERS, from_text, to_text
 
 Operator = Literal["<", "<=", ">", ">=", "between", "=", "!=", "in", "not in", "is null", "is not null"]
@@ -83,25 +83,21 @@ class Condition:
         members = ", ".join(map(words, self.values))
         return f"{name} {self.operator} " + (members if len(self.values) == 1 else f"{{{members}}}")
 
-    def sql(self, *, any_number: bool = False) -> str:
-        """The condition in DuckDB's SQL. `any_number` guards against NaN even if the column held none."""
-        name = identifier(self.attribute)
-        floating = self.type in (NUMBERS if any_number else FLOATS)
+    def sql(self, dialect: Dialect = DUCKDB, *, any_number: bool = False) -> str:
+        """The condition in SQL. `any_number` guards against NaN even if the column held none."""
+        name = dialect.column(self.attribute, self.type)
+        floating = dialect.holds_nan and self.type in (NUMBERS if any_number else FLOATS)
         if self.operator == "is null":
-            return f"({name} IS NULL OR isnan({name}))" if floating else f"{name} IS NULL"
-        parts = [f"{name} {sign} {self._literal(bound)}" for sign, bound in self.bounds]
+            return f"({name} IS NULL OR {dialect.is_nan(name)})" if floating else f"{name} IS NULL"
+        parts = [f"{name} {sign} {dialect.operand(bound, self.type)}" for sign, bound in self.bounds]
         if self.values:
-            members = ", ".join(map(self._literal, self.values))
+            members = ", ".join(dialect.operand(value, self.type) for value in self.values)
             sign = self.operator.upper().replace("!=", "<>")
             parts.append(f"{name} {sign} " + (members if len(self.values) == 1 else f"({members})"))
         # SQL sorts NaN above every number, and holds it unequal to each.
         if floating and self.operator in (">", ">=", "!=", "not in", "is not null"):
-            parts.append(f"NOT isnan({name})")
+            parts.append(f"NOT {dialect.is_nan(name)}")
         return " AND ".join(parts) or f"{name} IS NOT NULL"
-
-    def _literal(self, value: Any) -> str:
-        # In single precision 0.7 is stored below 0.7, yet it must satisfy ">= 0.7".
-        return f"CAST('{value}' AS FLOAT)" if self.type == "float" else literal(value)
 
     def expr(self, dtype: pl.DataType) -> pl.Expr:
         """True where a column of this dtype satisfies the condition; false or null elsewhere."""

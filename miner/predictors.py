@@ -9,7 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from miner.matching import matches
-from miner.sql import literal
+from miner.sql import DUCKDB, Dialect
 
 if TYPE_CHECKING:
     from miner.ruleset import RuleSet
@@ -24,6 +24,7 @@ POINTS = 100
 @dataclass(frozen=True)
 class Predictor:
     model: "RuleSet"
+    dialect: Dialect = DUCKDB
 
     def decide(self, frame: pl.DataFrame) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         raise NotImplementedError
@@ -44,14 +45,12 @@ class Predictor:
         if label == ABSTAIN:
             # A bare NULL would leave the column without a type where no rule decides.
             return f"CASE WHEN false THEN {self._label_sql(0)} END"
-        value = self.model.classes[label]
-        type = self.model.target_type
-        return f"CAST('{value}' AS {type.upper()})" if type in ("float", "double", "time") else literal(value)
+        return self.dialect.label(self.model.classes[label], self.model.target_type)
 
     def _first_match_sql(self, ids: Sequence[int], outcomes: Sequence[str], otherwise: str) -> str:
         rules = self.model.deciding
         arms = [
-            f"  WHEN {rules[i - 1].sql(any_number=True)} THEN {outcome}"
+            f"  WHEN {rules[i - 1].sql(self.dialect, any_number=True)} THEN {outcome}"
             for i, outcome in zip(ids, outcomes, strict=True)
         ]
         return "\n".join(["CASE", *(arms or [f"  WHEN false THEN {otherwise}"]), f"  ELSE {otherwise}", "END"])
@@ -140,16 +139,11 @@ class Vote(Predictor):
         scores = []
         for label, ids in enumerate(self._ids_by_class()):
             rules = [model.deciding[i - 1] for i in ids]
-            terms = [f"CASE WHEN {r.sql(any_number=True)} THEN {r.weight} ELSE 0 END" for r in rules]
+            terms = [f"CASE WHEN {r.sql(self.dialect, any_number=True)} THEN {r.weight} ELSE 0 END" for r in rules]
             score = _sum_sql([str(model.base_weights[label]), *terms])
             scores.append(f"  CAST({score} AS BIGINT) * {n} + {n - 1 - label}")
         arms = [f"  WHEN {n - 1 - label} THEN {outcome}" for label, outcome in enumerate(outcomes)]
-        listed = ",\n".join(scores)
-        if not model.margin:
-            return "\n".join(["CASE greatest(", listed, f") % {n}", *arms, "END"])
-        # The lambda only gives the sorted scores a name, so that they are written once.
-        leader = f"lambda s: CASE WHEN s[1] // {n} - s[2] // {n} >= {model.margin} THEN s[1] % {n} END"
-        return "\n".join(["CASE list_transform([list_reverse_sort([", listed, f"])], {leader})[1]", *arms, "END"])
+        return "\n".join([f"CASE {self.dialect.winner(scores, model.margin)}", *arms, "END"])
 
     def prediction_sql(self) -> str:
         return self._winner_sql([self._label_sql(label) for label in range(len(self.model.classes))])

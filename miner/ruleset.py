@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
@@ -11,8 +11,11 @@ from numpy.typing import NDArray
 
 from miner.columns import as_frame, type_of
 from miner.conditions import Condition, words
+from miner.display import html
 from miner.errors import InputError, require_columns
 from miner.predictors import ABSTAIN, PREDICTORS
+from miner.prose import how_it_predicts
+from miner.sql import DUCKDB, Dialect
 from miner.values import family, from_text, to_stored, to_text
 
 RULE_COLUMNS = pl.Schema(
@@ -48,6 +51,8 @@ CONDITION_COLUMNS = pl.Schema(
     }
 )
 
+Built = TypeVar("Built", "Rule", "RuleSet")
+
 Shares = tuple[tuple[int, float], ...]
 """Pairs of a class's index and its share of some rows. Classes without rows are left out."""
 
@@ -58,6 +63,7 @@ class Rule:
 
     A voting rule has a `weight`. A first-match rule has the class `shares` of the rows that it decides.
     `kind` is what the rule's method calls it, such as certain or possible. A rule without conditions matches every row.
+    `log_alternatives` is the log of the number of rules of its shape that the search could have chosen.
     """
 
     conditions: tuple[Condition, ...]
@@ -69,6 +75,7 @@ class Rule:
     weight: int | None = None
     shares: Shares = ()
     kind: str | None = None
+    log_alternatives: float = 0.0
 
     @property
     def length(self) -> int:
@@ -78,8 +85,8 @@ class Rule:
     def premise(self) -> str:
         return " AND ".join(condition.text for condition in self.conditions) or "TRUE"
 
-    def sql(self, *, any_number: bool = False) -> str:
-        return " AND ".join(condition.sql(any_number=any_number) for condition in self.conditions) or "TRUE"
+    def sql(self, dialect: Dialect = DUCKDB, *, any_number: bool = False) -> str:
+        return " AND ".join(c.sql(dialect, any_number=any_number) for c in self.conditions) or "TRUE"
 
 
 @dataclass(frozen=True)
@@ -141,12 +148,12 @@ class RuleSet:
         """One row of class probabilities for each row of the frame, in the order of `classes`."""
         return PREDICTORS[self.predictor](self).probabilities(self._readable(frame))
 
-    def prediction_sql(self) -> str:
+    def prediction_sql(self, dialect: Dialect = DUCKDB) -> str:
         """One CASE expression that predicts what `predict` does."""
-        return PREDICTORS[self.predictor](self).prediction_sql()
+        return PREDICTORS[self.predictor](self, dialect).prediction_sql()
 
-    def rule_id_sql(self) -> str:
-        return PREDICTORS[self.predictor](self).rule_id_sql()
+    def rule_id_sql(self, dialect: Dialect = DUCKDB) -> str:
+        return PREDICTORS[self.predictor](self, dialect).rule_id_sql()
 
     def _readable(self, frame: pl.DataFrame) -> pl.DataFrame:
         frame = as_frame(frame)
@@ -209,20 +216,32 @@ class RuleSet:
         ]
         return pl.DataFrame(rows, schema=CONDITION_COLUMNS, orient="row")
 
+    def _repr_html_(self) -> str:
+        return html({"predicts": how_it_predicts(self), "rules": self.rules_frame()})
+
     def to_json(self) -> str:
         rules = [{**vars(rule), "conditions": [c.to_dict() for c in rule.conditions]} for rule in self.rules]
         stored = {declared.name: getattr(self, declared.name) for declared in fields(self)}
         return json.dumps({**stored, "classes": [to_text(label) for label in self.classes], "rules": rules})
 
     @classmethod
-    def from_json(cls, text: str) -> "RuleSet":
-        stored = _frozen(json.loads(text))
-        rules = tuple(
-            Rule(**{**rule, "conditions": tuple(map(Condition.from_dict, rule["conditions"]))})
-            for rule in stored["rules"]
-        )
-        classes = tuple(from_text(label, stored["target_type"]) for label in stored["classes"])
-        return cls(**{**stored, "classes": classes, "rules": rules})
+    def from_json(cls, text: str | bytes) -> "RuleSet":
+        """The model in what `to_json` or `roughmine export --format json` wrote."""
+        try:
+            stored = _frozen(json.loads(text))
+            rules = tuple(
+                _built(Rule, rule, conditions=tuple(map(Condition.from_dict, rule["conditions"])))
+                for rule in stored["rules"]
+            )
+            classes = tuple(from_text(label, stored["target_type"]) for label in stored["classes"])
+            return _built(cls, stored, classes=classes, rules=rules)
+        except (ValueError, KeyError, TypeError) as error:
+            raise InputError("That is no model. Pass the text that `roughmine export --format json` writes.") from error
+
+
+def _built(kind: type[Built], stored: dict[str, Any], **parsed: Any) -> Built:
+    """An export adds keys for other readers, which are left out here."""
+    return kind(**{each.name: stored[each.name] for each in fields(kind) if each.name in stored} | parsed)
 
 
 def _frozen(value: Any) -> Any:
