@@ -68,6 +68,12 @@ class Dialect:
         leader = f"lambda s: CASE WHEN s[1] // {n} - s[2] // {n} >= {margin} THEN s[1] % {n} END"
         return f"list_transform([list_reverse_sort([\n{listed}\n])], {leader})[1]"
 
+    def choose(self, index: str, outcomes: Sequence[str]) -> str:
+        """One CASE expression for the outcome at an index from 0, which is null if the index is."""
+        # DuckDB would work the index out anew for each WHEN of a plain CASE.
+        listed = ",\n".join(outcomes)
+        return f"CASE WHEN true THEN [\n{listed}\n][1 + {index}] END"
+
     def _literal(self, value: Any) -> str:
         return literal(value)
 
@@ -75,12 +81,23 @@ class Dialect:
         return type.upper()
 
 
-class PostgreSQL(Dialect):
-    def is_nan(self, column: str) -> str:
-        return f"{column} = CAST('NaN' AS DOUBLE PRECISION)"
+class _Standard(Dialect):
+    """What engines without DuckDB's lists do in their place."""
 
     def winner(self, scores: Sequence[str], margin: int) -> str:
-        return _winner_by_subquery(scores, margin) if margin else super().winner(scores, margin)
+        n, rows = len(scores), ",\n".join(f"({score})" for score in scores)
+        return (
+            f"(SELECT CASE WHEN max(s) / {n} - min(s) / {n} >= {margin} THEN max(s) % {n} END\n"
+            f"FROM (SELECT column1 AS s FROM (VALUES\n{rows}\n) AS scores ORDER BY 1 DESC LIMIT 2) AS best)"
+        )
+
+    def choose(self, index: str, outcomes: Sequence[str]) -> str:
+        return "\n".join([f"CASE {index}", *(f"  WHEN {i} THEN {then}" for i, then in enumerate(outcomes)), "END"])
+
+
+class PostgreSQL(_Standard):
+    def is_nan(self, column: str) -> str:
+        return f"{column} = CAST('NaN' AS DOUBLE PRECISION)"
 
     def _literal(self, value: Any) -> str:
         if isinstance(value, str) and "\0" in value:
@@ -91,7 +108,7 @@ class PostgreSQL(Dialect):
         return {"float": "REAL", "double": "DOUBLE PRECISION", "time": "TIME"}[type]
 
 
-class SQLite(Dialect):
+class SQLite(_Standard):
     """SQLite stores NaN as null, every fraction in double precision, and dates and times as ISO text."""
 
     holds_nan = False
@@ -110,18 +127,6 @@ class SQLite(Dialect):
         if isinstance(value, str) or type in MOMENTS:
             return literal(to_text(value), nul="char(0)")
         return {math.inf: "9e999", -math.inf: "-9e999"}.get(value) or to_text(value)
-
-    def winner(self, scores: Sequence[str], margin: int) -> str:
-        # Its max() takes too few arguments for the most classes.
-        return _winner_by_subquery(scores, margin)
-
-
-def _winner_by_subquery(scores: Sequence[str], margin: int) -> str:
-    n, rows = len(scores), ",\n".join(f"({score})" for score in scores)
-    return (
-        f"(SELECT CASE WHEN max(s) / {n} - min(s) / {n} >= {margin} THEN max(s) % {n} END\n"
-        f"FROM (SELECT column1 AS s FROM (VALUES\n{rows}\n) AS scores ORDER BY 1 DESC LIMIT 2) AS best)"
-    )
 
 
 DUCKDB = Dialect()
