@@ -19,7 +19,9 @@ _LEGEND = (
 )
 
 
-class _Page:
+class Page:
+    """Standard output, on which users' text is never taken as markup or escapes."""
+
     def __init__(self) -> None:
         self._console = console()
         self._width = max(40, min(self._console.width, _MAX_WIDTH))
@@ -59,13 +61,13 @@ class _Page:
             self.line(f"  {'  '.join(cells)}".rstrip(), None if i else "dim")
 
 
-def _count(n: int, noun: str) -> str:
+def count(n: int, noun: str) -> str:
     return f"{n:,} {noun}{'' if n == 1 else 's'}"
 
 
 def show_load(loaded: Value) -> None:
-    page, columns = _Page(), loaded["columns"]
-    size = f"{_count(loaded['rows'], 'row')} and {_count(len(columns), 'column')}"
+    page, columns = Page(), loaded["columns"]
+    size = f"{count(loaded['rows'], 'row')} and {count(len(columns), 'column')}"
     page.paragraph(f"Table {loaded['table']} has {size}.", "bold")
     page.table(("column", "type"), ((c["name"], c["type"]) for c in columns[:MAX_COLUMNS]), (False, False))
     if len(columns) > MAX_COLUMNS:
@@ -73,7 +75,7 @@ def show_load(loaded: Value) -> None:
 
 
 def show_mining(run: Value) -> None:
-    page = _Page()
+    page = Page()
     _rules(page, run)
     _best_reduct(page, run)
     if estimate := run["estimate"]:
@@ -85,39 +87,60 @@ def show_mining(run: Value) -> None:
 
 
 def show_run(run: Value) -> None:
-    page = _Page()
+    page = Page()
     _rules(page, run)
     if not run["rules"]:
         for notice in run["notices"]:
             page.paragraph(notice, indent=2)
 
 
-def _rules(page: _Page, run: Value) -> None:
-    rules, default = run["rules"], f"{run['target']} = {run['default_decision']}"
-    found = _count(len(rules), "rule") if rules else "no rules"
-    page.paragraph(f"Run {run['run_id']} ({run['name']}): {found} from {_count(run['n_rows'], 'row')}", "bold")
-    deciding = [rule for rule in rules if rule["decides"]]
+def exceptions(run: Value, rules: Sequence[Value]) -> set[int]:
+    """The ids of the rules that give the default class early, and so only keep rows from the rules below them.
+
+    A rule with a `kind` comes from a method that covers every class alike.
+    """
+    deciding = [rule for rule in rules if rule["decides"] and not rule.get("kind")]
+    last = max((rule["rule_id"] for rule in deciding if rule["decision"] != run["default_decision"]), default=0)
+    early = {r["rule_id"] for r in deciding if r["decision"] == run["default_decision"] and r["rule_id"] < last}
+    return early if run["predictor"] == "first_match" else set()
+
+
+def _rules(page: Page, run: Value) -> None:
+    rules, abstains = run["rules"], run["default_decision"] is None
+    default = "no prediction" if abstains else f"{run['target']} = {run['default_decision']}"
+    found = count(len(rules), "rule") if rules else "no rules"
+    page.paragraph(f"Run {run['run_id']} ({run['name']}): {found} from {count(run['n_rows'], 'row')}", "bold")
+    deciding, excepting = [rule for rule in rules if rule["decides"]], exceptions(run, rules)
     if not deciding:
-        page.heading(f"No rule decides, so every row is predicted {default}")
+        page.heading(f"No rule decides, so every row {'gets' if abstains else 'is predicted'} {default}")
     elif run["predictor"] == "vote":
         page.heading("Every rule that matches votes with its weight")
     else:
         page.heading("The first rule that matches decides")
-    _list_rules(page, deciding)
+    if excepting:
+        meaning = "An exception gives the same answer as OTHERWISE, early, to keep its rows from the rules below it."
+        page.paragraph(meaning, "dim", indent=2)
+    _list_rules(page, deciding, excepting)
     if deciding:
         page.line()
         page.clauses(" " * 5, ["OTHERWISE", default], "cyan")
     if describing := [rule for rule in rules if not rule["decides"]]:
         page.heading("These rules describe a class, and take no part in prediction")
-        _list_rules(page, describing)
+        _list_rules(page, describing, excepting)
     if rules:
         page.line()
         page.paragraph(_LEGEND, "dim", indent=2)
 
 
-def _list_rules(page: _Page, rules: Sequence[Value]) -> None:
+def rule_text(page: Page, rule: Value, label: str | None = None) -> None:
+    page.clauses(label or f"{rule['rule_id']:>3}. ", re.split(r" (?=AND |THEN )", rule["text"]), "cyan")
+
+
+def _list_rules(page: Page, rules: Sequence[Value], excepting: set[int]) -> None:
     for rule in rules[:MAX_RULES]:
+        kind = "exception" if rule["rule_id"] in excepting else rule.get("kind")
         figures = [
+            *([f"{kind}:"] if kind else []),
             f"strength {rule['strength']:,},",
             f"support {rule['support']:,},",
             f"accuracy {rule['accuracy']:.1%},",
@@ -125,7 +148,7 @@ def _list_rules(page: _Page, rules: Sequence[Value]) -> None:
             f"lift {rule['lift']:.1f}" + ("" if rule["weight"] is None else f", weight {rule['weight']}"),
         ]
         page.line()
-        page.clauses(f"{rule['rule_id']:>3}. ", re.split(r" (?=AND |THEN )", rule["text"]), "cyan")
+        rule_text(page, rule)
         page.clauses(" " * 5, figures)
     if len(rules) > MAX_RULES:
         page.line()
@@ -133,7 +156,7 @@ def _list_rules(page: _Page, rules: Sequence[Value]) -> None:
         page.paragraph(more, indent=2)
 
 
-def _best_reduct(page: _Page, reduction: Value) -> None:
+def _best_reduct(page: Page, reduction: Value) -> None:
     best = reduction["searches"][0]
     page.heading(f"Reduct: {', '.join(best['attributes']) or 'no attributes'}")
     if best["attributes"]:
@@ -147,8 +170,8 @@ def _best_reduct(page: _Page, reduction: Value) -> None:
 
 
 def show_reducts(reduction: Value) -> None:
-    page = _Page()
-    page.paragraph(f"{_count(len(reduction['reducts']), 'reduct')}, the best first", "bold")
+    page = Page()
+    page.paragraph(f"{count(len(reduction['reducts']), 'reduct')}, the best first", "bold")
     for i, reduct in enumerate(reduction["searches"], 1):
         names = ", ".join(reduct["attributes"]) or "no attributes"
         page.clauses(f"{i:>3}. ", [names, f"(gamma {reduct['gamma']:.3f})"])
@@ -161,23 +184,23 @@ def _baseline(scores: Value) -> str:
 
 
 def show_evaluation(scores: Value) -> None:
-    page = _Page()
+    page = Page()
     page.paragraph(f"Accuracy on unseen rows: {scores['accuracy']:.1%}", "bold")
     folds = ", ".join(f"{accuracy:.1%}" for accuracy in scores["fold_accuracies"])
     for sentence in (
         _baseline(scores),
-        f"{scores['folds']} folds of {_count(scores['rows'], 'row')}: {folds}.",
+        f"{scores['folds']} folds of {count(scores['rows'], 'row')}: {folds}.",
         f"On average, {scores['rules']:.1f} deciding rules with {scores['conditions']:.1f} conditions.",
     ):
         page.paragraph(sentence, indent=2)
 
 
 def show_rows(rows: Sequence[Value]) -> None:
-    page = _Page()
+    page = Page()
     if rows:
         numeric = [all(type(row[name]) in (int, float, type(None)) for row in rows) for name in rows[0]]
         page.table(list(rows[0]), ([_cell(value) for value in row.values()] for row in rows), numeric)
-    page.line(f"({_count(len(rows), 'row')})", "dim")
+    page.line(f"({count(len(rows), 'row')})", "dim")
 
 
 def _cell(value: Any) -> str:
@@ -188,7 +211,7 @@ def _cell(value: Any) -> str:
 
 def show_prediction(done: Value) -> None:
     place = done["out"] or f"table {done['into']}"
-    _Page().line(f"Wrote {_count(done['rows'], 'row')} to {place}, predicted by run {done['run_id']}.")
+    Page().line(f"Wrote {count(done['rows'], 'row')} to {place}, predicted by run {done['run_id']}.")
 
 
 def show_export(exported: Value) -> None:
