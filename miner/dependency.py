@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 import polars as pl
@@ -26,10 +26,16 @@ def default_beta(class_rows: Array) -> float:
     return min(float(f"{(1 - class_rows.max() / class_rows.sum()) / 2:.2g}"), 0.49)
 
 
+@lru_cache
+def exact_share(share: float) -> Fraction:
+    """The fraction that a float stands for: 0.2 is 1/5, and 1 / 3 a third."""
+    return Fraction(str(share)).limit_denominator(10**9)
+
+
 def admissible(wrong: Array, rows: Array, beta: float) -> Array:
     """Whether wrong / rows <= beta, exactly, taking beta as it is written: in floats (1 - 0.8) * 5 < 1."""
-    share = Fraction(str(beta)).limit_denominator(10**9)
-    return np.asarray(wrong.astype(np.int64) * share.denominator <= rows.astype(np.int64) * share.numerator)
+    share = exact_share(beta)
+    return np.asarray(wrong * np.int64(share.denominator) <= rows * np.int64(share.numerator))
 
 
 def gamma(codes: Sequence[Array], sizes: Sequence[int], labels: Array, weights: Array, beta: float) -> float:

@@ -15,6 +15,9 @@ from miner.values import MOMENTS, NUMBERS, family, from_text, to_number, to_text
 MAX_VALUES = 1022
 """The most cuts, or categories told apart, in one attribute."""
 
+_SMALL_SPAN = 255
+_NATIVE_INTEGERS = (pl.Int64, pl.Int32, pl.Int16, pl.Int8, pl.UInt8)
+
 SET_ASIDE = {
     "empty": "it has no values",
     "constant": "it has the same value in every row",
@@ -53,6 +56,10 @@ class Attribute:
 
 def dictionary(column: pl.Series) -> tuple[pl.Series, pl.Series]:
     """A plain column's distinct values, sorted, and each row's index among them, null where missing."""
+    if column.dtype in _NATIVE_INTEGERS and not column.has_nulls():
+        lo, hi = column.min(), column.max()
+        if isinstance(lo, int) and isinstance(hi, int) and hi - lo < _SMALL_SPAN:
+            return _small_dictionary(column, lo, hi)
     values = column.unique().drop_nulls().sort()
     if column.dtype == pl.String:
         return values, column.cast(pl.Enum(values)).to_physical()
@@ -60,6 +67,17 @@ def dictionary(column: pl.Series) -> tuple[pl.Series, pl.Series]:
         return values, column.cast(pl.UInt8) - int(values.to_list() == [True])
     indexes = values.search_sorted(column)
     return values, indexes.set(column.is_null(), None) if column.has_nulls() else indexes
+
+
+def _small_dictionary(column: pl.Series, lo: int, hi: int) -> tuple[pl.Series, pl.Series]:
+    """Whole numbers in a small range index a table, which takes a fifth of the time of hashing and searching."""
+    offsets = column.to_numpy().astype(np.uint8) - np.uint8(lo % 256)
+    # The first rows mostly hold every value.
+    seen = np.bincount(offsets[:10_000], minlength=hi - lo + 1) > 0
+    if not seen.all():
+        seen[offsets] = True
+        offsets = (np.cumsum(seen) - 1).astype(np.uint8)[offsets]
+    return pl.Series(column.name, np.flatnonzero(seen) + lo).cast(column.dtype), pl.Series(column.name, offsets)
 
 
 def read_attribute(column: pl.Series, options: TableOptions, nominal: bool) -> Attribute | str:
@@ -86,7 +104,7 @@ def read_attribute(column: pl.Series, options: TableOptions, nominal: bool) -> A
 
 
 def ordered_data(column: pl.Series) -> pl.Series:
-    is_native = column.dtype in (pl.Float64, pl.Float32, pl.Int64, pl.Int32, pl.Int16, pl.Int8, pl.UInt8)
+    is_native = column.dtype in (pl.Float64, pl.Float32, *_NATIVE_INTEGERS)
     return column if is_native else on_number_line(column)
 
 

@@ -61,12 +61,19 @@ def read_table(frame: pl.DataFrame, options: TableOptions, *, nominal: bool = Fa
     if not frame.height:
         cause = f"no row has a value in the target {target!r}" if all_rows else "the table has no rows"
         raise InputError(f"There is nothing to mine: {cause}.")
-    decision, labels = read_decision(frame.get_column(target), options)
-
-    left_out = {target, *options.ignore}
-    columns = [column for column in frame.get_columns() if column.name not in left_out]
-    if not columns:
+    table = with_decision(frame, *read_decision(frame.get_column(target), options), options, nominal=nominal)
+    if not table.attributes and set(table.set_aside) <= set(options.ignore):
         raise InputError(f"There is nothing to mine: no column is left beside the target {target!r}.")
+    notices = (*left_out_notice(frame.height, all_rows, target), *table.notices)
+    return replace(table, row_filter=_has_decision(frame, target).sql(), notices=notices)
+
+
+def with_decision(
+    frame: pl.DataFrame, decision: Decision, labels: Array, options: TableOptions, *, nominal: bool
+) -> DecisionTable:
+    """All rows of the frame as a decision table, whether or not the decision is one of its columns."""
+    left_out = {decision.name, options.target, *options.ignore}
+    columns = [column for column in frame.get_columns() if column.name not in left_out]
     read = each(lambda column: read_attribute(column, options, nominal), columns, frame.height)
     set_aside = {column.name: role for column, role in zip(columns, read, strict=True) if isinstance(role, str)}
 
@@ -76,8 +83,8 @@ def read_table(frame: pl.DataFrame, options: TableOptions, *, nominal: bool = Fa
         decision=decision,
         labels=labels,
         set_aside=set_aside | dict.fromkeys(options.ignore, "ignored"),
-        row_filter=_has_decision(frame, target).sql(),
-        notices=(*left_out_notice(frame.height, all_rows, target), *_set_aside_notices(set_aside)),
+        row_filter="TRUE",
+        notices=tuple(_set_aside_notices(set_aside)),
     )
 
 
@@ -89,6 +96,11 @@ def decided_rows(frame: pl.DataFrame, target: str) -> pl.DataFrame:
     column = frame.get_column(target)
     may_lack = column.has_nulls() or column.dtype.is_float()
     return frame.filter(_has_decision(frame, target).expr(column.dtype)) if may_lack else frame
+
+
+def decided_places(frame: pl.DataFrame, target: str) -> pl.Series:
+    """Where each of the `decided_rows` stands in the frame."""
+    return frame.select(_has_decision(frame, target).expr(frame.schema[target]).arg_true()).to_series()
 
 
 def left_out_notice(decided: int, all_rows: int, target: str) -> tuple[str, ...]:
@@ -107,7 +119,7 @@ def computed(frame: pl.DataFrame, expression: str) -> pl.Series:
 
 
 def check_names(columns: list[str], options: TableOptions) -> None:
-    require_columns([options.target], columns, "--target")
+    require_columns([] if options.target is None else [options.target], columns, "--target")
     require_columns(options.ignore, columns, "--ignore")
     require_columns(options.categorical, columns, "--categorical")
     require_columns(options.cuts, columns, "--cuts")

@@ -73,6 +73,10 @@ class Blocks:
         """The class whose lower approximation holds each block, or NO_LABEL."""
         return np.where(admissible(self.rows - self.most, self.rows, beta), self.majority, NO_LABEL)
 
+    def unlabelled(self, beta: float) -> int:
+        """The rows in no class's lower approximation."""
+        return int(self.rows @ ~admissible(self.rows - self.most, self.rows, beta))
+
     def in_lower(self, beta: float) -> Array:
         """For each cell, whether its class has at least 1 - beta of the block."""
         rows = self.rows.take(self.cell_block)
@@ -83,8 +87,12 @@ class Blocks:
         return ~admissible(self.cell_rows, self.rows.take(self.cell_block), beta)
 
 
-def find_blocks(codes: Sequence[Array] | Array, sizes: Sequence[int] | Array, labels: Array) -> Blocks:
+def find_blocks(
+    codes: Sequence[Array] | Array, sizes: Sequence[int] | Array, labels: Array, weights: Array | None = None
+) -> Blocks:
     """The blocks of one row or more. Codes are unsigned and below their `sizes`; no attributes give one block.
+
+    With `weights`, each row stands for that many.
 
     >>> blocks = find_blocks([np.array([1, 0, 1, 1], np.uint8)], [2], np.array([0, 1, 0, 1]))
     >>> blocks.of_row.tolist(), blocks.labels(0).tolist(), blocks.labels(1 / 3).tolist()
@@ -101,7 +109,8 @@ def find_blocks(codes: Sequence[Array] | Array, sizes: Sequence[int] | Array, la
         span *= size
     distinct, cell_of_row, example = _rank(keys, span)
     block = np.cumsum(_changes(distinct // np.uint64(n_classes)), dtype=np.int32) - 1
-    return Blocks(cell_of_row, block, labels.take(example), np.bincount(cell_of_row), example)
+    cell_rows = np.bincount(cell_of_row, weights).astype(np.int64, copy=False)
+    return Blocks(cell_of_row, block, labels.take(example), cell_rows, example)
 
 
 def _rank(keys: Array, span: int) -> tuple[Array, Array, Array]:

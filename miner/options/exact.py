@@ -1,17 +1,130 @@
-"""Options of the exact rough-set methods."""
+"""Options of the exact rough-set methods and of the logic."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from numbers import Real
 from typing import Literal
 
-from miner.options.base import option
+from miner.errors import InputError
+from miner.options.base import flag, option
 from miner.options.classic import CutOptions
+
+_BETA = "Admissible error, from 0 to below 0.5: a block with at least 1 - beta of its rows in a class is labelled so."
+_BUDGET = "Most steps of a search. If it needs more, the result says that it is partial."
+
+
+def _check_share(name: str, value: float | None, lowest: float) -> None:
+    if value is not None and not (isinstance(value, Real) and lowest <= value <= 1):
+        raise InputError(f"{flag(name)} must be from {lowest} to 1, not {value!r}.")
 
 
 @dataclass(frozen=True, kw_only=True)
-class KindOptions(CutOptions):
+class BlockOptions(CutOptions):
+    """How rows are put into blocks."""
+
+    beta: float | None = option(_BETA, None, after_reducts=True)
+    nominal: bool = option("Take every column as categories.", False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class KindOptions(BlockOptions):
     """Which reducts are wanted."""
 
     kind: Literal["approximate", "pawlak", "ziarko", "distribution", "fuzzy"] = option(
-        "The kind of reduct.", "approximate"
+        "What a reduct preserves. approximate: all that beats chance. pawlak: the positive region. ziarko: gamma at "
+        "beta. distribution: every row's label at beta. fuzzy: fuzzy-rough dependency.",
+        "approximate",
     )
-    nominal: bool = option("Take every column as categories.", False)
+    all: bool = option("Find all reducts of an exact kind.", False)
+    shortest: bool = option("Find a shortest reduct of an exact kind, or with --all every such one.", False)
+    upper: bool = option("Make distribution reducts preserve the upper approximations instead.", False)
+    budget: int = option(_BUDGET, 1_000_000, minimum=1)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.upper and self.kind != "distribution":
+            raise InputError("--upper needs --kind distribution.")
+        if self.kind == "pawlak" and self.beta:
+            raise InputError("Pawlak's reducts admit no error. With --beta, use --kind distribution or ziarko.")
+        if self.kind in ("approximate", "fuzzy"):
+            for name in sorted({"all", "shortest", "budget"}.intersection(self.chosen())):
+                raise InputError(f"{flag(name)} needs --kind pawlak, ziarko or distribution.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class BireductOptions(BlockOptions):
+    """Options of an ensemble of decision bireducts."""
+
+    beta: float | None = option("Does not apply: use --epsilon.", None, after_reducts=True)
+    ensemble: int = option("How many bireducts to draw, up to 1,000.", 100, minimum=1)
+    epsilon: float | None = option(
+        "Largest share of rows that a bireduct may leave out. Without it, attributes are taken while they beat chance.",
+        None,
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _check_share("epsilon", self.epsilon, 0)
+        if self.ensemble > 1000:
+            raise InputError(f"--ensemble is {self.ensemble:,}, and the limit is 1,000.")
+        if self.beta is not None:
+            raise InputError("Bireducts have no beta. --epsilon bounds the share of rows that they leave out.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class SetOptions(BlockOptions):
+    """A set of rows, and the attributes through which it is seen."""
+
+    target: str | None = option("The decision column.", None)  # type: ignore[assignment]
+    decision: str | None = option("The class of the target whose rows are the set.", None)
+    condition: str | None = option('A SQL condition whose rows are the set, as in "age > 40".', None, sql=True)
+    attribute: Sequence[str] = option("An attribute that forms blocks. Repeat it for more. All by default.", ())
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.decision is not None and self.condition is not None:
+            raise InputError("--decision and --condition each name a set of rows. Give one of them.")
+        for name in ("decision", "target_bins"):
+            if getattr(self, name) is not None and self.target is None:
+                raise InputError(f"{flag(name)} needs --target, the column of classes.")
+        if self.target_bins and self.condition is not None:
+            raise InputError("--target-bins does not apply to the set that --condition names. Give one of them.")
+        for name in self.attribute:
+            if name in self.ignore:
+                raise InputError(f"--attribute and --ignore both name {name!r}. Leave it out of one.")
+            if name == self.target:
+                raise InputError(f"--attribute names the target {name!r}. Leave it out of --attribute.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ApproximateOptions(SetOptions):
+    """Options of lower and upper approximations."""
+
+    budget: int = option(
+        "Most steps of the search for the core, which a beta above 0 needs. If it needs more, the core is unknown.",
+        50_000,
+        minimum=1,
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.target is None and self.condition is None:
+            raise InputError(
+                "Say what to approximate: the classes of a column with --target, or a set with --condition."
+            )
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckOptions(SetOptions):
+    """Options of operator rough logic."""
+
+    beta: float | None = option("Admissible error of the approximations that give theta, from 0 to below 0.5.", None)
+    formula: Sequence[str] = option('A formula to grade, as in "age < 30 -> risk = high". Repeat it for more.', ())
+    prove: str | None = option("A formula to prove from the run's rules and the other formulas.", None)
+    theta: float | None = option("The truth that a formula must reach, from 0.5 to 1. The set's own by default.", None)
+    max_consequences: int = option("Most consequences to list.", 100, minimum=0)
+    budget: int = option(_BUDGET, 200_000, minimum=1)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _check_share("theta", self.theta, 0.5)

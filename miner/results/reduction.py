@@ -4,6 +4,11 @@ from dataclasses import dataclass
 
 import polars as pl
 
+ATTRIBUTE_COLUMNS = pl.Schema(
+    {"attribute": pl.String, "type": pl.String, "role": pl.String, "significance": pl.Float64}
+)
+CUT_COLUMNS = pl.Schema({"attribute": pl.String, "cut": pl.Float64, "text": pl.String, "origin": pl.String})
+
 
 @dataclass(frozen=True)
 class Reduct:
@@ -24,6 +29,8 @@ class Reducts:
     `beta` is the admissible error at which gamma is counted.
     `attributes` has the columns attribute, type, role and significance.
     `cuts` has the columns attribute, cut, text and origin.
+    The exact kinds know the table's core and gamma whichever reducts they list, and are `partial` if the budget
+    stopped their search.
     """
 
     found: tuple[Reduct, ...]
@@ -31,6 +38,9 @@ class Reducts:
     attributes: pl.DataFrame
     cuts: pl.DataFrame
     notices: tuple[str, ...]
+    table_core: tuple[str, ...] | None = None
+    table_gamma: float | None = None
+    partial: bool = False
 
     @property
     def reducts(self) -> list[list[str]]:
@@ -39,8 +49,10 @@ class Reducts:
     @property
     def core(self) -> list[str]:
         """The attributes that every reduct has."""
+        if self.table_core is not None:
+            return list(self.table_core)
         return [name for name in self.found[0].attributes if all(name in reduct for reduct in self.reducts)]
 
     @property
     def gamma(self) -> float:
-        return self.found[0].gamma
+        return self.found[0].gamma if self.table_gamma is None else self.table_gamma

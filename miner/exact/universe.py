@@ -1,0 +1,189 @@
+"""Every row of a table as small codes, and the set of rows that is to be approximated."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from miner import pipeline
+from miner.columns import plain_series, type_of
+from miner.conditions import Condition
+from miner.decision import Decision
+from miner.discretise import Bins, value_codes
+from miner.errors import InputError, nearest, require_columns
+from miner.kernels import Array, each
+from miner.options import CutOptions
+from miner.options.exact import SetOptions
+from miner.progress import quiet
+from miner.results import Progress
+from miner.results.reduction import ATTRIBUTE_COLUMNS, CUT_COLUMNS
+from miner.roles import Attribute, dictionary
+from miner.sampling import shuffled
+from miner.table import DecisionTable, check_names, computed, decided_places, listing, read_table, with_decision
+from miner.values import NUMBERS, family, to_stored, to_text
+
+FEW_VALUES = 12
+"""An ordered column with no more values than this is not cut, so that no two of them become indiscernible."""
+
+_SQL_WORD = re.compile(r"""'(?:[^']|'')*'|"((?:[^"]|"")*)"|(\w+)\b(?!\s*\()""")
+
+
+@dataclass(frozen=True)
+class Universe:
+    """The attributes that form blocks, each with its `codes` by row, and with its `bins` if it is cut."""
+
+    table: DecisionTable
+    attributes: tuple[Attribute, ...]
+    bins: tuple[Bins | None, ...]
+    codes: tuple[Array, ...]
+    sizes: tuple[int, ...]
+    discretiser: str
+
+    @property
+    def names(self) -> list[str]:
+        return [attribute.name for attribute in self.attributes]
+
+    @property
+    def notices(self) -> tuple[str, ...]:
+        cut = [b.attribute.name for b in self.bins if b and b.attribute.fixed_cuts is None]
+        notice = f"Cut {listing(cut)} into ranges. --cuts sets the ranges, and --nominal keeps every value apart."
+        return (*self.table.notices, *([notice] if cut else []))
+
+    def condition(self, index: int, code: int) -> Condition:
+        """What the rows with this code have in common."""
+        attribute, bins = self.attributes[index], self.bins[index]
+        name, type = attribute.name, attribute.type
+        if bins and code <= len(bins.granule_cuts):
+            bounds = [None, *bins.granule_bounds, None]
+            return Condition.interval(name, type, bounds[code], bounds[code + 1])
+        if attribute.values is not None and code:
+            return Condition(name, type, "=", values=(attribute.values[code - 1],))
+        return Condition(name, type, "is null")
+
+    @property
+    def cuts(self) -> pl.DataFrame:
+        """As `Reducts.cuts`."""
+        rows = [
+            (b.attribute.name, to_stored(cut), to_text(cut), "fixed" if b.attribute.fixed_cuts else self.discretiser)
+            for b in filter(None, self.bins)
+            for cut in b.granule_bounds
+        ]
+        return pl.DataFrame(rows, CUT_COLUMNS, orient="row")
+
+    def roles(self, significance: Mapping[str, float]) -> pl.DataFrame:
+        """As `Reducts.attributes`."""
+        table = self.table
+        rows = [
+            (name, family(type_of(dtype) or "other"), table.set_aside.get(name, "used"), significance.get(name))
+            for name, dtype in table.frame.schema.items()
+            if name != table.decision.name
+        ]
+        return pl.DataFrame(rows, ATTRIBUTE_COLUMNS, orient="row")
+
+
+def read_universe(
+    table: DecisionTable, options: CutOptions, progress: Progress = quiet, names: Collection[str] = ()
+) -> Universe:
+    """The attributes with these `names`, or all. Cuts are those of the main job, whichever attributes are wanted."""
+    progress("Coding columns", 0.02)
+    wanted = [a for a in table.attributes if not names or a.name in names]
+    cells = table.n_rows * len(wanted)
+    if options.discretiser == "density":
+        wanted = each(lambda attribute: _uncut_if_few(attribute, table.frame[attribute.name]), wanted, cells)
+    bins: dict[str, Bins] = {}
+    if any(attribute.ordered for attribute in wanted):
+        coded = pipeline.code_table(table, shuffled(table, options.seed), options)
+        bins = {b.attribute.name: b for b in coded.bins}
+
+    def code(attribute: Attribute) -> tuple[Array, int]:
+        if attribute.values is None:
+            cut = bins[attribute.name]
+            return cut.group_codes(attribute.numbers(slice(None))), cut.n_groups
+        size = len(attribute.values) + 1
+        if attribute.data.has_nulls():
+            return value_codes(attribute.numbers(slice(None))), size
+        return attribute.data.to_numpy().astype(np.min_scalar_type(size)) + 1, size
+
+    coded_columns = each(code, wanted, cells)
+    return Universe(
+        table,
+        tuple(wanted),
+        tuple(bins[a.name] if a.ordered else None for a in wanted),
+        tuple(codes for codes, _ in coded_columns),
+        tuple(size for _, size in coded_columns),
+        options.discretiser,
+    )
+
+
+def _uncut_if_few(attribute: Attribute, column: pl.Series) -> Attribute:
+    if not attribute.ordered or attribute.fixed_cuts is not None:
+        return attribute
+    if plain_series(column.head(1000)).drop_nulls().n_unique() > FEW_VALUES:
+        return attribute
+    values, indexes = dictionary(plain_series(column))
+    return attribute if len(values) > FEW_VALUES else replace(attribute, data=indexes, values=values)
+
+
+@dataclass(frozen=True)
+class Target:
+    """A table whose classes are sets to approximate. `places` says where its rows stand in the frame."""
+
+    table: DecisionTable
+    classes: Sequence[int]
+    places: pl.Series
+
+
+def read_target(frame: pl.DataFrame, options: SetOptions) -> Target:
+    """The set that --condition or --decision names, or else every class of --target."""
+    if options.condition is not None:
+        members = computed(frame, options.condition)
+        if members.dtype not in (pl.Boolean, pl.Null):
+            raise InputError(f"--condition must be true or false for each row, but {options.condition!r} is not.")
+        read = _columns_read(options.condition, frame.columns)
+        return set_target(frame, options.condition, members.cast(pl.Boolean).fill_null(False).to_numpy(), read, options)
+    assert options.target is not None
+    table = read_table(frame, _keeping_named(frame, options), nominal=options.nominal)
+    classes = range(len(table.decision.classes)) if options.decision is None else [_class_of(table, options.decision)]
+    return Target(table, classes, decided_places(frame, options.target))
+
+
+def set_target(
+    frame: pl.DataFrame, name: str, members: Array, defining: Collection[str], options: SetOptions
+) -> Target:
+    """The `members` as a class. The columns `defining` it would make it exact, so they count only if asked for."""
+    check_names(frame.columns, options)
+    if not frame.height:
+        raise InputError("The table has no rows.")
+    left_out = [c for c in defining if c not in (*options.attribute, *options.ignore, options.target, name)]
+    kept = replace(_keeping_named(frame, options), ignore=(*options.ignore, *left_out))
+    decision = Decision(name, "boolean", (False, True))
+    table = with_decision(frame, decision, members.astype(np.int16), kept, nominal=options.nominal)
+    if left_out and not options.attribute:
+        notice = f"Blocks are formed without {listing(left_out)}, which the set is defined by. --attribute chooses."
+        table = replace(table, notices=(*table.notices, notice))
+    return Target(table, [1], pl.int_range(frame.height, dtype=pl.UInt32, eager=True))
+
+
+def _keeping_named(frame: pl.DataFrame, options: SetOptions) -> SetOptions:
+    """Text that is asked for by name is an attribute, even if it looks like an id."""
+    require_columns(options.attribute, frame.columns, "--attribute")
+    texts = [name for name in options.attribute if type_of(frame.schema[name]) == "text"]
+    return replace(options, categorical=(*options.categorical, *texts))
+
+
+def _columns_read(condition: str, columns: Sequence[str]) -> list[str]:
+    words = {(quoted.replace('""', '"') or bare).casefold() for quoted, bare in _SQL_WORD.findall(condition)}
+    return [column for column in columns if column.casefold() in words]
+
+
+def _class_of(table: DecisionTable, wanted: Any) -> int:
+    decision, text = table.decision, to_text(wanted)
+    texts = [to_text(value) for value in decision.classes]
+    if decision.type in NUMBERS and text not in texts and f"{text}.0" in texts:
+        text += ".0"
+    if text not in texts:
+        raise InputError(f"{decision.name} has no class {text!r}. The nearest is {nearest(text, texts)!r}.")
+    return texts.index(text)
