@@ -27,14 +27,16 @@ def default_beta(class_rows: Array) -> float:
 
 
 @lru_cache
-def exact_share(share: float) -> Fraction:
+def as_written(number: float) -> Fraction:
     """The fraction that a float stands for: 0.2 is 1/5, and 1 / 3 a third."""
-    return Fraction(str(share)).limit_denominator(10**9)
+    return Fraction(str(number)).limit_denominator(10**9)
 
 
 def admissible(wrong: Array, rows: Array, beta: float) -> Array:
     """Whether wrong / rows <= beta, exactly, taking beta as it is written: in floats (1 - 0.8) * 5 < 1."""
-    share = exact_share(beta)
+    share = as_written(beta)
+    if not share:
+        return np.asarray(wrong <= 0)
     return np.asarray(wrong * np.int64(share.denominator) <= rows * np.int64(share.numerator))
 
 

@@ -16,6 +16,8 @@ MAX_VALUES = 1022
 """The most cuts, or categories told apart, in one attribute."""
 
 _SMALL_SPAN = 255
+# These mostly hold every value of a column that has few, which spares a pass over the rest.
+_FIRST_ROWS = 10_000
 _NATIVE_INTEGERS = (pl.Int64, pl.Int32, pl.Int16, pl.Int8, pl.UInt8)
 
 SET_ASIDE = {
@@ -60,6 +62,12 @@ def dictionary(column: pl.Series) -> tuple[pl.Series, pl.Series]:
         lo, hi = column.min(), column.max()
         if isinstance(lo, int) and isinstance(hi, int) and hi - lo < _SMALL_SPAN:
             return _small_dictionary(column, lo, hi)
+    if column.dtype == pl.String and len(column) > 10 * _FIRST_ROWS:
+        values = column.head(_FIRST_ROWS).unique().drop_nulls().sort()
+        if len(values) < _SMALL_SPAN:
+            indexes = column.cast(pl.Enum(values), strict=False).to_physical()
+            if indexes.null_count() == column.null_count():
+                return values, indexes
     values = column.unique().drop_nulls().sort()
     if column.dtype == pl.String:
         return values, column.cast(pl.Enum(values)).to_physical()
@@ -72,8 +80,7 @@ def dictionary(column: pl.Series) -> tuple[pl.Series, pl.Series]:
 def _small_dictionary(column: pl.Series, lo: int, hi: int) -> tuple[pl.Series, pl.Series]:
     """Whole numbers in a small range index a table, which takes a fifth of the time of hashing and searching."""
     offsets = column.to_numpy().astype(np.uint8) - np.uint8(lo % 256)
-    # The first rows mostly hold every value.
-    seen = np.bincount(offsets[:10_000], minlength=hi - lo + 1) > 0
+    seen = np.bincount(offsets[:_FIRST_ROWS], minlength=hi - lo + 1) > 0
     if not seen.all():
         seen[offsets] = True
         offsets = (np.cumsum(seen) - 1).astype(np.uint8)[offsets]

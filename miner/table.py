@@ -9,10 +9,11 @@ import polars as pl
 from miner.columns import as_frame, type_of
 from miner.conditions import Condition
 from miner.decision import Decision, read_decision
-from miner.errors import InputError, require_columns
+from miner.errors import InputError, nearest, require_columns
 from miner.kernels import Array, each
 from miner.options import TableOptions
 from miner.roles import SET_ASIDE, Attribute, read_attribute
+from miner.values import NUMBERS, to_text
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,15 @@ class DecisionTable:
         """Each class's rows in the table that `frame` stands for."""
         weights = self.class_weights
         return self.rows_held if weights is None else np.rint(self.rows_held * weights).astype(np.int64)
+
+    def class_of(self, wanted: object) -> int:
+        """The index of a class, given as its value or its text."""
+        text, texts = to_text(wanted), [to_text(value) for value in self.decision.classes]
+        if self.decision.type in NUMBERS and text not in texts and f"{text}.0" in texts:
+            text += ".0"
+        if text not in texts:
+            raise InputError(f"{self.decision.name} has no class {text!r}. The nearest is {nearest(text, texts)!r}.")
+        return texts.index(text)
 
     def take(self, rows: Array) -> "DecisionTable":
         """Some of the rows, with the same attributes and classes."""

@@ -9,13 +9,13 @@ import numpy as np
 import polars as pl
 
 from miner.columns import as_frame
+from miner.display import Displayed
 from miner.errors import InputError, nearest
 from miner.exact import ziarko
 from miner.exact.blocks import NO_LABEL, Blocks, find_blocks
 from miner.exact.budget import Budget
 from miner.exact.cells import Cells
 from miner.exact.universe import Target, Universe, read_target, read_universe
-from miner.kernels import Array
 from miner.options.exact import ApproximateOptions
 from miner.progress import between, reporting
 from miner.results import Progress
@@ -27,7 +27,7 @@ _DESCRIBED_CONDITIONS = 200_000
 
 
 @dataclass(frozen=True)
-class Approximations:
+class Approximations(Displayed):
     """Sets of rows as the blocks of some attributes see them. A set is named by its `decision`.
 
     - `sets`: decision, n_rows, lower, upper, boundary, negative, accuracy, lower_quality, upper_quality.
@@ -133,13 +133,13 @@ def _core(cells: Cells, without: list[int], unlabelled: int, beta: float, budget
 
 def _regions(target: Target, blocks: Blocks, decisions: pl.Series, beta: float) -> tuple[pl.DataFrame, pl.DataFrame]:
     lower, upper = blocks.in_lower(beta), blocks.in_upper(beta)
-    block_rows, n_rows = blocks.rows.take(blocks.cell_block), target.table.n_rows
-
-    def total(inside: Array) -> Array:
-        return np.bincount(blocks.cell_class, block_rows * inside, len(decisions)).astype(np.int64)
-
+    totals, n_rows = np.zeros((len(decisions), 3), np.int64), target.table.n_rows
+    region = upper.view(np.uint8) + lower
+    np.add.at(totals.reshape(-1), blocks.cell_class * 3 + region, blocks.rows_by_cell)
     counted = {"decision": decisions.cast(pl.String), "n_rows": target.table.class_rows}
-    sets = pl.DataFrame(counted | {"lower": total(lower), "upper": total(upper)})[list(target.classes)].with_columns(
+    sets = pl.DataFrame(counted | {"lower": totals[:, 2], "upper": totals[:, 1:].sum(axis=1)})[
+        list(target.classes)
+    ].with_columns(
         boundary=pl.col("upper") - pl.col("lower"),
         negative=n_rows - pl.col("upper"),
         # Above beta 0 a set with rows may have no upper approximation, and then no accuracy.
@@ -152,7 +152,7 @@ def _regions(target: Target, blocks: Blocks, decisions: pl.Series, beta: float) 
             "block_id": blocks.cell_block + 1,
             "decision": decisions.gather(blocks.cell_class),
             "members": blocks.cell_rows,
-            "region": pl.Series(_REGIONS.categories, dtype=_REGIONS).gather(upper.view(np.uint8) + lower),
+            "region": pl.Series(_REGIONS.categories, dtype=_REGIONS).gather(region),
         }
     )
     return sets, regions if len(sets) == len(decisions) else regions.filter(blocks.cell_class == target.classes[0])
@@ -162,7 +162,8 @@ def _texts(universe: Universe, blocks: Blocks) -> pl.Series:
     """Millions of blocks would take gigabytes of words, so only the largest get them."""
     most = max(100, min(10_000, _DESCRIBED_CONDITIONS // max(len(universe.codes), 1)))
     most = min(most, len(blocks))
-    least = np.sort(blocks.rows)[-most]
+    at_least = np.cumsum(np.bincount(blocks.rows)[::-1])[::-1]
+    least = np.flatnonzero(at_least >= most)[-1]
     largest = np.concatenate([np.flatnonzero(blocks.rows > least), np.flatnonzero(blocks.rows == least)[:most]])[:most]
     text_of = cache(lambda attribute, code: universe.condition(attribute, code).text)
     rows = blocks.example[largest]
@@ -175,11 +176,11 @@ def _texts(universe: Universe, blocks: Blocks) -> pl.Series:
 
 def _sweep(blocks: Blocks) -> pl.DataFrame:
     """A block gets its label when beta reaches its error, so gamma changes at those errors alone."""
-    wrong, n_rows = blocks.rows - blocks.most, int(blocks.rows.sum())
-    mixed = (wrong > 0) & (2 * wrong < blocks.rows)
+    wrong, n_rows = blocks.outvoted, int(blocks.rows.sum())
+    mixed = np.flatnonzero((wrong > 0) & (wrong < blocks.most))
     errors = pl.DataFrame(
         {"wrong": np.append(0, wrong[mixed]), "of": np.append(1, blocks.rows[mixed])},
-    ).with_columns(gained=np.append(blocks.rows @ (wrong == 0), blocks.rows[mixed]))
+    ).with_columns(gained=np.append(n_rows - blocks.unlabelled(0), blocks.rows[mixed]))
     steps = errors.group_by(beta=pl.col("wrong") / pl.col("of")).agg(pl.first("wrong", "of"), pl.sum("gained"))
     steps = steps.sort("beta")
     fractions = [str(Fraction(*pair)) for pair in steps.select("wrong", "of").iter_rows()]

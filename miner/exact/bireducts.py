@@ -12,10 +12,10 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-import pyarrow as pa
 
 from miner.columns import as_frame
-from miner.dependency import exact_share
+from miner.dependency import as_written
+from miner.display import Displayed
 from miner.errors import InputError
 from miner.exact.blocks import Blocks, find_blocks
 from miner.exact.cells import Cells
@@ -33,7 +33,7 @@ Attributes = tuple[int, ...]
 
 
 @dataclass(frozen=True)
-class Bireducts:
+class Bireducts(Displayed):
     """An ensemble's distinct bireducts, those that cover the most rows first.
 
     - `bireducts`: bireduct_id, attributes, n_rows (covered), coverage, draws (how often it came up).
@@ -54,7 +54,7 @@ class Bireducts:
         if not 1 <= bireduct_id <= len(self.bireducts):
             raise InputError(f"There is no bireduct {bireduct_id}: they count from 1 to {len(self.bireducts)}.")
         byte, bit = divmod(bireduct_id - 1, 8)
-        return self.rows["row"].filter(self.rows["covered_by"].bin.get(byte) & (128 >> bit) > 0)
+        return self.rows["row"].filter(self.rows["covered_by"].arr.get(byte) & (128 >> bit) > 0)
 
 
 def find_bireducts(frame: pl.DataFrame, progress: Progress | None = None, **options: Any) -> Bireducts:
@@ -120,7 +120,7 @@ def find_bireducts(frame: pl.DataFrame, progress: Progress | None = None, **opti
 def _allowed(epsilon: float, blocks: Blocks) -> int:
     """The most rows that a bireduct may leave out."""
     n_rows = int(blocks.rows.sum())
-    allowed, least = int(exact_share(epsilon) * n_rows), n_rows - int(blocks.most.sum())
+    allowed, least = int(as_written(epsilon) * n_rows), n_rows - int(blocks.most.sum())
     if allowed < least:
         raise InputError(
             f"--epsilon {epsilon} cannot be met: even all attributes leave out {least:,} of {n_rows:,} rows. "
@@ -156,5 +156,4 @@ def _cover(cells: Cells, draws: dict[Attributes, int], progress: Progress) -> tu
         inside = blocks.majority.take(blocks.of_row) == cells.labels
         covering += inside * times
         bits[index // 8] |= inside * np.uint8(128 >> index % 8)
-    buffers = [None, pa.py_buffer(bits.T.tobytes())]
-    return covering, pl.Series(pa.Array.from_buffers(pa.binary(len(bits)), len(covering), buffers))
+    return covering, pl.Series(np.ascontiguousarray(bits.T))

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import polars as pl
 
 from miner.dependency import admissible
-from miner.kernels import Array
+from miner.kernels import Array, each
 
 NO_LABEL = -1
+_CHUNK = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -48,9 +50,19 @@ class Blocks:
         return self._over_cells(np.add)
 
     @cached_property
+    def rows_by_cell(self) -> Array:
+        """The rows of each cell's block."""
+        return self.rows.take(self.cell_block)
+
+    @cached_property
     def most(self) -> Array:
         """The rows of each block's majority class."""
         return self._over_cells(np.maximum)
+
+    @cached_property
+    def outvoted(self) -> Array:
+        """The rows of each block's other classes."""
+        return np.asarray(self.rows - self.most)
 
     def _over_cells(self, combine: np.ufunc) -> Array:
         totals = np.zeros(len(self), np.int64)
@@ -71,20 +83,19 @@ class Blocks:
 
     def labels(self, beta: float) -> Array:
         """The class whose lower approximation holds each block, or NO_LABEL."""
-        return np.where(admissible(self.rows - self.most, self.rows, beta), self.majority, NO_LABEL)
+        return np.where(admissible(self.outvoted, self.rows, beta), self.majority, NO_LABEL)
 
     def unlabelled(self, beta: float) -> int:
         """The rows in no class's lower approximation."""
-        return int(self.rows @ ~admissible(self.rows - self.most, self.rows, beta))
+        return int(self.rows.sum(where=~admissible(self.outvoted, self.rows, beta)))
 
     def in_lower(self, beta: float) -> Array:
         """For each cell, whether its class has at least 1 - beta of the block."""
-        rows = self.rows.take(self.cell_block)
-        return admissible(rows - self.cell_rows, rows, beta)
+        return admissible(self.rows_by_cell - self.cell_rows, self.rows_by_cell, beta)
 
     def in_upper(self, beta: float) -> Array:
         """For each cell, whether its class has more than beta of the block."""
-        return ~admissible(self.cell_rows, self.rows.take(self.cell_block), beta)
+        return ~admissible(self.cell_rows, self.rows_by_cell, beta)
 
 
 def find_blocks(
@@ -99,37 +110,63 @@ def find_blocks(
     ([1, 0, 1, 1], [1, -1], [1, 0])
     """
     n_classes = int(labels.max()) + 1
-    keys, span = np.zeros(len(labels), np.uint64), 1
-    for column, size in zip((*codes, labels.astype(np.uint32)), (*map(int, sizes), n_classes), strict=True):
-        if span * size >= 2**64:
-            distinct, ranks, _ = _rank(keys, span)
-            keys, span = ranks.astype(np.uint64), len(distinct)
-        keys *= np.uint64(size)
-        keys += column
+    digits: list[tuple[Array, int]] = []
+    span = 1
+    for column, size in zip((*codes, labels), (*map(int, sizes), n_classes), strict=True):
+        if span * size >= 2**63:
+            distinct, ranks = _rank(_keys(digits), span)
+            digits, span = [(ranks, len(distinct))], len(distinct)
+        digits.append((column, size))
         span *= size
-    distinct, cell_of_row, example = _rank(keys, span)
-    block = np.cumsum(_changes(distinct // np.uint64(n_classes)), dtype=np.int32) - 1
-    cell_rows = np.bincount(cell_of_row, weights).astype(np.int64, copy=False)
-    return Blocks(cell_of_row, block, labels.take(example), cell_rows, example)
+    distinct, cell_of_row = _rank(_keys(digits), span)
+    example = np.empty(len(distinct), np.int32)
+    example[cell_of_row] = np.arange(len(labels), dtype=np.int32)
+    block_keys = distinct // n_classes
+    block = np.cumsum(_changes(block_keys), dtype=np.int32) - 1
+    cell_class = (distinct - block_keys * n_classes).astype(labels.dtype)
+    return Blocks(
+        cell_of_row, block, cell_class, np.bincount(cell_of_row, weights).astype(np.int64, copy=False), example
+    )
 
 
-def _rank(keys: Array, span: int) -> tuple[Array, Array, Array]:
-    """The distinct keys in order, each row's rank among them, and a row that has each.
+def _keys(digits: Sequence[tuple[Array, int]]) -> Array:
+    """Each row's codes as the digits of one number. A few rows at a time stay in the cache."""
+    keys = np.zeros(len(digits[0][0]), np.int64)
 
-    Unlike a group-by this numbers every row, and in a third of its time.
-    """
-    places = np.arange(len(keys), dtype=np.int32)
+    def pack(start: int) -> None:
+        rows = slice(start, start + _CHUNK)
+        part, word, room = keys[rows], np.zeros(len(keys[rows]), np.uint32), 1
+        # Narrow numbers are quicker, so digits gather in a word while they fit.
+        for column, size in digits:
+            if room * size >= 2**32:
+                part *= room
+                part += word
+                word[:], room = 0, 1
+            word *= size
+            np.add(word, column[rows], out=word, dtype=np.uint32, casting="unsafe")
+            room *= size
+        part *= room
+        part += word
+
+    each(pack, range(0, len(keys), _CHUNK), len(keys) * len(digits))
+    return keys
+
+
+def _rank(keys: Array, span: int) -> tuple[Array, Array]:
+    """The distinct keys in order, and each row's rank among them: by a table, by hashing if few, or by sorting."""
     if span <= 4 * len(keys):
-        row_of = np.full(span, -1, np.int32)
-        row_of[keys.view(np.int64)] = places
-        seen = row_of >= 0
-        ranks = (np.cumsum(seen, dtype=np.int32) - 1).take(keys.view(np.int64))
-        return np.flatnonzero(seen).view(np.uint64), ranks, row_of[seen]
+        seen = np.zeros(span, bool)
+        seen[keys] = True
+        return np.flatnonzero(seen), (np.cumsum(seen, dtype=np.int32) - 1).take(keys)
+    if len(keys) > 4 * _CHUNK and pl.Series(keys[:: len(keys) // _CHUNK]).n_unique() < 0.9 * _CHUNK:
+        distinct = pl.Series(keys).unique().sort()
+        ranks = pl.Series(keys).replace_strict(distinct, pl.int_range(len(distinct), dtype=pl.Int32, eager=True))
+        return distinct.to_numpy(), ranks.to_numpy()
     order = np.argsort(keys)
-    keys = keys.take(order)
+    keys, places = keys.take(order), np.empty(len(keys), np.int32)
     firsts = _changes(keys)
     places[order] = np.cumsum(firsts, dtype=np.int32) - 1
-    return keys[firsts], places, order[firsts]
+    return keys[firsts], places
 
 
 def _changes(ordered: Array) -> Array:

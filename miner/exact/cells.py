@@ -42,10 +42,10 @@ class Cells:
     def of(cls, codes: Sequence[Array], sizes: Sequence[int], blocks: Blocks) -> "Cells":
         """The cells of `blocks`, which were found from these `codes`."""
         example = blocks.cell_example.astype(np.intp)
-        taken = np.empty((len(codes), len(example)), np.uint16 if max(sizes, default=0) <= _PACKED_SIZE else np.uint32)
+        taken = np.empty((len(codes), len(example)), np.min_scalar_type(max(sizes, default=0)))
 
         def gather(attribute: int) -> None:
-            taken[attribute] = codes[attribute].take(example)
+            codes[attribute].astype(taken.dtype, copy=False).take(example, out=taken[attribute], mode="clip")
 
         each(gather, range(len(codes)), taken.size)
         return cls(taken, tuple(sizes), blocks.cell_class, blocks.cell_rows)
@@ -73,7 +73,7 @@ class Cells:
             # Packing passes over all cells, but in order, which beats a further pass over many in no order.
             room = min(_PACKED_SIZE, len(partition.cells)) if 16 * len(partition.cells) > len(codes) else 0
             while place < len(attributes) and size * (more := self.sizes[attributes[place]]) < room:
-                codes, size = codes * more + self.codes[attributes[place]], size * more
+                codes, size = codes * np.uint16(more) + self.codes[attributes[place]], size * more
                 place += 1
             cells, starts = np.empty_like(partition.cells), np.empty(len(partition.cells) // 2 + 1, np.int64)
             n_blocks = refine(partition.cells, partition.starts, codes, size, self.labels, cells, starts)

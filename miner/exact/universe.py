@@ -3,7 +3,6 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -13,7 +12,7 @@ from miner.columns import plain_series, type_of
 from miner.conditions import Condition
 from miner.decision import Decision
 from miner.discretise import Bins, value_codes
-from miner.errors import InputError, nearest, require_columns
+from miner.errors import InputError, require_columns
 from miner.kernels import Array, each
 from miner.options import CutOptions
 from miner.options.exact import SetOptions
@@ -23,7 +22,7 @@ from miner.results.reduction import ATTRIBUTE_COLUMNS, CUT_COLUMNS
 from miner.roles import Attribute, dictionary
 from miner.sampling import shuffled
 from miner.table import DecisionTable, check_names, computed, decided_places, listing, read_table, with_decision
-from miner.values import NUMBERS, family, to_stored, to_text
+from miner.values import family, to_stored, to_text
 
 FEW_VALUES = 12
 """An ordered column with no more values than this is not cut, so that no two of them become indiscernible."""
@@ -146,7 +145,7 @@ def read_target(frame: pl.DataFrame, options: SetOptions) -> Target:
         return set_target(frame, options.condition, members.cast(pl.Boolean).fill_null(False).to_numpy(), read, options)
     assert options.target is not None
     table = read_table(frame, _keeping_named(frame, options), nominal=options.nominal)
-    classes = range(len(table.decision.classes)) if options.decision is None else [_class_of(table, options.decision)]
+    classes = range(len(table.decision.classes)) if options.decision is None else [table.class_of(options.decision)]
     return Target(table, classes, decided_places(frame, options.target))
 
 
@@ -177,13 +176,3 @@ def _keeping_named(frame: pl.DataFrame, options: SetOptions) -> SetOptions:
 def _columns_read(condition: str, columns: Sequence[str]) -> list[str]:
     words = {(quoted.replace('""', '"') or bare).casefold() for quoted, bare in _SQL_WORD.findall(condition)}
     return [column for column in columns if column.casefold() in words]
-
-
-def _class_of(table: DecisionTable, wanted: Any) -> int:
-    decision, text = table.decision, to_text(wanted)
-    texts = [to_text(value) for value in decision.classes]
-    if decision.type in NUMBERS and text not in texts and f"{text}.0" in texts:
-        text += ".0"
-    if text not in texts:
-        raise InputError(f"{decision.name} has no class {text!r}. The nearest is {nearest(text, texts)!r}.")
-    return texts.index(text)

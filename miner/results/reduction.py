@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from miner.display import Displayed
+
 ATTRIBUTE_COLUMNS = pl.Schema(
     {"attribute": pl.String, "type": pl.String, "role": pl.String, "significance": pl.Float64}
 )
@@ -23,7 +25,7 @@ class Reduct:
 
 
 @dataclass(frozen=True)
-class Reducts:
+class Reducts(Displayed):
     """The reducts of a table, best first, and the decision table they were found on.
 
     `beta` is the admissible error at which gamma is counted.

@@ -1,0 +1,1 @@
+"""Operator rough logic: formulas graded on a table, and their consequences by resolution."""
