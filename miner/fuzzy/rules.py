@@ -1,0 +1,123 @@
+"""Cai, Ye and Zhang's method: fuzzy partitions, the dependency reduct, and interval rules from pure blocks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from miner.decimals import threshold
+from miner.discretise import discretise, ordered_codes, value_codes
+from miner.errors import InputError, require_columns
+from miner.exact.blocks import NO_LABEL, Blocks, find_blocks
+from miner.fuzzy.intervals import interval_rules
+from miner.fuzzy.partition import cut_blocks, kohonen_centres, paper_blocks, positions
+from miner.kernels import Array, each
+from miner.options import MineOptions
+from miner.pipeline import Reduced, Searched
+from miner.predictors import ABSTAIN
+from miner.progress import between
+from miner.reducts import Found
+from miner.results import Progress
+from miner.roles import Attribute
+from miner.ruleset import RuleSet
+from miner.sampling import Shuffled, draw_sample
+from miner.table import DecisionTable
+from miner.work import Crew
+
+_DESCRIBED_ROWS = 16_000
+
+
+def fuzzy_rules(
+    table: DecisionTable, order: Shuffled, options: MineOptions, crew: Crew | None, progress: Progress
+) -> Searched:
+    progress("Finding Kohonen centres", 0.0)
+    lambdas, beta = options.lambdas(), options.beta or 0.0
+    named = [name for name in lambdas if name is not None]
+    require_columns(named, table.frame.columns, "--lambda-cut")
+    if unfit := set(named) - {a.name for a in table.attributes if a.ordered and a.fixed_cuts is None}:
+        raise InputError(f"--lambda-cut names {min(unfit)!r}, which has no centres: it is not cut by this method.")
+    # In the order of their hashes, so that not even the paper's blocks of single rows depend on the order given.
+    rows = table.take(order.rows)
+    parted = each(
+        lambda a: _partition(a, options, lambdas.get(a.name, lambdas[None])), rows.attributes, 20 * table.n_rows
+    )
+    dependency = Dependency([codes for codes, _ in parted], rows.labels, beta)
+    reduct = dependency.reduct(between(progress, 0.1, 0.4))
+    blocks = dependency.blocks(reduct)
+    bins = {a: dependency.codes[a] for a in reduct}
+    rules, is_complete = interval_rules(rows, bins, blocks, options, between(progress, 0.4, 1.0))
+
+    attributes = tuple(replace(a, fixed_cuts=cuts) for a, (_, cuts) in zip(table.attributes, parted, strict=True))
+    coded = discretise(attributes, draw_sample(table, order, attributes, _DESCRIBED_ROWS))
+    found = Found(tuple(reduct), "it has the gamma of all attributes", "dependency")
+    decision = table.decision
+    model = RuleSet(decision.name, decision.type, decision.classes, tuple(table.class_rows.tolist()), rules, ABSTAIN)
+    notices = []
+    if options.partition == "paper":
+        notices.append(
+            f"The paper's partition gives gamma {dependency.positive(reduct) / table.n_rows:.3f}, with "
+            f"{np.count_nonzero(blocks.rows == 1):,} rows in blocks of their own. Stored cuts and gamma join such rows."
+        )
+    if len(rules) > max(20, table.n_rows / 10) or not is_complete:
+        stopped = "" if is_complete else ", and the search stopped there"
+        notices.append(
+            f"There are {len(rules):,} rules for {table.n_rows:,} rows{stopped}: pure rules memorise noise. "
+            "The default method tolerates it."
+        )
+    if table.class_weights is not None:
+        notices.append(f"The rules were found on {table.n_rows:,} rows, and may have exceptions among the others.")
+    return Searched(Reduced(table, order, coded, (found,), tuple(reduct)), model, tuple(notices))
+
+
+def _partition(attribute: Attribute, options: MineOptions, level: float) -> tuple[Array, tuple[float, ...] | None]:
+    """Each row's block under one attribute, and the cuts between the blocks that have more than a single row."""
+    numbers = attribute.numbers(slice(None))
+    if not attribute.ordered:
+        return value_codes(numbers), None
+    if attribute.fixed_cuts is not None:
+        return ordered_codes(numbers, list(attribute.fixed_cuts), attribute.type), attribute.fixed_cuts
+    rows = np.argsort(numbers, kind="stable")[: np.count_nonzero(~np.isnan(numbers))]
+    values = numbers[rows]
+    at = positions(values, kohonen_centres(values, options.centres))
+    blocks = paper_blocks(at, level) if options.partition == "paper" else cut_blocks(at, level)
+    codes = np.zeros(len(numbers), np.uint32)
+    codes[rows] = blocks + 1
+    is_wide = (np.bincount(blocks) > (options.partition == "paper"))[blocks]
+    borders = np.flatnonzero((blocks[1:] != blocks[:-1]) & (is_wide[1:] | is_wide[:-1]) & (values[1:] > values[:-1]))
+    whole = bool((values == np.floor(values)).all())
+    return codes, tuple(threshold(float(values[i]), float(values[i + 1]), attribute.type, whole) for i in borders)
+
+
+@dataclass(frozen=True)
+class Dependency:
+    """How far the labels depend on attributes, given each row's block under each."""
+
+    codes: Sequence[Array]
+    labels: Array
+    beta: float
+
+    def blocks(self, attributes: Sequence[int], within: Blocks | None = None) -> Blocks:
+        codes = [self.codes[a] for a in attributes] + ([within.of_row.view(np.uint32)] if within else [])
+        return find_blocks(codes, [int(column.max()) + 1 for column in codes], self.labels)
+
+    def positive(self, attributes: Sequence[int]) -> int:
+        return self._merit(self.blocks(attributes))[0]
+
+    def _merit(self, blocks: Blocks) -> tuple[int, int]:
+        """The size of the positive region, and for ties the rows that their block's majority gets right."""
+        return int(blocks.rows[blocks.labels(self.beta) != NO_LABEL].sum()), int(blocks.most.sum())
+
+    def reduct(self, progress: Progress) -> list[int]:
+        """The paper stops at the first step without gain, which misses XOR. This goes on, and then prunes."""
+        rest, taken = list(range(len(self.codes))), []
+        wanted, blocks = self.positive(rest), self.blocks([])
+        while (positive := self._merit(blocks)[0]) < wanted:
+            progress("Searching for a reduct", positive / wanted)
+            merits = each(lambda a: self._merit(self.blocks([a], blocks)), rest, len(rest) * len(self.labels))  # noqa: B023
+            taken.append(rest.pop(merits.index(max(merits))))
+            blocks = self.blocks(taken[-1:], blocks)
+        while (
+            spare := next((a for a in taken if self.positive([b for b in taken if b != a]) >= wanted), None)
+        ) is not None:
+            taken.remove(spare)
+        return taken
