@@ -1,47 +1,45 @@
-"""The `roughmine` command. Each command calls one verb of the client, and prints what it returns."""
+"""The `roughmine` command. Each verb's command calls the client, and prints what it returns."""
 
 import json
+import os
 import sys
-from collections.abc import Callable
-from inspect import Parameter, Signature, signature
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from inspect import Parameter, Signature
 from io import TextIOWrapper
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import typer
-from typer import Argument, Option
+from typer import Option
 
 import service
 from miner.errors import InputError
-from service import demo, exports, screen, terminal
-from service.methods import METHODS, Method
+from service import demo, screen, terminal
+from service.files.options import FileOptions
 from service.parameters import keywords, parameters
+from service.settings import ServerSettings, WorkerSettings
+from service.verbs import VERBS
+from service.verbs.base import Verb
 
 if TYPE_CHECKING:
     from service.client import Client
 
-Verb = TypeVar("Verb", bound=Callable[..., Any])
-
-SCREEN_ROWS = 100
-
 _DB_HELP = f"The DuckDB file. Default: ROUGHMINE_DB, else {service.DEFAULT_DATABASE}."
+_URL_HELP = "A server to use in place of a file. Default: ROUGHMINE_URL. Its token is ROUGHMINE_TOKEN."
 Db = Annotated[str | None, Option("--db", metavar="FILE", help=_DB_HELP)]
+Url = Annotated[str | None, Option("--url", metavar="URL", help=_URL_HELP)]
 Json = Annotated[bool, Option("--json", help="Print one JSON value.")]
-Source = Annotated[str, Argument(metavar="SOURCE", help="A CSV or Parquet file, or a stored table or view.")]
-Run = Annotated[str | None, Option(help="A run's id, or a name for the newest run of that name.")]
-Name = Annotated[str | None, Option(help="The run's name. Default: TABLE.TARGET.")]
-Header = Annotated[
-    bool | None,
-    Option("--header/--no-header", help="Whether a text file's first row names its columns.", show_default=False),
-]
 
+_PLAIN: dict[str, Any] = {"no_args_is_help": True, "rich_markup_mode": None, "pretty_exceptions_enable": False}
 app = typer.Typer(
     help="Turn a labelled table into a few IF-THEN rules that you can read, check and run as SQL.",
-    no_args_is_help=True,
     add_completion=False,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
+    **_PLAIN,
 )
+_GROUPS = {"": app, "schedule": typer.Typer(help="Mine a table again at set times.", **_PLAIN)}
+app.add_typer(_GROUPS["schedule"], name="schedule")
 
 
 def _print_version(wanted: bool) -> None:
@@ -53,148 +51,98 @@ def _print_version(wanted: bool) -> None:
 
 
 @app.callback()
-def _shared(
-    db: Annotated[str, Option(metavar="FILE", envvar="ROUGHMINE_DB", help="The DuckDB file.")] = (
-        service.DEFAULT_DATABASE
-    ),
+def _before_the_command(
+    db: Db = None,
+    url: Url = None,
     as_json: Json = False,
     version: Annotated[
         bool, Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
     ] = False,
 ) -> None:
-    """Declares the options that may also stand before a command's name. `command` reads them."""
+    """Declares the options that may also stand before a command's name. `_add` reads them."""
 
 
-def _keyword(name: str, annotation: Any, default: Any = Parameter.empty) -> Parameter:
-    return Parameter(name, Parameter.KEYWORD_ONLY, annotation=annotation, default=default)
+class Shared(NamedTuple):
+    """The options of every command."""
+
+    db: Path
+    url: str | None
+    as_json: bool
 
 
-def command(name: str, show: Callable[[Any], None], json_key: str | None = None) -> Callable[[Verb], Verb]:
-    """Make a command of a function that takes a client, adding `--db`, `--json`, progress and errors.
+def _add(name: str, help: str, own: Iterable[Parameter], run: Callable[[Shared, dict[str, Any]], None]) -> None:
+    def command(context: typer.Context, db: str | None, url: str | None, as_json: bool, **given: Any) -> None:
+        before = context.find_root().params
+        db, url = db or before["db"], url or before["url"]
+        # What the command line names outranks the environment.
+        url = url or (None if db else os.environ.get("ROUGHMINE_URL"))
+        path = Path(db or os.environ.get("ROUGHMINE_DB") or service.DEFAULT_DATABASE)
+        try:
+            run(Shared(path, url, as_json or before["as_json"]), given)
+        except (InputError, OSError) as error:
+            terminal.complain(str(error))
+            raise typer.Exit(1) from error
 
-    `json_key` picks the part of the function's value that `--json` prints.
-    """
-
-    def register(verb: Verb) -> Verb:
-        own = list(signature(verb).parameters.values())[1:]
-
-        def run(context: typer.Context, db: str | None, as_json: bool, **arguments: Any) -> None:
-            shared = context.find_root().params
-            as_json = as_json or shared["as_json"]
-            if "as_json" in signature(verb).parameters:
-                arguments["as_json"] = as_json
-            try:
-                with terminal.Reporter() as reporter:
-                    client = service.connect(db or shared["db"], notify=reporter.notify, progress=reporter.progress)
-                    value = verb(client, **arguments)
-            except (InputError, OSError) as error:
-                terminal.complain(str(error))
-                raise typer.Exit(1) from error
-            if as_json:
-                print(json.dumps(value[json_key] if json_key else value, allow_nan=False))
-            else:
-                show(value)
-
-        declared = [p.replace(kind=Parameter.KEYWORD_ONLY) for p in own if p.name != "as_json"]
-        declared += [
-            _keyword("context", typer.Context),
-            _keyword("db", Db, None),
-            _keyword("as_json", Json, False),
-        ]
-        _declare(run, declared)
-        app.command(name, help=verb.__doc__)(run)
-        return verb
-
-    return register
+    common = {
+        "context": (typer.Context, Parameter.empty),
+        "db": (Db, None),
+        "url": (Url, None),
+        "as_json": (Json, False),
+    }
+    declared = [*own, *(Parameter(n, Parameter.KEYWORD_ONLY, annotation=a, default=d) for n, (a, d) in common.items())]
+    vars(command)["__signature__"] = Signature(declared)
+    command.__annotations__ = {parameter.name: parameter.annotation for parameter in declared}
+    group, _, word = name.rpartition(" ")
+    _GROUPS[group].command(word, help=help)(command)
 
 
-def _declare(function: Any, declared: list[Parameter]) -> None:
-    function.__signature__ = Signature(declared)
-    function.__annotations__ = {parameter.name: parameter.annotation for parameter in declared}
+@contextmanager
+def _client(shared: Shared) -> Iterator["Client"]:
+    with terminal.Reporter() as reporter:
+        place = shared.url or shared.db
+        if shared.url and "://" not in shared.url:
+            raise InputError(f"--url must start with http:// or https://, and {shared.url!r} does not.")
+        yield service.connect(place, near=shared.db, notify=reporter.notify, progress=reporter.progress)
 
 
-def _add_method(method: Method) -> None:
-    def verb(client: "Client", source: str, **given: Any) -> Any:
-        return client.run_method(method, source, **keywords(method.options, given))
-
-    naming = [_keyword("name", Name, None)] if method.stores_run else []
-    leading = [_keyword("client", "Client"), _keyword("source", Source)]
-    _declare(verb, [*leading, *parameters(method.options), *naming, _keyword("header", Header, None)])
-    verb.__doc__ = method.help
-    command(method.name, method.show)(verb)
+def _print(value: Any, shared: Shared, show: Callable[[Any], None], json_key: str | None = None) -> None:
+    if shared.as_json:
+        print(json.dumps(value[json_key] if json_key else value, allow_nan=False))
+    else:
+        show(value)
 
 
-for _method in METHODS.values():
-    _add_method(_method)
+def _add_verb(verb: Verb) -> None:
+    def run(shared: Shared, given: dict[str, Any]) -> None:
+        defaults = {} if shared.as_json else verb.on_screen
+        with _client(shared) as client:
+            value = client.call(verb, {**defaults, **keywords(verb.request, given)})
+        _print(value, shared, verb.show, verb.json_key)
+
+    _add(verb.name, verb.help, [*parameters(verb.request), *(parameters(FileOptions) if verb.sources else ())], run)
 
 
-@command("load", screen.show_load)
-def load(
-    client: "Client",
-    file: Annotated[str, Argument(metavar="FILE", help="A CSV, gzip CSV or Parquet file.")],
-    table: Annotated[str | None, Option(help="The table's name. Default: the file's.")] = None,
-    replace: Annotated[bool, Option("--replace", help="Replace the table if it exists.")] = False,
-    append: Annotated[bool, Option("--append", help="Add the rows to the table if it exists.")] = False,
-    header: Header = None,
-) -> Any:
-    """Store a file as a table."""
-    return client.load(file, table=table, replace=replace, append=append, header=header)
+def _add_process(name: str, help: str, settings: type, function: str) -> None:
+    def run(shared: Shared, given: dict[str, Any]) -> None:
+        resolve_name(function)(shared.db.expanduser().resolve(), shared.url, settings(**keywords(settings, given)))
+
+    _add(name, help, parameters(settings), run)
 
 
-@command("rules", screen.show_run, json_key="rules")
-def rules(client: "Client", run: Run = None) -> Any:
-    """Show a run's rules, by default the newest run's."""
-    return client.run(run)
-
-
-@command("sql", screen.show_rows)
-def sql(
-    client: "Client",
-    as_json: bool,
-    query: Annotated[str, Argument(metavar="QUERY", help="One SELECT statement.")],
-    max_rows: Annotated[
-        int | None,
-        Option(help=f"Most rows to print. Default: {SCREEN_ROWS}, or {service.SQL_MAX_ROWS:,} with --json."),
-    ] = None,
-    timeout: Annotated[float, Option(help="Most seconds that the query may run.")] = service.SQL_TIMEOUT,
-) -> Any:
-    """Run read-only SQL on your tables and the `mining` views."""
-    if max_rows is None:
-        max_rows = service.SQL_MAX_ROWS if as_json else SCREEN_ROWS
-    return client.sql(query, max_rows=max_rows, timeout=timeout)
-
-
-@command("predict", screen.show_prediction)
-def predict(
-    client: "Client",
-    source: Source,
-    run: Run = None,
-    out: Annotated[str | None, Option(metavar="FILE", help="A .csv, .csv.gz or .parquet file to write.")] = None,
-    into: Annotated[str | None, Option(metavar="TABLE", help="A table to create.")] = None,
-    replace: Annotated[bool, Option("--replace", help="Replace the --into table if it exists.")] = False,
-    header: Header = None,
-) -> Any:
-    """Write a table's rows with a prediction for each."""
-    return client.predict(source, run=run, out=out, into=into, replace=replace, header=header)
-
-
-@command("export", screen.show_export)
-def export(
-    client: "Client",
-    run: Run = None,
-    format: Annotated[str, Option(metavar="|".join(exports.FORMATS), help="What to print.")] = "sql",
-) -> Any:
-    """Print a run's rules, by default as SQL that predicts."""
-    return client.export(run=run, format=format)
-
-
-@command("demo", screen.show_mining)
-def run_demo(client: "Client") -> Any:
-    """Write a synthetic table of loan applicants here, and mine it."""
+def _demo(shared: Shared, given: dict[str, Any]) -> None:
     path = Path(demo.FILE_NAME)
-    demo.write_loans(path)
-    client.notify(f"{path} holds made-up applicants. This runs: roughmine mine {path} --target {demo.TARGET}")
-    return client.mine(path, target=demo.TARGET)
+    with _client(shared) as client:
+        demo.write_loans(path)
+        client.notify(f"{path} holds made-up applicants. This runs: roughmine mine {path} --target {demo.TARGET}")
+        value = client.mine(path, target=demo.TARGET)
+    _print(value, shared, screen.show_mining)
+
+
+_add("demo", "Write a synthetic table of loan applicants here, and mine it.", (), _demo)
+for _verb in VERBS.values():
+    _add_verb(_verb)
+_add_process("serve", "Own the database, and serve it over HTTP.", ServerSettings, "service.server.serve:serve")
+_add_process("worker", "Run a server's jobs.", WorkerSettings, "service.jobs.worker:work")
 
 
 def main() -> None:

@@ -1,19 +1,22 @@
 """Prediction. It runs the very SQL that `export` prints, so the two cannot disagree."""
 
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from miner.errors import InputError
+from miner.ruleset import RuleSet
 from miner.sql import identifier, literal
+from service.call import Call
 from service.files import cells, formats
-from service.files.source import ReadOptions, Source
+from service.files.options import FileOptions, ReadOptions
+from service.files.source import Source
+from service.jobs import inputs
 from service.names import free_name
+from service.store import runs, tables
 from service.store.database import Notify
 from service.store.tables import family, qualified
-from service.store.transaction import Transaction
-
-if TYPE_CHECKING:
-    from miner.ruleset import RuleSet
+from service.store.transaction import Row, Transaction
+from service.verbs.tables import Predict
 
 ADDED = ("prediction", "rule_id")
 _TYPES = {
@@ -26,8 +29,20 @@ _TYPES = {
 }
 
 
+def predict(call: Call, request: Predict) -> Row:
+    run = runs.current(call, request.run, must_be_sole=True)
+    model, into, file = RuleSet.from_json(run["model"]), request.into, call.files.get("source")
+    with call.database.changing() if into else call.database.transaction() as tx:
+        if into and tables.find(tx, into) and not request.replace:
+            raise InputError(f"Table {into!r} exists. Pass --replace, or --into with a new name.")
+        call.progress("Predicting", 0)
+        rows = file.path if file else tables.require(tx, request.source)
+        count = write(tx, model, rows, call.out or str(into), call.reading, call.notify)
+    return {"run_id": run["run_id"], "rows": count, "out": request.out, "into": into}
+
+
 def write(
-    tx: Transaction, model: "RuleSet", rows: Path | str, to: Path | str, header: bool | None, notify: Notify
+    tx: Transaction, model: RuleSet, rows: Path | str, to: Path | str, reading: FileOptions, notify: Notify
 ) -> int:
     """Write `rows` with their predictions, and count them. A path is a file, and a string names a table."""
     # From text to text, cells are copied as they are spelt.
@@ -38,6 +53,7 @@ def write(
         if isinstance(to, Path):
             count = formats.write(tx, query, to)
         else:
+            inputs.preserve(tx, to)
             [(count,)] = tx.sql(f"CREATE OR REPLACE TABLE {qualified(to)} AS {query}")
         for old, new in _renamed(source).items():
             notify(f"The input's own column {old!r} is {new!r} in the output.")
@@ -46,7 +62,7 @@ def write(
     if isinstance(rows, str):
         return copy(Source(qualified(rows), tx.columns(qualified(rows))))
     text = tuple(name for name, type in model.attributes.items() if type == "text")
-    return formats.read(tx, rows, ReadOptions(header=header, text=text), copy)
+    return formats.read(tx, rows, ReadOptions.of(replace(reading, text=(*reading.text, *text))), copy)
 
 
 def _renamed(source: Source) -> dict[str, str]:
@@ -55,7 +71,7 @@ def _renamed(source: Source) -> dict[str, str]:
     return {name: free_name(f"input_{name}", taken) for name in source.types if name.lower() in ADDED}
 
 
-def _query(tx: Transaction, model: "RuleSet", source: Source, *, verbatim: bool) -> str:
+def _query(tx: Transaction, model: RuleSet, source: Source, *, verbatim: bool) -> str:
     """The source's rows in order, with `prediction` and `rule_id`. `verbatim` leaves its cells unparsed."""
     held = {name.lower(): name for name in source.types}
     if absent := [name for name in model.attributes if name.lower() not in held]:
@@ -82,7 +98,7 @@ def _query(tx: Transaction, model: "RuleSet", source: Source, *, verbatim: bool)
     )
 
 
-def _named_values(model: "RuleSet", name: str) -> list[str]:
+def _named_values(model: RuleSet, name: str) -> list[str]:
     conditions = (c for rule in model.deciding for c in rule.conditions if c.attribute == name)
     return sorted({value for c in conditions for value in c.values})
 

@@ -1,18 +1,19 @@
 """Opening a database file: its lock, its settings and its migrations."""
 
-import errno
+import os
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from threading import Lock, RLock
 
 import duckdb
 import sqlalchemy as sa
-from filelock import FileLock, Timeout
 
 from miner.errors import InputError
 from miner.sql import literal
-from service.store import dialect, migrate
+from service import sidecars
+from service.store import dialect, job_schema, migrate
 from service.store.transaction import DatabaseError, Transaction, plain_errors
 
 Notify = Callable[[str], None]
@@ -24,27 +25,87 @@ STORAGE_VERSION = "v1.5.0"
 
 
 class Database:
-    """A DuckDB instance with at most one file attached. Each transaction has a connection of its own."""
+    """A DuckDB instance with at most one file attached. Each transaction has a connection of its own.
+
+    DuckDB fails the second of two transactions that change one row, so writers take turns: see `changing` and `noting`.
+    `fingerprints` remembers those of tables, which only this process can change.
+    """
 
     def __init__(self, spill_folder: Path) -> None:
-        self._root = duckdb.connect(
-            config={
-                "autoinstall_known_extensions": False,
-                "autoload_known_extensions": False,
-                "python_enable_replacements": False,
-                "temp_directory": str(spill_folder),
-            }
-        )
-        self._root.execute("SET GLOBAL TimeZone = 'UTC'")
-        self._catalog = "memory"
+        self.path: Path | None = None
+        self.scratch = Path(tempfile.gettempdir())
+        self.fingerprints: dict[str, tuple[object, str]] = {}
+        self.tables_lock, self._jobs_lock, self._seal_lock = RLock(), RLock(), Lock()
+        self._spill_folder = spill_folder
+        self._shared: Transaction | None = None
         self._engine = sa.create_engine(dialect.URL, creator=self._connect, poolclass=sa.NullPool)
+        self._start()
+
+    def _start(self) -> None:
+        config: dict[str, str | bool | int | float | list[str]] = {
+            "autoinstall_known_extensions": False,
+            "autoload_known_extensions": False,
+            "python_enable_replacements": False,
+            "temp_directory": str(self._spill_folder),
+            # DuckDB's default is most of the machine's memory, which it fills with cached pages.
+            "memory_limit": os.environ.get("ROUGHMINE_MEMORY") or f"{max(2000, 250 * (os.cpu_count() or 1))}MB",
+        }
+        try:
+            self._root = duckdb.connect(config=config)
+        except duckdb.Error as error:
+            raise InputError(f"ROUGHMINE_MEMORY must be a size such as 8GB. {error}") from error
+        self._root.execute("SET GLOBAL TimeZone = 'UTC'")
+        self._catalog, self._is_sealed = "memory", False
 
     @contextmanager
-    def transaction(self) -> Iterator[Transaction]:
+    def transaction(self, *, read_only: bool = False) -> Iterator[Transaction]:
         """Commits when the block ends, and rolls back if it raises."""
+        if self._shared:
+            yield self._shared
+            return
         with plain_errors(), self._engine.connect() as connection:
-            yield Transaction(connection)
+            vars(connection.connection.dbapi_connection)["read_only"] = read_only
+            yield Transaction(connection, self.scratch)
             connection.commit()
+
+    @contextmanager
+    def one_transaction(self) -> Iterator[None]:
+        """Make every transaction of the block part of one. Only one thread may use the database meanwhile."""
+        with self.transaction() as self._shared:
+            try:
+                yield
+            finally:
+                self._shared = None
+
+    @contextmanager
+    def changing(self) -> Iterator[Transaction]:
+        """A transaction that changes users' tables, or pins them for a job. It may be long."""
+        with self.tables_lock, self.transaction() as tx:
+            yield tx
+
+    @contextmanager
+    def noting(self) -> Iterator[Transaction]:
+        """A transaction that changes jobs or runs. It is short, and never waits for a load."""
+        with self._jobs_lock, self.transaction() as tx:
+            yield tx
+
+    def keep_jobs_in_memory(self) -> None:
+        """Let a job run on a database that is only read, or on none."""
+        self._catalog = "memory"
+        with self.transaction() as tx:
+            tx.sql("CREATE SCHEMA mining")
+            kept = [job_schema.jobs, job_schema.inputs, job_schema.stages]
+            job_schema.jobs.metadata.create_all(tx.connection, kept, checkfirst=False)
+
+    def reopen(self) -> None:
+        """Start afresh from the file. A failed checkpoint, as on a full disk, leaves DuckDB refusing all work."""
+        assert self.path
+        with self.tables_lock, self._jobs_lock:
+            self.close()
+            self.fingerprints.clear()
+            self._start()
+            self.attach(self.path, write=True)
+            self.seal(self.scratch)
 
     def attach(self, path: Path, *, write: bool) -> None:
         if not write:
@@ -59,13 +120,20 @@ class Database:
                 raise InputError(f"Another program has {path} open. Close it there, and try again.") from error
             reason = str(error).splitlines()[0]
             raise InputError(f"Cannot open the database: {reason}\nName another with --db.") from error
-        self._catalog = ALIAS
+        self._catalog, self.path = ALIAS, path
 
-    def seal(self) -> None:
-        """From now on, no statement can reach another file, or change the settings that keep it so."""
-        self._root.execute("SET enable_external_access = false")
-        self._root.execute("SET allowed_configs = ['max_execution_time', 'schema', 'search_path']")
-        self._root.execute("SET lock_configuration = true")
+    def seal(self, folder: Path | None = None) -> None:
+        """From now on, no statement can reach a file outside the folder, or change the settings that keep it so."""
+        with self._seal_lock:
+            if self._is_sealed:
+                return
+            if folder:
+                self.scratch = folder
+                self._root.execute(f"SET allowed_directories = [{literal(str(folder))}]")
+            self._root.execute("SET enable_external_access = false")
+            self._root.execute("SET allowed_configs = ['max_execution_time', 'schema', 'search_path']")
+            self._root.execute("SET lock_configuration = true")
+            self._is_sealed = True
 
     def close(self) -> None:
         self._root.close()
@@ -92,7 +160,7 @@ def open_database(path: Path, notify: Notify, *, write: bool, create: bool = Fal
         raise InputError(f"--db must name a file in a folder that exists, and {path} does not.")
     if not (create or path.exists()):
         raise InputError(f"There is no database at {path}. Run `roughmine mine` first, or name one with --db.")
-    with _locked(path, notify, write=write):
+    with sidecars.owning(path, notify, write=write):
         is_new = not path.exists()
         database = Database(Path(f"{path}.tmp"))
         try:
@@ -106,24 +174,6 @@ def open_database(path: Path, notify: Notify, *, write: bool, create: bool = Fal
                 path.unlink(missing_ok=True)
                 Path(f"{path}.wal").unlink(missing_ok=True)
             raise
-
-
-@contextmanager
-def _locked(path: Path, notify: Notify, *, write: bool) -> Iterator[None]:
-    lock = FileLock(f"{path}.lock")
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        notify(f"Waiting for another roughmine command to finish with {path.name}.")
-        lock.acquire()
-    except OSError as error:
-        # A database in a read-only folder can still be read, under DuckDB's own lock.
-        if write or error.errno not in (errno.EACCES, errno.EROFS):
-            raise
-    try:
-        yield
-    finally:
-        lock.release()
 
 
 def _attach_migrated(database: Database, path: Path, *, write: bool) -> None:

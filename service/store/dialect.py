@@ -38,8 +38,16 @@ class _TypeCompiler(compiler.GenericTypeCompiler):
     def visit_JSON(self, type_: sa.JSON, **kw: Any) -> str:
         return "JSON"
 
+    def visit_large_binary(self, type_: sa.LargeBinary, **kw: Any) -> str:
+        return "BLOB"
+
     def visit_datetime(self, type_: sa.DateTime, **kw: Any) -> str:
         return "TIMESTAMP WITH TIME ZONE" if type_.timezone else "TIMESTAMP"
+
+
+class _Blob(sa.LargeBinary):
+    def bind_processor(self, dialect: sa.Dialect) -> None:
+        """DuckDB takes bytes as they are."""
 
 
 class DuckDBDialect(DefaultDialect):
@@ -48,6 +56,7 @@ class DuckDBDialect(DefaultDialect):
     preparer: type[compiler.IdentifierPreparer] = _Preparer
     statement_compiler = _Compiler
     type_compiler_cls = _TypeCompiler
+    colspecs = {sa.LargeBinary: _Blob}  # noqa: RUF012
     supports_statement_cache = True
     supports_native_boolean = True
     supports_native_decimal = True
@@ -82,13 +91,14 @@ class Connection:
 
     def __init__(self, native: duckdb.DuckDBPyConnection) -> None:
         self.native = native
+        self.read_only = False
         self._in_transaction = False
 
     def cursor(self) -> "_Cursor":
         return _Cursor(self.native)
 
     def begin(self) -> None:
-        self.native.begin()
+        self.native.execute("BEGIN READ ONLY" if self.read_only else "BEGIN")
         self._in_transaction = True
 
     def commit(self) -> None:

@@ -3,31 +3,63 @@
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
 import sqlalchemy as sa
 
 from miner.errors import InputError, require_columns
 from miner.sql import identifier
+from service.call import Call
 from service.files import cells, formats
-from service.files.source import ReadOptions, Source
+from service.files.options import ReadOptions
+from service.files.source import Source
+from service.files.sources import LocalFile
+from service.jobs import inputs
 from service.names import free_name
 from service.store import tables
-from service.store.database import Notify
+from service.store.database import Database, Notify
 from service.store.schema import loads
-from service.store.transaction import Transaction
+from service.store.transaction import Row, Transaction
+from service.verbs.tables import Load
 
 _STAGED = "temp.main.roughmine_staged"
 
 
+def load(call: Call, request: Load) -> Row:
+    if "file" not in call.files:
+        raise InputError("`load` takes an upload. The server reads no path that a client names.")
+    with call.database.changing() as tx:
+        loader = Loader.of(call, tx, "file", ReadOptions.of(call.reading))
+        existing = tables.find(tx, request.table or loader.default_table)
+        table = existing or request.table or loader.default_table
+        if existing and not (request.replace or request.append):
+            raise InputError(f"Table {table!r} exists. Pass --replace, --append, or --table with a new name.")
+        if existing and request.append:
+            loader.append(table)
+        else:
+            loader.store(table)
+        columns = [{"name": name, "type": type} for name, type in tx.columns(tables.qualified(table)).items()]
+        return {"table": table, "rows": tables.count(tx, table), "columns": columns}
+
+
 @dataclass(frozen=True)
 class Loader:
-    """One file on its way into the database in `home`. Each method must be its transaction's first write."""
+    """One file on its way into the database. Each method must be its transaction's first write."""
 
+    database: Database
     tx: Transaction
-    path: Path
+    file: LocalFile
     options: ReadOptions
-    home: Path
     notify: Notify
+
+    @classmethod
+    def of(cls, call: Call, tx: Transaction, field: str, options: ReadOptions) -> Self:
+        call.progress(f"Reading {call.files[field].name}", 0)
+        return cls(call.database, tx, call.files[field], options, call.notify)
+
+    @property
+    def path(self) -> Path:
+        return self.file.path
 
     @property
     def default_table(self) -> str:
@@ -39,30 +71,32 @@ class Loader:
         self._create(_STAGED)
         return _STAGED
 
-    def store(self, table: str) -> str:
-        """Create or replace the table, and return its fingerprint."""
+    def store(self, table: str) -> None:
+        """Create or replace the table."""
         version = self._version()
-        self._create(tables.qualified(table))
-        fingerprint = tables.fingerprint(self.tx, table)
+        self._create(tables.qualified(table), replaced=table)
+        fingerprint = tables.known_fingerprint(self.database, self.tx, table)
         self.tx.execute(loads.delete().where(sa.func.lower(loads.c.table_name) == table.lower()))
         record = {"table_name": table, "path": self._origin(), "version": version, "fingerprint": fingerprint}
         self.tx.execute(loads.insert().values(record))
-        return fingerprint
 
-    def mirror(self) -> tuple[str, str]:
-        """The name and fingerprint of a table that holds the file as it is now.
+    def mirror(self) -> str:
+        """The name of a table that holds the file as it is now.
 
         The only table that this replaces is one that came from this file and has not changed since.
         """
         existing = tables.names(self.tx)
         for load in self.tx.execute(loads.select().where(loads.c.path == self._origin())):
             table, fingerprint = load["table_name"], load["fingerprint"]
-            if table.lower() in existing and tables.fingerprint(self.tx, table) == fingerprint:
-                return table, fingerprint if load["version"] == self._version() else self.store(table)
+            if table.lower() in existing and tables.known_fingerprint(self.database, self.tx, table) == fingerprint:
+                if load["version"] != self._version():
+                    self.store(table)
+                return str(table)
         table = free_name(self.default_table, existing)
         if table != self.default_table:
             self.notify(f"Table {self.default_table!r} holds other rows, so {self.path.name} is now {table!r}.")
-        return table, self.store(table)
+        self.store(table)
+        return table
 
     def append(self, table: str) -> None:
         """Add the file's rows, unless a value would change on its way into the table's types."""
@@ -82,6 +116,7 @@ class Loader:
                     f"Column {name!r} of {table!r} is {type}, but {self.path.name} has {misfit!r} there. "
                     "Mend the file, or load it as another table."
                 )
+            inputs.preserve(self.tx, table)
             self.tx.sql(f"ALTER TABLE {target} ALTER {identifier(name)} TYPE DOUBLE")
             self.notify(f"Column {name!r} held whole numbers, and is now DOUBLE so as to hold {misfit}.")
         self.tx.sql(f"INSERT INTO {target} BY NAME FROM {_STAGED}")
@@ -101,8 +136,10 @@ class Loader:
         )
         return found[0][0] if found else None
 
-    def _create(self, relation: str) -> None:
+    def _create(self, relation: str, replaced: str | None = None) -> None:
         def create(source: Source) -> Source:
+            if replaced:
+                inputs.preserve(self.tx, replaced)
             kind = "TEMP TABLE" if relation == _STAGED else "TABLE"
             [(rows,)] = self.tx.sql(f"CREATE OR REPLACE {kind} {relation} AS {source.query}")
             if not rows:
@@ -114,10 +151,9 @@ class Loader:
 
     def _origin(self) -> str:
         """The file's path, from the database's folder if it lies there, so that the two can move together."""
-        path = self.path.resolve()
-        return (path.relative_to(self.home) if path.is_relative_to(self.home) else path).as_posix()
+        path, home = Path(self.file.origin), self.database.path and self.database.path.parent
+        return path.relative_to(home).as_posix() if home and path.is_relative_to(home) else self.file.origin
 
     def _version(self) -> str:
         """Differs whenever reading the file again could give other rows."""
-        stat = self.path.stat()
-        return f"{stat.st_ino} {stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns} {self.options}"
+        return f"{self.file.version} {self.options}"

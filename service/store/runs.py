@@ -6,51 +6,73 @@ from typing import TYPE_CHECKING
 import sqlalchemy as sa
 
 from miner.errors import InputError, nearest
-from miner.options import TableOptions
+from service.call import Call
 from service.json_values import jsonable
 from service.store import migrate, schema, tables
 from service.store.database import Database
 from service.store.transaction import DatabaseError, Row, Transaction
+from service.verbs.outputs import Export
+from service.verbs.runs import Rules
 
 if TYPE_CHECKING:
     from miner.results import Mining
 
 
-def save(tx: Transaction, mining: "Mining", options: TableOptions, *, name: str, table: str, fingerprint: str) -> int:
-    """Store a run with everything that belongs to it, and return its id."""
+def parts(mining: "Mining") -> Row:
+    """A run's values for `_runs`, and its frames by their tables."""
     import polars as pl
 
     model, reduction, estimate = mining.model, mining.reduction, mining.estimate
-    run = schema.runs.insert().values(
-        name=name,
-        table_name=table,
-        target=options.target,
-        options=jsonable(asdict(options)),
-        row_filter=mining.row_filter,
-        fingerprint=fingerprint,
-        n_rows=mining.n_rows,
-        predictor=model.predictor,
-        default_decision=model.default_text,
-        estimated_accuracy=estimate and estimate.accuracy,
-        baseline=estimate and estimate.baseline,
-        estimate_rows=estimate and estimate.rows,
-        estimate_method=estimate and estimate.method,
-        notices=list(mining.notices),
-        model=model.to_json(),
-        created_at=sa.func.now(),
-    )
-    run_id: int = tx.execute(run.returning(schema.runs.c.run_id))[0]["run_id"]
-    for reduct_id, reduct in enumerate(reduction.found, 1):
-        key = {"run_id": run_id, "reduct_id": reduct_id, "beta": reduction.beta}
-        tx.execute(schema.reducts.insert().values(**key, **jsonable(asdict(reduct))))
-    for part, frame in (
-        (schema.rules, model.rules_frame()),
-        (schema.conditions, model.conditions_frame()),
-        (schema.cuts, reduction.cuts),
-        (schema.attributes, reduction.attributes),
-    ):
-        tx.insert(part, frame.with_columns(run_id=pl.lit(run_id)))
-    return run_id
+    run = {
+        "target": model.target,
+        "row_filter": mining.row_filter,
+        "n_rows": mining.n_rows,
+        "predictor": model.predictor,
+        "default_decision": model.default_text,
+        "estimated_accuracy": estimate and estimate.accuracy,
+        "baseline": estimate and estimate.baseline,
+        "estimate_rows": estimate and estimate.rows,
+        "estimate_method": estimate and estimate.method,
+        "estimate": estimate and jsonable(asdict(estimate)),
+        "notices": list(mining.notices),
+        "model": model.to_json(),
+    }
+    lists = {"attributes": pl.List(pl.String), "gammas": pl.List(pl.Float64), "significances": pl.List(pl.Float64)}
+    reducts = [
+        {"reduct_id": reduct_id, "beta": float(reduction.beta), **jsonable(asdict(reduct))}
+        for reduct_id, reduct in enumerate(reduction.found, 1)
+    ]
+    frames = {
+        "rules": model.rules_frame(),
+        "conditions": model.conditions_frame(),
+        "reducts": pl.DataFrame(reducts, schema_overrides=lists),
+        "cuts": reduction.cuts,
+        "attributes": reduction.attributes,
+    }
+    return {"run": run, "tables": frames}
+
+
+def show(call: Call, request: Rules) -> Row:
+    return {name: value for name, value in current(call, request.run).items() if name != "model"}
+
+
+def export(call: Call, request: Export) -> Row:
+    from miner.ruleset import RuleSet
+    from service import exports
+
+    run = current(call, request.run, must_be_sole=True)
+    content = exports.FORMATS[request.format](RuleSet.from_json(run["model"]), run["rules"])
+    return {"run_id": run["run_id"], "format": request.format, "content": content}
+
+
+def current(call: Call, wanted: int | str | None, *, must_be_sole: bool = False) -> Row:
+    """`find`, with the run's `rules`, and a notice if its table has changed."""
+    with call.database.transaction() as tx:
+        run = find(tx, wanted, must_be_sole=must_be_sole)
+        run["rules"] = rules(tx, run["run_id"])
+    if notice := staleness(call.database, run):
+        call.notify(notice)
+    return run
 
 
 def find(tx: Transaction, wanted: int | str | None, *, must_be_sole: bool = False) -> Row:
@@ -90,7 +112,7 @@ def staleness(database: Database, run: Row) -> str | None:
     table = run["table_name"]
     try:
         with database.transaction() as tx:
-            if tables.fingerprint(tx, table) == run["fingerprint"]:
+            if tables.known_fingerprint(database, tx, table) == run["fingerprint"]:
                 return None
         state = "has changed"
     except DatabaseError:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from miner.errors import InputError, nearest
 from miner.sql import identifier
-from service.store.database import ALIAS
+from service.store.database import ALIAS, Database
 from service.store.transaction import Transaction
 
 if TYPE_CHECKING:
@@ -55,20 +55,41 @@ def count(tx: Transaction, name: str) -> int:
 
 
 def fingerprint(tx: Transaction, name: str) -> str:
-    """A digest of the table's columns, types and rows, whatever the order of the rows."""
+    return digest(tx, qualified(name))
+
+
+def digest(tx: Transaction, relation: str) -> str:
+    """A digest of a relation's columns, types and rows, whatever the order of the rows."""
     # The constant comes last so that the last column's hash is mixed like the others.
-    sums = tx.sql(f"SELECT count(*), sum(hash(*COLUMNS(*), 0)) FROM {qualified(name)}")
-    return hashlib.sha256(repr((tx.columns(qualified(name)), sums)).encode()).hexdigest()[:32]
+    sums = tx.sql(f"SELECT count(*), sum(hash(*COLUMNS(*), 0)) FROM {relation}")
+    return hashlib.sha256(repr((tx.columns(relation), sums)).encode()).hexdigest()[:32]
+
+
+def known_fingerprint(database: Database, tx: Transaction, name: str) -> str:
+    """`fingerprint`, counted only once for each version of a table. A view can change by itself."""
+    query = "SELECT table_oid FROM duckdb_tables() WHERE (database_name, schema_name, table_name) = (?, 'main', ?)"
+    if not (found := tx.sql(query, ALIAS, name)):
+        return fingerprint(tx, name)
+    # Replacing a table gives it a new oid, and the only other change that roughmine makes is to append.
+    version = (found, tx.columns(qualified(name)), count(tx, name))
+    known = database.fingerprints.get(name)
+    if not known or known[0] != version:
+        known = database.fingerprints[name] = version, fingerprint(tx, name)
+    return known[1]
 
 
 def frame(tx: Transaction, relation: str) -> "pl.DataFrame":
-    """The rows as the miner takes them: values compare in the frame just as they do in SQL."""
+    return tx.frame(f"SELECT {', '.join(comparable(tx, relation).values())} FROM {relation}")
+
+
+def comparable(tx: Transaction, relation: str) -> dict[str, str]:
+    """Each column as the miner takes it: its values compare in a frame just as they do in SQL."""
     types = tx.columns(relation)
     collated = _collated(tx, relation, [name for name, type in types.items() if type == "VARCHAR"])
-    columns = (
-        f"{_comparable(identifier(name), type, name in collated)} AS {identifier(name)}" for name, type in types.items()
-    )
-    return tx.frame(f"SELECT {', '.join(columns)} FROM {relation}")
+    return {
+        name: f"{_comparable(identifier(name), type, name in collated)} AS {identifier(name)}"
+        for name, type in types.items()
+    }
 
 
 def _comparable(column: str, type: str, is_collated: bool) -> str:

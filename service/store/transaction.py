@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
+from pathlib import Path
+from threading import current_thread, main_thread
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import duckdb
@@ -10,6 +12,7 @@ import sqlalchemy as sa
 
 from miner.errors import InputError
 from miner.sql import identifier
+from service.errors import FaultError
 
 if TYPE_CHECKING:
     import polars as pl
@@ -27,15 +30,25 @@ class DatabaseError(InputError):
         self.detail = detail
 
 
+def _plain(detail: str) -> InputError:
+    """The disk or the memory may be to blame, and not the statement."""
+    first = detail.partition("\n")[0]
+    if first.startswith("Out of Memory"):
+        return FaultError(f"{first}\nGive DuckDB more with ROUGHMINE_MEMORY, as in 8GB, or free some disk space.")
+    if first.startswith(("FATAL", "IO Error: Could not write", "TransactionContext Error: Failed to commit")):
+        return FaultError(f"{first}\nNothing was stored. If the disk is full, free some space and try again.")
+    return DatabaseError(detail)
+
+
 @contextmanager
 def plain_errors() -> Iterator[None]:
     """Raise DuckDB's errors without SQLAlchemy's wrapping, and Ctrl-C in a query as Ctrl-C."""
     try:
         yield
     except sa.exc.DBAPIError as error:
-        raise DatabaseError(str(error.orig)) from error
+        raise _plain(str(error.orig)) from error
     except duckdb.Error as error:
-        raise DatabaseError(str(error)) from error
+        raise _plain(str(error)) from error
     except RuntimeError as error:
         if str(error) == "Query interrupted":
             raise KeyboardInterrupt from error
@@ -43,10 +56,14 @@ def plain_errors() -> Iterator[None]:
 
 
 class Transaction:
-    """SQLAlchemy statements serve the store's own tables, and SQL text serves users' tables and files."""
+    """SQLAlchemy statements serve the store's own tables, and SQL text serves users' tables and files.
 
-    def __init__(self, connection: sa.Connection) -> None:
+    `scratch` is a folder for temporary files that DuckDB can reach, even when it is sealed.
+    """
+
+    def __init__(self, connection: sa.Connection, scratch: Path) -> None:
         self.connection = connection
+        self.scratch = scratch
         self.native: duckdb.DuckDBPyConnection = connection.connection.native
         connection.begin()
 
@@ -67,6 +84,9 @@ class Transaction:
 
     def interruptibly(self, query: Callable[[], Result]) -> Result:
         """Run a query in a thread. While DuckDB waits for one of its own threads, it does not hear Ctrl-C."""
+        if current_thread() is not main_thread():
+            with plain_errors():
+                return query()
         with plain_errors(), ThreadPoolExecutor(1) as pool:
             # Start the thread first, so that Ctrl-C cannot catch it half started with the query in hand.
             pool.submit(bool).result()
@@ -81,10 +101,10 @@ class Transaction:
                 raise
             return running.result()
 
-    def insert(self, table: sa.Table, frame: "pl.DataFrame") -> None:
-        """Insert many rows at once. DuckDB takes Arrow far faster than bound values."""
+    def insert(self, table: str, frame: "pl.DataFrame") -> None:
+        """Insert many rows into one of the store's tables. DuckDB takes Arrow far faster than bound values."""
         self.native.register("roughmine_rows", frame)
-        self.sql(f"INSERT INTO {table.schema}.{identifier(table.name)} BY NAME FROM roughmine_rows")
+        self.sql(f"INSERT INTO mining.{identifier(table)} BY NAME FROM roughmine_rows")
         self.native.unregister("roughmine_rows")
 
     def restart(self) -> None:

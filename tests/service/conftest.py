@@ -44,7 +44,7 @@ class Cli:
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("COLUMNS", "80")
-    for name in ("ROUGHMINE_DB", "FORCE_COLOR"):
+    for name in ("FORCE_COLOR", *(f"ROUGHMINE_{name}" for name in ("DB", "URL", "TOKEN", "READ_TOKEN", "BROKER"))):
         monkeypatch.delenv(name, raising=False)
     return tmp_path
 

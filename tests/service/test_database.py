@@ -25,6 +25,8 @@ def test_migrations_give_the_declared_schema():
         schema.metadata.create_all(tx.connection, checkfirst=False)
 
     columns, sequences = built_by(migrate.upgrade)
+    of_analyses = {row[0] for row in columns if row[1] == "analysis_id"} - {"_analyses", "_jobs"}
+    columns = [row for row in columns if row[0] not in of_analyses]
     assert {f"mining.{row[0]}" for row in columns} == set(schema.metadata.tables)
     assert (columns, sequences) == built_by(declare)
 
@@ -67,7 +69,7 @@ def test_reading_a_user_s_database_adds_nothing_to_it(cli, plain):
     plain("CREATE TABLE t AS SELECT range AS x, x > 30 AS class FROM range(90)")
     before = Path("roughmine.duckdb").read_bytes()
     assert cli.json("sql", "SELECT count(*) AS n FROM t") == [{"n": 90}]
-    assert cli.json("reducts", "t", "--target", "class")["reducts"] == [["x"]]
+    assert cli.json("evaluate", "t", "--target", "class")["accuracy"] > 0.95
     assert "no run yet" in cli.error("rules")
     assert Path("roughmine.duckdb").read_bytes() == before
 

@@ -17,7 +17,7 @@ insert = Transaction.insert
 
 def insert_and_halt(self, table, frame):
     insert(self, table, frame)
-    if table.name == "_rules":
+    if table == "_rules":
         print("halted", flush=True)
         {halt}
 

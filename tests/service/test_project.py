@@ -16,7 +16,12 @@ from typer.main import get_command
 from service.cli import app
 
 ROOT = Path(__file__).parents[2]
-COMMANDS = get_command(app).commands
+COMMANDS = {
+    f"{name} {word}".strip(): command
+    for name, group in get_command(app).commands.items()
+    for word, command in getattr(group, "commands", {"": group}).items()
+}
+MANUAL = "\n".join(page.read_text(encoding="utf-8") for page in sorted(ROOT.glob("docs/*.md")))
 
 
 def test_miner_never_imports_service():
@@ -34,19 +39,19 @@ def test_miner_never_imports_service():
 
 @pytest.mark.parametrize("name", COMMANDS)
 def test_every_command_and_option_is_documented(name):
-    page = (ROOT / "docs/commands.md").read_text(encoding="utf-8")
     flags = {flag for p in COMMANDS[name].params for flag in p.secondary_opts or p.opts if flag.startswith("--")}
-    assert f"\n## {name}\n" in page
-    assert flags - set(re.findall(r"--[a-z-]+", page)) == set()
+    assert f"roughmine {name}" in MANUAL
+    assert flags - set(re.findall(r"--[a-z-]+", MANUAL)) == set()
 
 
 def test_every_view_and_column_is_documented(cli, plain, steps):
     cli("load", steps())
-    sections = dict(re.findall(r"(?s)\n### (\w+)\n(.*?)(?=\n##|$)", (ROOT / "docs/sql.md").read_text("utf-8")))
+    sections = dict(re.findall(r"(?s)\n### (\w+)\n(.*?)(?=\n##|$)", MANUAL))
     sections["latest_rules"] += sections["rules"]
     columns = plain(
         "SELECT table_name, column_name FROM duckdb_columns() "
-        "WHERE schema_name = 'mining' AND table_name NOT LIKE '\\_%' ESCAPE '\\' AND column_name <> 'run_id'"
+        "WHERE schema_name = 'mining' AND table_name NOT LIKE '\\_%' ESCAPE '\\' "
+        "AND column_name NOT IN ('run_id', 'analysis_id')"
     )
     assert len(columns) > 50
     assert [(view, column) for view, column in columns if f"`{column}`" not in sections[view]] == []

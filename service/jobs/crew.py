@@ -1,0 +1,167 @@
+"""`miner`'s crew and shards for a job: stages are stored, and steps are offered to other workers as parts.
+
+A job never waits for a worker: it runs its own parts from one end while others take them from the other. So one worker
+is enough, and each further one helps.
+"""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property
+from threading import Lock, Timer
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from miner.errors import InputError
+from miner.progress import between, quiet
+from miner.results import Progress
+from miner.work import Crew, Item, Result, Shards, Shared, find_step, shard_rows, step_name
+from service.errors import LostError
+from service.jobs import codec, inputs
+from service.jobs.lease import Lease
+from service.store.transaction import Row
+
+if TYPE_CHECKING:
+    from service.jobs.store import Jobs
+
+# Steps are offered once they have kept their job busy for as long as sending them would take.
+_OFFER_SECONDS, _CELLS_A_SECOND = 0.1, 30_000_000
+
+
+def run_step(store: "Jobs", job_id: int, work: Row, index: int, progress: Progress) -> Any:
+    """One item of a batch of `work`. If that has `columns`, the item is a range of the job's rows."""
+    function, item = find_step(work["step"]), work["items"][index]
+    if work["columns"] is None:
+        return function(item, work["shared"], progress)
+    return function(_frame(store.read(job_id, "source", work["columns"], *item)), work["shared"])
+
+
+def _frame(table: Any) -> pl.DataFrame:
+    return table if isinstance(table, pl.DataFrame) else pl.DataFrame(table)
+
+
+class _Batch:
+    def __init__(self, lease: Lease, work: Row, cells: int) -> None:
+        self._lease, self._work = lease, work
+        self._left = deque(range(len(work["items"])))
+        self._parts: dict[int, int] = {}
+        self._lock = Lock()
+        self._timer = Timer(_OFFER_SECONDS + cells / _CELLS_A_SECOND, self._offer)
+        self._timer.daemon = True
+        if lease.store.is_served:
+            self._timer.start()
+
+    def _offer(self) -> None:
+        lease, kind = self._lease, self._work["step"].rpartition(":")[2]
+        # Whatever stops the offer, the job still has its steps to run by itself.
+        with self._lock, suppress(InputError, LostError):
+            if self._left and not lease.backlog:
+                ids = lease.store.offer(*lease.key, kind, codec.packed(self._work), list(self._left))
+                self._parts = dict(zip(ids, self._left, strict=True))
+                self._left.clear()
+
+    def results(self, progress: Progress, stage: str) -> Iterator[tuple[int, Any]]:
+        """Each item's index and result, as they come."""
+        store, key, n, done = self._lease.store, self._lease.key, len(self._work["items"]), 0
+
+        def run(index: int) -> tuple[int, Any]:
+            progress(stage, done / n)
+            return index, run_step(store, key[0], self._work, index, between(progress, done / n, (done + 1) / n))
+
+        while (index := self._next()) is not None:
+            yield run(index)
+            done += 1
+        self._timer.cancel()
+        ran = None
+        while self._parts or ran:
+            progress(stage, done / n)
+            news = store.collect(*key, list(self._parts), ran)
+            for part in news["done"]:
+                yield self._parts.pop(part), codec.decode(store.fetch(key[0], part))
+                done += 1
+            if ran := news["run"]:
+                yield run(self._parts.pop(ran))
+                done += 1
+
+    def _next(self) -> int | None:
+        with self._lock:
+            return self._left.popleft() if self._left else None
+
+
+class JobCrew(Crew):
+    def __init__(self, lease: Lease) -> None:
+        self._lease = lease
+
+    def stage(self, name: str, depends: dict[str, Any], compute: Callable[[], Result]) -> Result:
+        store, key = self._lease.store, self._lease.key
+        child_id, stored = store.begin_stage(*key, name, depends)
+        output: Result = compute() if stored is None else codec.decode(stored)
+        if stored is None:
+            store.end_stage(*key, child_id, codec.packed(output))
+        return output
+
+    def spread(
+        self, function: Callable[[Item, Shared, Progress], Result], items: Sequence[Item], shared: Shared, cells: int
+    ) -> Callable[[Progress], list[Result]]:
+        work = {"step": step_name(function), "items": items, "shared": shared, "columns": None}
+        batch = _Batch(self._lease, work, cells)
+
+        def wait(progress: Progress) -> list[Result]:
+            # Even steps that report no progress must hear of a cancellation.
+            results = dict(batch.results(self._lease.check if progress is quiet else progress, "Working in parts"))
+            return [results[index] for index in range(len(items))]
+
+        return wait
+
+
+class JobShards(Shards):
+    """One of a job's tables. `computed` has the texts of the SQL options whose values it holds as further columns."""
+
+    def __init__(self, lease: Lease, field: str, computed: Sequence[str] = ()) -> None:
+        self.crew = JobCrew(lease)
+        self.described = lease.store.describe(lease.key[0], field)
+        self._lease, self._field = lease, field
+        self._names = {f"{inputs.COMPUTED}{i}": text for i, text in enumerate(computed)}
+
+    @cached_property
+    def schema(self) -> pl.Schema:
+        return _frame(self.described["empty"]).rename(self._names).schema
+
+    @property
+    def n_rows(self) -> int:
+        return int(self.described["n_rows"])
+
+    def frame(self) -> pl.DataFrame:
+        needed, memory = 16 * self.n_rows * len(self.schema), os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+        if needed > memory:
+            raise InputError(
+                f"This method holds all {self.n_rows:,} rows at once, in about {needed / 1e9:.0f} GB, and the machine "
+                f"has {memory / 1e9:.0f} GB. Narrow the table with --where or a view."
+            )
+        return self._read(None).rename(self._names)
+
+    @cached_property
+    def row_ids(self) -> pl.Series:
+        return self._read([inputs.ROW_ID]).to_series()
+
+    def _read(self, columns: list[str] | None) -> pl.DataFrame:
+        store, job_id = self._lease.store, self._lease.key[0]
+        # A server holds each reply in memory.
+        ranges = self._ranges(len(columns or self.schema)) if store.is_served else [(0, self.n_rows)]
+        return pl.concat([_frame(store.read(job_id, self._field, columns, *rows)) for rows in ranges], rechunk=True)
+
+    def _ranges(self, n_columns: int) -> list[tuple[int, int]]:
+        size = shard_rows(n_columns)
+        return [(start, start + size) for start in range(0, max(self.n_rows, 1), size)]
+
+    def scan(
+        self,
+        function: Callable[[pl.DataFrame, Shared], Result],
+        columns: Sequence[str],
+        shared: Shared,
+        progress: Callable[[float], None],
+    ) -> Iterable[Result]:
+        work = {"step": step_name(function), "items": self._ranges(len(columns)), "shared": shared, "columns": columns}
+        return (result for _, result in _Batch(self._lease, work, 0).results(lambda _, done: progress(done), ""))

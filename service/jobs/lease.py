@@ -1,0 +1,58 @@
+"""A running job's side of its lease."""
+
+from contextlib import suppress
+from threading import Event, Thread
+from typing import TYPE_CHECKING, Self
+
+from miner.errors import InputError
+from service.errors import LostError
+from service.store.transaction import Row
+
+if TYPE_CHECKING:
+    from miner.results import Progress
+    from service.jobs.store import Jobs
+
+
+class Lease:
+    """Sends heartbeats with the job's progress. Once the job is no longer this worker's, `progress` raises.
+
+    `key` is the job's id and attempt, and `backlog` how many other jobs wait for a worker.
+    """
+
+    def __init__(self, store: "Jobs", job: Row, watch: "Progress | None") -> None:
+        self.store = store
+        self.key: tuple[int, int] = job["job_id"], job["attempt"]
+        self.backlog: int = job["backlog"]
+        self._seconds = job["heartbeat"]
+        self._watch = watch
+        self._latest = ("Starting", 0.0)
+        self._is_lost = False
+        self._ended = Event()
+
+    def __enter__(self) -> Self:
+        if self.store.is_served:
+            Thread(target=self._beat, daemon=True).start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._ended.set()
+
+    def progress(self, stage: str, share: float) -> None:
+        if self._is_lost:
+            raise LostError
+        self._latest = stage, max(share, self._latest[1])
+        if self._watch:
+            self._watch(*self._latest)
+
+    def check(self, stage: str, share: float) -> None:
+        """A progress report that leaves the stage as it is."""
+        self.progress(*self._latest)
+
+    def _beat(self) -> None:
+        try:
+            while not self._ended.wait(self._seconds):
+                # A server that is away may come back in time.
+                with suppress(InputError):
+                    self.backlog = self.store.heartbeat(*self.key, *self._latest)
+        except LostError:
+            self._is_lost = True

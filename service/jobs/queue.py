@@ -1,0 +1,167 @@
+"""A job's life in the store: queued, claimed, and then done, failed, cancelled or queued again.
+
+Claiming is a compare-and-set that raises `attempt`, and every later write is checked against it. So a worker that was
+given up for dead, or a second message about one job, can change nothing.
+"""
+
+import math
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from threading import Event, Lock
+from typing import Any
+
+import sqlalchemy as sa
+
+from service.errors import LostError
+from service.settings import ServerSettings
+from service.store.database import Database
+from service.store.job_schema import jobs
+from service.store.transaction import Row, Transaction
+from service.verbs.jobs import UNFINISHED
+
+NOW = sa.func.now()
+
+
+@dataclass
+class _Lease:
+    """Leases are kept in memory and on the monotonic clock, so neither a busy disk nor a clock change ends one."""
+
+    attempt: int
+    deadline: float
+    unsaved: tuple[str, float] | None = None
+
+
+class Queue:
+    """Without `settings`, there is no server, and jobs run in the owner's own process."""
+
+    def __init__(self, database: Database, settings: ServerSettings | None = None) -> None:
+        self.database = database
+        self.is_served = settings is not None
+        self.settings = settings or ServerSettings(broker="redis://")
+        self.has_news = Event()
+        self.backlog = 0
+        self._leases: dict[int, _Lease] = {}
+        self._watch_lock = Lock()
+        self._watched: dict[int, list[Event]] = {}
+
+    def add(self, tx: Transaction, kind: str, table: str, request: Row, **more: Any) -> int:
+        values = {"kind": kind, "table_name": table, "request": request, "state": "queued", "attempt": 0, "progress": 0}
+        [job] = tx.execute(jobs.insert().values(values | more | {"created_at": NOW}).returning(jobs.c.job_id))
+        return int(job["job_id"])
+
+    def claim(self, job_id: int, worker: str | None, *, leased: bool = True) -> Row | None:
+        """The job, if it was queued. A part that its own parent runs is not `leased`: it ends with the parent."""
+        with self.database.noting() as tx:
+            running = {"state": "running", "attempt": jobs.c.attempt + 1, "worker": worker, "started_at": NOW}
+            claimed = self._move(tx, (jobs.c.job_id == job_id) & (jobs.c.state == "queued"), **running, error=None)
+            if not claimed:
+                return None
+            deadline = time.monotonic() + (self.settings.lease if leased else math.inf)
+            self._leases[job_id] = _Lease(claimed[0]["attempt"], deadline)
+        return {**claimed[0], "heartbeat": min(self.settings.lease / 4, 0.5), "backlog": self.backlog}
+
+    def heartbeat(self, job_id: int, attempt: int, stage: str, share: float) -> int:
+        """Renew the lease, and return how many other jobs wait for a worker."""
+        lease = self._leases.get(job_id)
+        if not lease or lease.attempt != attempt:
+            raise LostError
+        lease.deadline, lease.unsaved = time.monotonic() + self.settings.lease, (stage, share)
+        return self.backlog
+
+    @contextmanager
+    def holding(self, job_id: int, attempt: int) -> Iterator[tuple[Transaction, Row]]:
+        """A transaction in which the job is still this attempt's."""
+        with self.database.noting() as tx:
+            yield tx, self.held(tx, job_id, attempt)
+
+    def held(self, tx: Transaction, job_id: int, attempt: int) -> Row:
+        found = tx.execute(jobs.select().where(jobs.c.job_id == job_id))
+        if not found or (found[0]["state"], found[0]["attempt"]) != ("running", attempt):
+            raise LostError
+        return found[0]
+
+    def end(self, tx: Transaction, job: Row, state: str, **values: Any) -> None:
+        """Leave the job in a state, and cancel what is left of its children. Call `announce` after the commit."""
+        values |= {"state": state, "finished_at": None if state == "queued" else NOW}
+        if state in ("done", "queued"):
+            values |= {"progress": float(state == "done"), "stage": values.get("stage")}
+        tx.execute(jobs.update().where(jobs.c.job_id == job["job_id"]).values(values))
+        if job["parent_id"] is None and self.is_served:
+            children = (jobs.c.parent_id == job["job_id"]) & jobs.c.state.in_(UNFINISHED)
+            for child in self._move(tx, children, state="cancelled", finished_at=NOW):
+                self._leases.pop(child["job_id"], None)
+
+    def announce(self, job: Row) -> None:
+        """Take back the lease of a job that has ended, and wake whoever waits for it."""
+        lease = self._leases.get(job["job_id"])
+        if lease and lease.attempt == job["attempt"]:
+            self._leases.pop(job["job_id"], None)
+        with self._watch_lock:
+            for event in self._watched.get(job["parent_id"] or job["job_id"], ()):
+                event.set()
+
+    @contextmanager
+    def watching(self, job_id: int) -> Iterator[Event]:
+        """An event that is set when the job, or a child of it, ends."""
+        event = Event()
+        with self._watch_lock:
+            self._watched.setdefault(job_id, []).append(event)
+        try:
+            yield event
+        finally:
+            with self._watch_lock:
+                self._watched[job_id].remove(event)
+                if not self._watched[job_id]:
+                    del self._watched[job_id]
+
+    def fail(self, job_id: int, attempt: int, error: str, *, retry: bool) -> None:
+        with self.holding(job_id, attempt) as (tx, job):
+            if retry and attempt < self.settings.max_attempts:
+                self.end(tx, job, "queued", error=f"Attempt {attempt}: {error}")
+            else:
+                self.end(tx, job, "failed", error=f"Gave up after {attempt} attempts. {error}" if retry else error)
+        self.announce(job)
+        self.has_news.set()
+
+    def cancel(self, job_id: int) -> None:
+        with self.database.noting() as tx:
+            found = tx.execute(jobs.select().where(jobs.c.job_id == job_id, jobs.c.state.in_(UNFINISHED)))
+            for job in found:
+                self.end(tx, job, "cancelled")
+        for job in found:
+            self.announce(job)
+
+    def sweep(self) -> list[int]:
+        """Save progress, and take back the jobs whose leases have run out. Returns those."""
+        with self.database.noting() as tx:
+            running = tx.execute(sa.select(jobs.c.job_id, jobs.c.attempt).where(jobs.c.state == "running", _IS_TASK))
+            # A job without a lease was running when the server started. Its worker may well be alive.
+            fresh, known = time.monotonic() + self.settings.lease, self._leases
+            self._leases = {job["job_id"]: known.get(job["job_id"]) or _Lease(job["attempt"], fresh) for job in running}
+            leases = dict(self._leases)
+            for job_id, lease in leases.items():
+                if lease.unsaved:
+                    (stage, share), lease.unsaved = lease.unsaved, None
+                    tx.execute(jobs.update().where(jobs.c.job_id == job_id).values(stage=stage, progress=share))
+        expired = [job_id for job_id, lease in leases.items() if lease.deadline < time.monotonic()]
+        for job_id in expired:
+            cause = "The worker stopped answering. It may have run out of memory: see its log."
+            with suppress(LostError):
+                self.fail(job_id, leases[job_id].attempt, cause, retry=True)
+        return expired
+
+    def queued(self) -> list[tuple[int, int]]:
+        """The id and attempt of each job that waits for a worker, oldest first."""
+        with self.database.transaction() as tx:
+            waiting = tx.sql("SELECT job_id, attempt, parent_id FROM mining._jobs WHERE state = 'queued' ORDER BY 1")
+        self.backlog = sum(parent_id is None for *_, parent_id in waiting)
+        return [(job_id, attempt) for job_id, attempt, _ in waiting]
+
+    def _move(self, tx: Transaction, which: sa.ColumnElement[bool], **values: Any) -> list[Row]:
+        return tx.execute(jobs.update().where(which).values(values).returning(jobs))
+
+
+# A stage runs in its parent's worker, under its parent's lease.
+_IS_TASK = jobs.c.parent_id.is_(None) | jobs.c.digest.is_(None)

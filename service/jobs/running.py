@@ -1,0 +1,65 @@
+"""Running one job, the same in a worker as in a command that owns the database itself."""
+
+import logging
+from functools import lru_cache
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING
+
+from miner.errors import InputError
+from miner.results import Progress
+from miner.ruleset import RuleSet
+from service.errors import FaultError, LostError
+from service.jobs import codec, outcomes
+from service.jobs.crew import JobShards, run_step
+from service.jobs.lease import Lease
+from service.store.transaction import Row
+from service.verbs import METHODS
+
+if TYPE_CHECKING:
+    from service.jobs.store import Jobs
+
+_LOG = logging.getLogger("roughmine")
+
+
+def run_job(store: "Jobs", job_id: int, worker: str | None = None, watch: Progress | None = None) -> None:
+    """Claim a job and see it to its end. Without a server nobody would try again, so an error is raised as it is."""
+    if not (job := store.claim(job_id, worker)):
+        return
+    with Lease(store, job, watch) as lease:
+        try:
+            (_run_part if job["parent_id"] else _run_method)(lease, job)
+        except LostError:
+            _LOG.info("job lost", extra={"job_id": job_id})
+        except Exception as error:
+            if not store.is_served:
+                raise
+            is_mistake = isinstance(error, InputError) and not isinstance(error, FaultError)
+            _LOG.warning("job failed", extra={"job_id": job_id}, exc_info=not isinstance(error, InputError))
+            cause = f"{type(error).__name__}: {error}\nThe log of worker {worker} has the details."
+            store.fail(*lease.key, str(error) if isinstance(error, InputError) else cause, retry=not is_mistake)
+
+
+def _run_method(lease: Lease, job: Row) -> None:
+    method, task = METHODS[job["kind"]], job["request"]
+    lease.progress("Reading the table", 0)
+    shards, options = JobShards(lease, "source", task["computed"]), dict(task["options"])
+    for field in filter(options.get, method.table_options):
+        options[field] = JobShards(lease, field).frame()
+    if method.takes_run:
+        options["model"] = shards.described["model"] and RuleSet.from_json(shards.described["model"])
+    result = resolve_name(method.function)(shards if method.streams else shards.frame(), lease.progress, **options)
+    lease.progress("Storing the result", 1)
+    lease.store.finish(*lease.key, outcomes.of(method, result, lambda: shards.row_ids))
+
+
+def _run_part(lease: Lease, part: Row) -> None:
+    store, parent_id, task = lease.store, part["parent_id"], part["request"]
+    output = run_step(store, parent_id, _work(store, parent_id, task["batch"]), task["index"], lease.progress)
+    store.finish_part(*lease.key, parent_id, codec.packed(output))
+
+
+@lru_cache(maxsize=1)
+def _work(store: "Jobs", job_id: int, batch: str) -> Row:
+    """A worker often runs several parts of one batch in a row."""
+    work: Row = codec.decode(store.fetch(job_id, batch))
+    return work

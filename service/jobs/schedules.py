@@ -1,0 +1,157 @@
+"""Schedules. A due time and the job that it fires commit together, so each fires once."""
+
+from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo, available_timezones
+
+import sqlalchemy as sa
+from cronsim import CronSim, CronSimError
+
+from miner.errors import InputError, nearest
+from miner.options import MineOptions
+from service.call import Call
+from service.errors import FaultError
+from service.jobs import submission
+from service.jobs.queue import NOW, Queue
+from service.json_values import jsonable
+from service.store import migrate, schema, tables
+from service.store.job_schema import jobs, schedules
+from service.store.query import require_expression
+from service.store.transaction import Row, Transaction
+from service.verbs import METHODS
+from service.verbs.base import values_of
+from service.verbs.jobs import UNFINISHED
+from service.verbs.schedules import AddSchedule, Named
+
+_VIEW = sa.text("FROM mining.schedules").columns(options=sa.JSON)
+
+
+def add(call: Call, request: AddSchedule) -> Row:
+    name, options = request.name, jsonable(values_of(request, MineOptions))
+    timing = {"cron": request.cron, "timezone": request.timezone}
+    next_due = due_after(timing, datetime.now(UTC))
+    if next_due is None:
+        raise InputError(f"--cron {request.cron!r} is never due.")
+    with call.database.changing() as tx:
+        table = tables.require(tx, request.table)
+        options = submission.with_columns(options, tx.columns(tables.qualified(table)))
+        if request.where:
+            require_expression(tx, request.where, "--where")
+            tx.sql(f"FROM {tables.qualified(table)} WHERE ({request.where}) LIMIT 0")
+        if tx.execute(schedules.delete().where(schedules.c.name == name).returning(schedules)) and not request.replace:
+            raise InputError(f"Schedule {name!r} exists. Pass --replace, or choose another name.")
+        what = {"table_name": table, "target": options["target"], "options": options, "row_filter": request.where}
+        tx.execute(
+            schedules.insert().values(name=name, paused=False, next_due=next_due, created_at=NOW, **what | timing)
+        )
+        if not call.jobs.is_served:
+            call.notify("Schedules fire only while `roughmine serve` owns the database.")
+        return _find(tx, name)
+
+
+def listing(call: Call, request: object) -> list[Row]:
+    with call.database.transaction() as tx:
+        return tx.execute(_VIEW) if migrate.revision(tx) else []
+
+
+def pause(call: Call, request: Named) -> Row:
+    with call.database.changing() as tx:
+        _set(tx, _find(tx, request.name), paused=True, next_due=None)
+        return _find(tx, request.name)
+
+
+def resume(call: Call, request: Named) -> Row:
+    with call.database.changing() as tx:
+        schedule = _find(tx, request.name)
+        _set(tx, schedule, paused=False, next_due=schedule["next_due"] or due_after(schedule, datetime.now(UTC)))
+        return _find(tx, request.name)
+
+
+def remove(call: Call, request: Named) -> Row:
+    with call.database.changing() as tx:
+        schedule = _find(tx, request.name)
+        tx.execute(schedules.delete().where(schedules.c.name == request.name))
+        return schedule
+
+
+def _find(tx: Transaction, name: str) -> Row:
+    known = {schedule["name"]: schedule for schedule in tx.execute(_VIEW)}
+    if name not in known:
+        hint = f" The nearest is {nearest(name, known)!r}." if known else ""
+        raise InputError(f"There is no schedule {name!r}.{hint}")
+    return known[name]
+
+
+def _set(tx: Transaction, schedule: Row, **values: object) -> None:
+    tx.execute(schedules.update().where(schedules.c.name == schedule["name"]).values(values))
+
+
+def _times(schedule: Row, start: datetime, *, reverse: bool = False) -> "map[datetime]":
+    try:
+        zone = ZoneInfo(schedule["timezone"])
+    except (KeyError, ValueError, OSError) as error:
+        hint = nearest(schedule["timezone"], available_timezones())
+        raise InputError(f"There is no time zone {schedule['timezone']!r}. The nearest is {hint!r}.") from error
+    try:
+        return map(lambda due: due.astimezone(UTC), CronSim(schedule["cron"], start.astimezone(zone), reverse))  # noqa: C417
+    except CronSimError as error:
+        raise InputError(
+            f"--cron {schedule['cron']!r} is no cron expression: {str(error).lower()}. "
+            'It has a minute, hour, day, month and weekday, as in "0 3 * * *".'
+        ) from error
+
+
+def due_after(schedule: Row, now: datetime) -> datetime | None:
+    # In the hour that the end of summer time repeats, the next time on the wall may lie in the past.
+    return next((due for due in _times(schedule, now) if due > now), None)
+
+
+def _last_due(schedule: Row, now: datetime) -> datetime:
+    passed = (due for due in _times(schedule, now + timedelta(seconds=1), reverse=True) if due <= now)
+    last: datetime = max(next(passed, schedule["next_due"]), schedule["next_due"])
+    return last
+
+
+def fire(queue: Queue, now: datetime) -> list[int]:
+    """Queue a job for each schedule that is due, and return their ids. However many times were missed, it is one."""
+    with queue.database.transaction() as tx:
+        active = tx.execute(schedules.select().where(schedules.c.next_due.is_not(None)))
+    # If the clock was put back, the stored time may lie far ahead.
+    moving = [s["name"] for s in active if s["next_due"] <= now or (due_after(s, now) or s["next_due"]) < s["next_due"]]
+    fired = [job_id for name in moving if (job_id := _fire(queue, name, now))]
+    if fired:
+        queue.has_news.set()
+    return fired
+
+
+def _fire(queue: Queue, name: str, now: datetime) -> int | None:
+    own = jobs.select().where(jobs.c.schedule == name)
+    with queue.database.changing() as tx:
+        found = tx.execute(schedules.select().where(schedules.c.name == name, schedules.c.next_due.is_not(None)))
+        # While its last job runs, a schedule stays due.
+        if not found or tx.execute(own.where(jobs.c.state.in_(UNFINISHED))):
+            return None
+        [schedule], job_id = found, None
+        if schedule["next_due"] <= now:
+            due = _last_due(schedule, now)
+            if not tx.execute(own.where(jobs.c.due_at == due)):
+                job_id = _submit(queue, tx, schedule, {"schedule": name, "due_at": due})
+        _set(tx, schedule, next_due=due_after(schedule, now))
+        return job_id
+
+
+def _submit(queue: Queue, tx: Transaction, schedule: Row, origin: Row) -> int:
+    method, name, table = METHODS["mine"], schedule["name"], schedule["table_name"]
+    task = {"options": schedule["options"], "where": schedule["row_filter"], "name": name}
+    try:
+        pins = submission.pin_tables(queue, tx, method, task, tables.require(tx, table))
+    except FaultError:
+        raise
+    except InputError as error:
+        tx.restart()
+        return queue.add(tx, method.name, table, task, **origin, state="failed", error=str(error), finished_at=NOW)
+    newest = sa.select(sa.func.max(schema.runs.c.run_id)).where(schema.runs.c.name == name).scalar_subquery()
+    for last in tx.execute(jobs.select().where(jobs.c.run_id == newest).order_by(jobs.c.job_id).limit(1)):
+        if (last["digest"], last["table_name"], last["request"]) == (pins["source"]["digest"], table, task):
+            origin |= {"state": "done", "progress": 1, "finished_at": NOW, "run_id": last["run_id"]}
+            origin["stage"] = f"Not mined again: the table is unchanged since run {last['run_id']}."
+    return submission.enqueue(queue, tx, method, task, pins, **origin)

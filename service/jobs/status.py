@@ -1,0 +1,78 @@
+"""Listing jobs, waiting for them and cancelling them."""
+
+import sqlalchemy as sa
+
+from miner.errors import InputError
+from service.call import Call
+from service.store import migrate, runs
+from service.store.job_schema import analyses, jobs
+from service.store.transaction import Row, Transaction
+from service.verbs.jobs import UNFINISHED, ListJobs, OneJob
+
+_SHOWN = [column for column in jobs.c if column.name not in ("digest", "result")]
+_WAIT_SECONDS = 0.5
+
+
+def listing(call: Call, request: ListJobs) -> list[Row]:
+    job = request.job
+    which = jobs.c.parent_id.is_(None) if job is None else (jobs.c.job_id == job) | (jobs.c.parent_id == job)
+    query = sa.select(*_SHOWN).where(which, jobs.c.state == request.state if request.state else sa.true())
+    with call.database.transaction() as tx:
+        if job is not None:
+            _find(tx, job)
+        found = tx.execute(query.order_by(jobs.c.job_id.desc())) if migrate.revision(tx) else []
+    if request.last and len(found) > request.last:
+        call.notify(f"These are the newest {request.last:,} of {len(found):,} jobs. Raise --last for more.")
+    return found[: request.last][::-1]
+
+
+def wait(call: Call, request: OneJob) -> Row:
+    """The job's result. If it takes longer than a moment, its row under `pending`, and the client asks again."""
+    with call.jobs.watching(request.job) as ended:
+        for seconds in (0, _WAIT_SECONDS):
+            ended.wait(seconds)
+            with call.database.transaction() as tx:
+                job = _find(tx, request.job)
+            if job["state"] not in UNFINISHED:
+                return {**result(call, request.job), "command": job["kind"]}
+            if not call.jobs.is_served:
+                raise InputError(f"Job {request.job} waits for a server. Start one with `roughmine serve`.")
+    return {"pending": job}
+
+
+def result(call: Call, job_id: int) -> Row:
+    """What the job's command gives. Raises the error of a job that failed."""
+    with call.database.transaction() as tx:
+        [job] = tx.execute(jobs.select().where(jobs.c.job_id == job_id))
+        if job["state"] != "done":
+            raise InputError(job["error"] if job["state"] == "failed" else f"Job {job_id} was cancelled.")
+        value: Row | None = job["result"]
+        if value is None or job["parent_id"]:
+            raise InputError(f"Job {job_id} has no result of its own. {job['stage'] or ''}".strip())
+        if job["run_id"]:
+            value["rules"] = runs.rules(tx, runs.find(tx, job["run_id"])["run_id"])
+        if job["analysis_id"]:
+            for analysis in tx.execute(analyses.select().where(analyses.c.analysis_id == job["analysis_id"])):
+                value |= analysis["summary"]
+    for notice in value.get("notices", ()):
+        call.notify(notice)
+    return value
+
+
+def cancel(call: Call, request: OneJob) -> Row:
+    with call.database.transaction() as tx:
+        if parent_id := _find(tx, request.job)["parent_id"]:
+            raise InputError(f"Job {request.job} is a part of job {parent_id}. Cancel that.")
+    call.jobs.cancel(request.job)
+    with call.database.transaction() as tx:
+        job = _find(tx, request.job)
+    if job["state"] != "cancelled":
+        raise InputError(f"Job {request.job} has already ended, as {job['state']}.")
+    return job
+
+
+def _find(tx: Transaction, job_id: int) -> Row:
+    found = migrate.revision(tx) and tx.execute(sa.select(*_SHOWN).where(jobs.c.job_id == job_id))
+    if not found:
+        raise InputError(f"There is no job {job_id}. `roughmine jobs` lists them.")
+    return found[0]

@@ -1,0 +1,155 @@
+"""All that a running job asks of the database's owner. A worker makes the same calls over HTTP."""
+
+import hashlib
+import json
+import secrets
+import shutil
+import zlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+
+from miner.errors import InputError
+from service.errors import LostError
+from service.jobs import inputs, outcomes
+from service.jobs.queue import NOW, Queue
+from service.jobs.version import code_version
+from service.json_values import jsonable
+from service.store import schema
+from service.store.job_schema import jobs, stages
+from service.store.transaction import Row, Transaction
+
+Buffer = bytes | memoryview
+
+CALLS = (
+    *("claim", "heartbeat", "fail", "describe", "read", "finish"),
+    *("begin_stage", "end_stage", "offer", "collect", "fetch", "finish_part"),
+)
+_STAGES_A_TABLE = 60
+
+
+class Jobs(Queue):
+    def describe(self, job_id: int, field: str) -> Row:
+        """The `n_rows` of one of a job's tables, an `empty` frame with its columns, and the `model` of its --run."""
+        with self.database.transaction() as tx:
+            pinned, [job] = self._pinned(tx, job_id, field), tx.execute(jobs.select().where(jobs.c.job_id == job_id))
+            model = sa.select(schema.runs.c.model).where(schema.runs.c.run_id == job["request"].get("run"))
+            return {
+                "n_rows": pinned["n_rows"],
+                "empty": inputs.read(tx, pinned, None, 0, 0),
+                "model": next((run["model"] for run in tx.execute(model)), None) if job["request"].get("run") else None,
+            }
+
+    def read(self, job_id: int, field: str, columns: Sequence[str] | None, start: int, stop: int) -> Any:
+        with self.database.transaction() as tx:
+            return inputs.read(tx, self._pinned(tx, job_id, field), columns, start, stop)
+
+    def finish(self, job_id: int, attempt: int, outcome: Row) -> None:
+        """Store a job's results, and mark it done, in one transaction."""
+        with self.database.transaction() as tx:
+            save = outcomes.prepare(tx, self.held(tx, job_id, attempt), self._pinned(tx, job_id), outcome)
+        with self.holding(job_id, attempt) as (tx, job):
+            self.end(tx, job, "done", **save(tx))
+        self.announce(job)
+
+    def _pinned(self, tx: Transaction, job_id: int, field: str = "source") -> Row:
+        if pinned := inputs.find(tx, job_id, field):
+            return pinned
+        raise LostError
+
+    def begin_stage(self, job_id: int, attempt: int, name: str, depends: Row) -> tuple[int, bytes | None]:
+        """Record a stage as a child job. Returns its id, and its output if an earlier job has stored it."""
+        with self.holding(job_id, attempt) as (tx, job):
+            identity = json.dumps([name, job["digest"], jsonable(depends), code_version()], sort_keys=True)
+            key = hashlib.sha256(identity.encode()).hexdigest()
+            stored = tx.execute(stages.select().where(stages.c.key == key).limit(1))
+            child = {"parent_id": job_id, "attempt": 1, "worker": job["worker"], "digest": key, "started_at": NOW}
+            if stored:
+                reused = f"Reused from job {stored[0]['job_id']}"
+                child |= {"state": "done", "stage": reused, "progress": 1, "finished_at": NOW}
+            child_id = self.add(tx, name, job["table_name"], {}, **{"state": "running", **child})
+        return child_id, zlib.decompress(stored[0]["output"]) if stored else None
+
+    def end_stage(self, job_id: int, attempt: int, child_id: int, output: Buffer) -> None:
+        compressed = zlib.compress(output, 1)
+        with self.holding(job_id, attempt) as (tx, job):
+            child, table = self.held(tx, child_id, 1), job["table_name"]
+            fingerprint = self._pinned(tx, job_id)["fingerprint"]
+            kept = sa.select(stages.c.job_id).where(stages.c.table_name == table, stages.c.fingerprint == fingerprint)
+            kept = kept.order_by(stages.c.job_id.desc()).limit(_STAGES_A_TABLE)
+            tx.execute(stages.delete().where(stages.c.table_name == table, stages.c.job_id.not_in(kept)))
+            stage = {"key": child["digest"], "table_name": table, "fingerprint": fingerprint, "job_id": job_id}
+            tx.execute(stages.insert().values(**stage, output=compressed))
+            self.end(tx, child, "done")
+
+    def offer(self, job_id: int, attempt: int, kind: str, work: Buffer, indexes: Sequence[int]) -> list[int]:
+        """Queue a part for each index into the same `work`. Returns the parts' ids."""
+        batch = secrets.token_hex(8)
+        self._spool(job_id, batch, work)
+        with self.holding(job_id, attempt) as (tx, job):
+            ids = [
+                self.add(tx, kind, job["table_name"], {"batch": batch, "index": index}, parent_id=job_id)
+                for index in indexes
+            ]
+        self.has_news.set()
+        return ids
+
+    def collect(self, job_id: int, attempt: int, wanted: Sequence[int], ran: int | None) -> Row:
+        """Wait a little for a job's parts. Gives those that others have `done`, and one for the job to `run` itself.
+
+        `ran` is the part that it ran last.
+        """
+        with self.watching(job_id) as ended:
+            with self.holding(job_id, attempt) as (tx, job):
+                if ran:
+                    self.end(tx, {"job_id": ran, "parent_id": job_id}, "done")
+                shown = (jobs.c.job_id, jobs.c.state, jobs.c.error)
+                parts = tx.execute(sa.select(*shown).where(jobs.c.job_id.in_(wanted)).order_by(jobs.c.job_id.desc()))
+            if error := next((part["error"] for part in parts if part["state"] in ("failed", "cancelled")), ""):
+                raise InputError(error)
+            # Other workers take parts from the front, so taking them from the back spares them stale messages.
+            queued = (part["job_id"] for part in parts if part["state"] == "queued")
+            run = next((part for part in queued if self.claim(part, job["worker"], leased=False)), None)
+            done = [part["job_id"] for part in parts if part["state"] == "done"]
+            if wanted and not (run or done):
+                ended.wait(1)
+        return {"done": done, "run": run}
+
+    def fetch(self, job_id: int, name: str | int) -> bytes:
+        """A batch's work, or the output of a part by its id."""
+        return self._spooled(job_id, name).read_bytes()
+
+    def finish_part(self, job_id: int, attempt: int, parent_id: int, output: Buffer) -> None:
+        # Every attempt gives the same output, so a late one does no harm here.
+        self._spool(parent_id, job_id, output)
+        with self.holding(job_id, attempt) as (tx, part):
+            self.end(tx, part, "done")
+        self.announce(part)
+
+    def tidy(self) -> None:
+        """Drop the copies and spooled files of finished jobs, unless a load is under way."""
+        folders = list(self.database.scratch.glob("job-*"))
+        if self.database.tables_lock.acquire(blocking=False):
+            try:
+                with self.database.changing() as tx:
+                    inputs.release(tx)
+                    needed = {f"job-{job_id}" for (job_id,) in tx.sql("SELECT job_id FROM mining._inputs")}
+            finally:
+                self.database.tables_lock.release()
+            for folder in folders:
+                if folder.name not in needed:
+                    shutil.rmtree(folder, ignore_errors=True)
+
+    def _spooled(self, job_id: int, name: str | int) -> Path:
+        if not str(name).isalnum():
+            raise InputError(f"{name!r} names no batch or part.")
+        return self.database.scratch / f"job-{int(job_id)}" / str(name)
+
+    def _spool(self, job_id: int, name: str | int, content: Buffer) -> None:
+        path = self._spooled(job_id, name)
+        path.parent.mkdir(exist_ok=True)
+        draft = path.with_suffix(f".{secrets.token_hex(4)}")
+        draft.write_bytes(content)
+        draft.replace(path)

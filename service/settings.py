@@ -1,0 +1,48 @@
+"""The options of the server and of workers."""
+
+import os
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+from miner.errors import InputError
+from miner.options import Options, option
+
+DEFAULT_BROKER = "redis://127.0.0.1:6379/0"
+
+
+@dataclass(frozen=True, kw_only=True)
+class _BrokerSettings(Options):
+    broker: str | None = option(f"The Redis URL. Default: ROUGHMINE_BROKER, else {DEFAULT_BROKER}.", None)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if urlsplit(self.broker_url).scheme not in ("redis", "rediss"):
+            raise InputError(f"--broker must be a Redis URL, such as {DEFAULT_BROKER}.")
+
+    @property
+    def broker_url(self) -> str:
+        return self.broker or os.environ.get("ROUGHMINE_BROKER") or DEFAULT_BROKER
+
+
+@dataclass(frozen=True, kw_only=True)
+class ServerSettings(_BrokerSettings):
+    host: str = option("The address to listen on.", "127.0.0.1")
+    port: int = option("The port to listen on, or 0 for any free one.", 8765, minimum=0)
+    lease: float = option("Seconds without a heartbeat after which a job goes to another worker.", 15.0)
+    max_attempts: int = option("How often a job is tried before it fails.", 5, minimum=1)
+    max_upload_mb: int = option("The largest upload, in megabytes.", 20_000, minimum=1)
+    snapshot_dir: str | None = option("A folder that gets a snapshot after each scheduled run.", None)
+    keep_snapshots: int = option("How many of those snapshots to keep.", 7, minimum=1)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not 0.5 <= self.lease < 1e6:
+            raise InputError(f"--lease must be at least half a second, not {self.lease!r}.")
+        if self.port > 65_535:
+            raise InputError(f"--port must be at most 65535, not {self.port}.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class WorkerSettings(_BrokerSettings):
+    concurrency: int | None = option("Jobs to run at once. Default: one for each core.", None, minimum=1)
+    check: bool = option("Only check that the server and Redis answer, for a health check.", False)

@@ -1,0 +1,188 @@
+"""How two runs differ, and how the earlier one's rules fare on the later one's rows."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import sqlalchemy as sa
+
+from miner.errors import InputError
+from miner.ruleset import Rule, RuleSet
+from miner.sql import identifier, literal
+from miner.values import family, to_stored, to_text
+from service.call import Call
+from service.store import job_schema, runs, schema, tables
+from service.store.transaction import Row, Transaction
+from service.verbs.runs import Diff
+
+# A rule that reads the same has shifted if its accuracy moved by this much, and by more than two standard errors.
+_SHIFT = 0.05
+_CHANGE = [column.name for column in job_schema.rule_changes.c if column.name != "run_id"]
+
+
+def diff(call: Call, request: Diff) -> Row:
+    with call.database.transaction() as tx:
+        new = runs.find(tx, request.new or request.old)
+        old = runs.find(tx, request.old) if request.new else previous(tx, new["name"], new["run_id"])
+        if old is None:
+            raise InputError(f"Run {new['run_id']} is the first named {new['name']!r}. Name two runs to compare.")
+        return between(call, tx, old, new)
+
+
+def between(call: Call, tx: Transaction, old: Row, new: Row) -> Row:
+    """What `diff` gives. Figures on the later rows are those stored with the later run, or else counted now."""
+    drift, changes = job_schema.drift, job_schema.rule_changes
+    pair = (drift.c.run_id == new["run_id"]) & (drift.c.previous_run_id == old["run_id"])
+    for stored in tx.execute(drift.select().where(pair)):
+        listed = sa.select(*(changes.c[name] for name in _CHANGE)).where(changes.c.run_id == new["run_id"])
+        return {**stored, "changes": tx.execute(listed.order_by(changes.c.rule_id, changes.c.previous_rule_id))}
+    table = tables.find(tx, new["table_name"])
+    is_current = table and tables.known_fingerprint(call.database, tx, table) == new["fingerprint"]
+    if not is_current:
+        call.notify(
+            f"The rows of run {new['run_id']} have changed since, so the earlier rules are not counted on them."
+        )
+    rows = tables.qualified(table) if table and is_current else None
+    return {"run_id": new["run_id"], **_compare(tx, old, new, runs.rules(tx, new["run_id"]), rows)}
+
+
+def previous(tx: Transaction, name: str, before: int | None = None) -> Row | None:
+    table = schema.runs
+    earlier = table.select().where(table.c.name == name, table.c.run_id < before if before else sa.true())
+    return next(iter(tx.execute(earlier.order_by(table.c.run_id.desc()).limit(1))), None)
+
+
+def since_previous(tx: Transaction, run: Row, rules: Sequence[Row], rows: str) -> Row | None:
+    """The changes of a run that is about to be stored, whose `rows` are given as a FROM clause."""
+    old = previous(tx, run["name"])
+    return old and _compare(tx, old, run, rules, rows)
+
+
+def save(tx: Transaction, run_id: int, compared: Row) -> None:
+    import polars as pl
+
+    whole = {name: value for name, value in compared.items() if name != "changes"}
+    tx.execute(job_schema.drift.insert().values(run_id=run_id, **whole))
+    if compared["changes"]:
+        changes = pl.DataFrame(compared["changes"], infer_schema_length=None)
+        tx.insert(job_schema.rule_changes.name, changes.with_columns(run_id=run_id))
+
+
+def _compare(tx: Transaction, old: Row, new: Row, new_rules: Sequence[Row], rows: str | None) -> Row:
+    before, after = RuleSet.from_json(old["model"]), RuleSet.from_json(new["model"])
+    old_rules = runs.rules(tx, old["run_id"])
+    if all(old[key] == new[key] for key in ("fingerprint", "row_filter")):
+        accuracy, counts = None, [(rule.strength, rule.support) for rule in before.rules]
+    else:
+        accuracy, counts = _fare(tx, before, old, rows, new["row_filter"]) if rows else (None, [])
+    changes = []
+    for i, j in _paired(before, after):
+        was, now = {} if i is None else old_rules[i], {} if j is None else new_rules[j]
+        strength, support = counts[i] if counts and i is not None else (None, 0)
+        change = {"change": _change(was, now), "decision": (now or was)["decision"]}
+        change |= {name: now.get(name) for name in ("rule_id", "text", "strength", "accuracy")}
+        change |= {f"previous_{name}": was.get(name) for name in ("rule_id", "text", "strength", "accuracy")}
+        change |= {"previous_strength_now": strength, "previous_accuracy_now": support / strength if strength else None}
+        changes.append(change)
+    return {
+        "previous_run_id": old["run_id"],
+        "previous_accuracy": old["estimated_accuracy"],
+        "previous_accuracy_now": accuracy,
+        "changes": changes,
+    }
+
+
+def _change(was: Row, now: Row) -> str:
+    if not (was and now):
+        return "came" if now else "went"
+    pooled = (was["support"] + now["support"]) / (was["strength"] + now["strength"])
+    error = math.sqrt(pooled * (1 - pooled) * (1 / was["strength"] + 1 / now["strength"]))
+    is_moved = abs(was["accuracy"] - now["accuracy"]) > max(_SHIFT, 2 * error)
+    return (
+        "shifted"
+        if is_moved or sorted(was["predicate"].split(" AND ")) != sorted(now["predicate"].split(" AND "))
+        else "kept"
+    )
+
+
+def _paired(before: RuleSet, after: RuleSet) -> list[tuple[int | None, int | None]]:
+    """Each later rule with the nearest earlier one of the same decision, columns and directions, and then the rest."""
+    alike: dict[Any, list[int]] = {}
+    for i, rule in enumerate(before.rules):
+        alike.setdefault(_shape(before, rule), []).append(i)
+    offers = sorted(
+        (distance, i, j)
+        for j, rule in enumerate(after.rules)
+        for i in alike.get(_shape(after, rule), ())
+        if (distance := _distance(before.rules[i], rule)) < math.inf
+    )
+    partners: dict[int, int] = {}
+    free = dict.fromkeys(range(len(before.rules)))
+    for _, i, j in offers:
+        if i in free and j not in partners:
+            partners[j] = i
+            del free[i]
+    return [*((partners.get(j), j) for j in range(len(after.rules))), *((i, None) for i in free)]
+
+
+def _shape(model: RuleSet, rule: Rule) -> Any:
+    tests = (
+        (
+            c.attribute,
+            family(c.type),
+            c.lo is None,
+            c.hi is None,
+            c.operator in ("!=", "not in"),
+            c.operator == "is null",
+        )
+        for c in rule.conditions
+    )
+    return model.target, to_text(model.classes[rule.label]), frozenset(tests)
+
+
+def _distance(one: Rule, other: Rule) -> float:
+    """How far the bounds and values of two rules of one shape lie apart. Infinite if a condition shares nothing."""
+    total = 0.0
+    for a, b in zip(*(sorted(rule.conditions, key=lambda c: c.attribute) for rule in (one, other)), strict=False):
+        shared, either = set(a.values) & set(b.values), set(a.values) | set(b.values)
+        ends = [(to_stored(x), to_stored(y)) for (_, x), (_, y) in zip(a.bounds, b.bounds, strict=False)]
+        if (either and not shared) or (len(ends) == 2 and max(ends[0]) > min(ends[1])):
+            return math.inf
+        total += len(either - shared) / max(len(either), 1) + sum(abs(x - y) / (abs(x) + abs(y) or 1) for x, y in ends)
+    return total
+
+
+def _fare(
+    tx: Transaction, model: RuleSet, run: Row, rows: str, row_filter: str
+) -> tuple[float | None, list[tuple[int, int]]]:
+    """A model's accuracy on the rows, and each rule's strength and support. Nothing if it cannot read them."""
+    types, is_binned = tx.columns(rows), bool(run["options"].get("target_bins"))
+    read = {c.attribute: family(c.type) for rule in model.rules for c in rule.conditions}
+    held = {name: tables.family(type) for name, type in types.items()}
+    target = held.get(model.target)
+    fits = target not in (None, "text", "boolean") if is_binned else target == family(model.target_type)
+    if not fits or any(held.get(name) != wanted for name, wanted in read.items()):
+        return None, []
+    actual = class_sql(model, types[model.target], is_binned=is_binned)
+    counts = [f"avg(CASE WHEN ({model.prediction_sql()}) = {actual} THEN 1 ELSE 0 END)"]
+    for rule in model.rules:
+        label = literal(to_text(model.classes[rule.label]))
+        label = label if is_binned or target == "text" else f"TRY_CAST({label} AS {types[model.target]})"
+        premise = rule.sql(any_number=True)
+        counts += [f"count_if({premise})", f"count_if({premise} AND {actual} = {label})"]
+    [(accuracy, *figures)] = tx.sql(f"SELECT {', '.join(counts)} FROM {rows} WHERE {row_filter}")
+    figures = [int(figure or 0) for figure in figures]
+    return accuracy, list(zip(figures[::2], figures[1::2], strict=True))
+
+
+def class_sql(model: RuleSet, type: str, *, is_binned: bool) -> str:
+    """SQL for a row's class, as the model spells it. `type` is the target column's."""
+    column = identifier(model.target)
+    if not is_binned:
+        return f"CAST({column} AS VARCHAR)" if tables.family(type) == "text" else column
+    *bounded, last = map(literal, model.classes)
+    type = "DOUBLE" if tables.family(type) == "number" else type
+    # A bin's name ends in its upper bound.
+    bounds = (literal(name.rpartition("below ")[2]) for name in model.classes)
+    arms = (f"WHEN {column} < TRY_CAST({at} AS {type}) THEN {name}" for name, at in zip(bounded, bounds, strict=False))
+    return f"CASE {' '.join(arms)} ELSE {last} END"

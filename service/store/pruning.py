@@ -1,0 +1,49 @@
+"""Deleting old runs, analyses and jobs, on request."""
+
+from service.call import Call
+from service.store import runs
+from service.store.transaction import Row, Transaction
+from service.verbs.runs import Prune
+
+
+def prune(call: Call, request: Prune) -> Row:
+    # A job that is being accepted may name a run.
+    with call.database.tables_lock, call.database.noting() as tx:
+        if request.name is not None:
+            runs.find(tx, request.name)
+        limits = (request.keep or 1, (request.older_than or 0) * 86_400)
+
+        def old(key: str, table: str, series: str, condition: str = "true", *parameters: object) -> list[int]:
+            query = f"""
+                SELECT {key} FROM mining.{table} WHERE {condition}
+                QUALIFY row_number() OVER (PARTITION BY {series} ORDER BY {key} DESC) > ?
+                    AND epoch(now()) - epoch(created_at) >= ?
+                ORDER BY {key}"""
+            return [found for (found,) in tx.sql(query, *parameters, *limits)]
+
+        unfinished = "SELECT request->>'run' FROM mining._jobs WHERE state IN ('queued', 'running')"
+        needed = {int(run_id) for (run_id,) in tx.sql(unfinished) if run_id}
+        run_ids = old("run_id", "_runs", "name", "name = coalesce(?, name)", request.name)
+        run_ids = [run_id for run_id in run_ids if run_id not in needed]
+        analysis_ids = [] if request.name else old("analysis_id", "_analyses", "kind, table_name")
+        # A job goes with what it stored. The others go by the same limits.
+        empty = "finished_at IS NOT NULL AND coalesce(parent_id, analysis_id, if(result IS NULL, NULL, run_id)) IS NULL"
+        job_ids = [] if request.name else old("job_id", "_jobs", "kind, table_name, schedule", empty)
+        stored = "SELECT job_id FROM mining._jobs WHERE run_id IN ?::BIGINT[] OR analysis_id IN ?::BIGINT[]"
+        job_ids = sorted({*job_ids, *(job_id for (job_id,) in tx.sql(stored, run_ids, analysis_ids))})
+        if not request.dry_run:
+            _delete(tx, "run_id", run_ids)
+            _delete(tx, "analysis_id", analysis_ids)
+            tx.sql("DELETE FROM mining._jobs WHERE coalesce(parent_id, job_id) IN ?::BIGINT[]", job_ids)
+    return {"run_ids": run_ids, "analysis_ids": analysis_ids, "jobs": len(job_ids), "dry_run": request.dry_run}
+
+
+def _delete(tx: Transaction, key: str, ids: list[int]) -> None:
+    """From each of the store's tables that has the key."""
+    query = """
+        SELECT table_name FROM duckdb_columns() SEMI JOIN duckdb_tables() USING (table_oid)
+        WHERE database_name = current_database() AND schema_name = 'mining' AND column_name = ?
+            AND starts_with(table_name, '_') AND NOT starts_with(table_name, '_input_')
+            AND table_name[2:] IN (SELECT view_name FROM duckdb_views() WHERE schema_name = 'mining')"""
+    for (table,) in tx.sql(query, key):
+        tx.sql(f'DELETE FROM mining."{table}" WHERE {key} IN ?::BIGINT[]', ids)

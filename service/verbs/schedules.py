@@ -1,0 +1,60 @@
+"""Verbs that keep rules fresh."""
+
+from dataclasses import dataclass
+
+from miner.options import MineOptions, Options, option
+from service import screen
+from service.verbs.base import WHERE_HELP, Method, Summary, Verb, argument, check_name
+
+_SHOWN = ("name", "table_name", "target", "cron", "timezone", "paused", "next_due", "last_state", "last_run_id")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Named(Options):
+    name: str = argument("The schedule's name, which its runs take.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Timing(Named):
+    table: str = option("The stored table or view to mine.")
+    cron: str = option('When, as in "0 3 * * *" for 03:00 every day.')
+    timezone: str = option("The time zone of --cron, such as Europe/Paris.", "UTC")
+    where: str | None = option(WHERE_HELP, None)
+    replace: bool = option("Replace the schedule if it exists.", False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class AddSchedule(MineOptions, _Timing):
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_name(self.name, "A schedule's name")
+
+
+def _show(schedules: list[Summary]) -> None:
+    screen.show_rows([{name: schedule[name] for name in _SHOWN} for schedule in schedules])
+
+
+def _change(verb: str, help: str, request: type[Options] = Named) -> Verb:
+    return Verb(
+        name=f"schedule {verb}",
+        help=help,
+        request=request,
+        function=f"service.jobs.schedules:{verb}",
+        show=lambda schedule: print("Removed. Its runs stay.") if verb == "remove" else _show([schedule]),
+        writes=True,
+    )
+
+
+DECLARED: list[Method | Verb] = [
+    _change("add", "Mine a table at the times that a cron expression gives.", AddSchedule),
+    Verb(
+        name="schedule list",
+        help="List the schedules.",
+        request=Options,
+        function="service.jobs.schedules:listing",
+        show=_show,
+    ),
+    _change("pause", "Stop a schedule from firing."),
+    _change("resume", "Let a paused schedule fire again, from its next due time."),
+    _change("remove", "Remove a schedule. Its runs stay."),
+]
