@@ -8,13 +8,14 @@ from functools import lru_cache, partial
 import numpy as np
 import polars as pl
 
+from miner.dictionaries import dictionary
 from miner.discretise import Bins, ordered_codes, value_codes
 from miner.granules import granulate, packed_keys
 from miner.kernels import Array, each
 from miner.progress import quiet
 from miner.reducts import Found
 from miner.results import Progress, Reduct
-from miner.roles import Attribute, dictionary
+from miner.roles import Attribute
 from miner.table import DecisionTable
 from miner.work import step
 

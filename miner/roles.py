@@ -7,6 +7,8 @@ import numpy as np
 import polars as pl
 
 from miner.columns import on_number_line, plain_series, type_of
+from miner.dictionaries import NATIVE_INTEGERS
+from miner.dictionaries import dictionary as dictionary
 from miner.errors import InputError
 from miner.kernels import Array, read_only
 from miner.options import TableOptions
@@ -14,11 +16,6 @@ from miner.values import MOMENTS, NUMBERS, family, from_text, to_number, to_text
 
 MAX_VALUES = 1022
 """The most cuts, or categories told apart, in one attribute."""
-
-_SMALL_SPAN = 255
-# These mostly hold every value of a column that has few, which spares a pass over the rest.
-_FIRST_ROWS = 10_000
-_NATIVE_INTEGERS = (pl.Int64, pl.Int32, pl.Int16, pl.Int8, pl.UInt8)
 
 SET_ASIDE = {
     "empty": "it has no values",
@@ -56,37 +53,6 @@ class Attribute:
         return read_only(np.asarray(self.data[rows].to_numpy(), np.float64))
 
 
-def dictionary(column: pl.Series) -> tuple[pl.Series, pl.Series]:
-    """A plain column's distinct values, sorted, and each row's index among them, null where missing."""
-    if column.dtype in _NATIVE_INTEGERS and not column.has_nulls():
-        lo, hi = column.min(), column.max()
-        if isinstance(lo, int) and isinstance(hi, int) and hi - lo < _SMALL_SPAN:
-            return _small_dictionary(column, lo, hi)
-    if column.dtype == pl.String and len(column) > 10 * _FIRST_ROWS:
-        values = column.head(_FIRST_ROWS).unique().drop_nulls().sort()
-        if len(values) < _SMALL_SPAN:
-            indexes = column.cast(pl.Enum(values), strict=False).to_physical()
-            if indexes.null_count() == column.null_count():
-                return values, indexes
-    values = column.unique().drop_nulls().sort()
-    if column.dtype == pl.String:
-        return values, column.cast(pl.Enum(values)).to_physical()
-    if column.dtype == pl.Boolean:
-        return values, column.cast(pl.UInt8) - int(values.to_list() == [True])
-    indexes = values.search_sorted(column)
-    return values, indexes.set(column.is_null(), None) if column.has_nulls() else indexes
-
-
-def _small_dictionary(column: pl.Series, lo: int, hi: int) -> tuple[pl.Series, pl.Series]:
-    """Whole numbers in a small range index a table, which takes a fifth of the time of hashing and searching."""
-    offsets = column.to_numpy().astype(np.uint8) - np.uint8(lo % 256)
-    seen = np.bincount(offsets[:_FIRST_ROWS], minlength=hi - lo + 1) > 0
-    if not seen.all():
-        seen[offsets] = True
-        offsets = (np.cumsum(seen) - 1).astype(np.uint8)[offsets]
-    return pl.Series(column.name, np.flatnonzero(seen) + lo).cast(column.dtype), pl.Series(column.name, offsets)
-
-
 def read_attribute(column: pl.Series, options: TableOptions, nominal: bool) -> Attribute | str:
     """The column as an attribute, or the reason to set it aside: a key of SET_ASIDE."""
     name, type = column.name, type_of(column.dtype)
@@ -111,7 +77,7 @@ def read_attribute(column: pl.Series, options: TableOptions, nominal: bool) -> A
 
 
 def ordered_data(column: pl.Series) -> pl.Series:
-    is_native = column.dtype in (pl.Float64, pl.Float32, *_NATIVE_INTEGERS)
+    is_native = column.dtype in (pl.Float64, pl.Float32, *NATIVE_INTEGERS)
     return column if is_native else on_number_line(column)
 
 

@@ -31,7 +31,8 @@ class Approximations(Displayed):
     """Sets of rows as the blocks of some attributes see them. A set is named by its `decision`.
 
     - `sets`: decision, n_rows, lower, upper, boundary, negative, accuracy, lower_quality, upper_quality.
-    - `blocks`: block_id, n_rows, label, and for the largest blocks the `text` of what their rows share.
+    - `blocks`: block_id, n_rows, label.
+    - `block_texts`: block_id, and the text of what its rows share, for the largest blocks, the largest first.
     - `block_regions`: block_id, decision, members, region. A block without members of a set is negative, and absent.
     - `rows`: row, its position in the frame, and block_id.
     - `attributes`: attribute, significance, in_core. `core` is None if the budget could not settle it.
@@ -44,6 +45,7 @@ class Approximations(Displayed):
     core: list[str] | None
     sets: pl.DataFrame
     blocks: pl.DataFrame
+    block_texts: pl.DataFrame
     block_regions: pl.DataFrame
     rows: pl.DataFrame
     attributes: pl.DataFrame
@@ -87,10 +89,9 @@ def approximate(frame: pl.DataFrame, progress: Progress | None = None, **options
         sets, block_regions = _regions(target, blocks, decisions, beta)
         labels = blocks.labels(beta)
         described = {
-            "block_id": np.arange(1, len(blocks) + 1),
+            "block_id": np.arange(1, len(blocks) + 1, dtype=np.int32),
             "n_rows": blocks.rows,
             "label": decisions.gather(pl.Series(labels).set(pl.Series(labels == NO_LABEL), None)),
-            "text": _texts(universe, blocks),
         }
     names, notices = universe.names, universe.notices
     if budget.ran_out:
@@ -112,6 +113,7 @@ def approximate(frame: pl.DataFrame, progress: Progress | None = None, **options
         core=None if budget.ran_out else [names[a] for a in sorted(core)],
         sets=sets,
         blocks=pl.DataFrame(described),
+        block_texts=_texts(universe, blocks),
         block_regions=block_regions,
         rows=pl.DataFrame({"row": target.places, "block_id": blocks.of_row + 1}),
         attributes=pl.DataFrame(attributes),
@@ -158,7 +160,7 @@ def _regions(target: Target, blocks: Blocks, decisions: pl.Series, beta: float) 
     return sets, regions if len(sets) == len(decisions) else regions.filter(blocks.cell_class == target.classes[0])
 
 
-def _texts(universe: Universe, blocks: Blocks) -> pl.Series:
+def _texts(universe: Universe, blocks: Blocks) -> pl.DataFrame:
     """Millions of blocks would take gigabytes of words, so only the largest get them."""
     most = max(100, min(10_000, _DESCRIBED_CONDITIONS // max(len(universe.codes), 1)))
     most = min(most, len(blocks))
@@ -166,21 +168,21 @@ def _texts(universe: Universe, blocks: Blocks) -> pl.Series:
     least = np.flatnonzero(at_least >= most)[-1]
     largest = np.concatenate([np.flatnonzero(blocks.rows > least), np.flatnonzero(blocks.rows == least)[:most]])[:most]
     text_of = cache(lambda attribute, code: universe.condition(attribute, code).text)
-    rows = blocks.example[largest]
+    largest = largest[np.argsort(-blocks.rows[largest], kind="stable")]
+    rows = blocks.cell_example[blocks.starts[largest]]
     columns = [[text_of(a, code) for code in codes[rows].tolist()] for a, codes in enumerate(universe.codes)]
     texts = [" AND ".join(parts) for parts in zip(*columns, strict=True)] or ["TRUE"]
-    places = np.full(len(blocks), most, np.uint32)
-    places[largest] = np.arange(most)
-    return pl.Series([*texts, None]).gather(places)
+    return pl.DataFrame({"block_id": (largest + 1).astype(np.int32), "text": texts})
 
 
 def _sweep(blocks: Blocks) -> pl.DataFrame:
     """A block gets its label when beta reaches its error, so gamma changes at those errors alone."""
     wrong, n_rows = blocks.outvoted, int(blocks.rows.sum())
-    mixed = np.flatnonzero((wrong > 0) & (wrong < blocks.most))
+    mixed = np.flatnonzero(wrong)
+    mixed = mixed[2 * wrong[mixed] < blocks.rows[mixed]]
     errors = pl.DataFrame(
         {"wrong": np.append(0, wrong[mixed]), "of": np.append(1, blocks.rows[mixed])},
-    ).with_columns(gained=np.append(n_rows - blocks.unlabelled(0), blocks.rows[mixed]))
+    ).with_columns(gained=np.append(blocks.rows.sum(where=wrong == 0), blocks.rows[mixed]))
     steps = errors.group_by(beta=pl.col("wrong") / pl.col("of")).agg(pl.first("wrong", "of"), pl.sum("gained"))
     steps = steps.sort("beta")
     fractions = [str(Fraction(*pair)) for pair in steps.select("wrong", "of").iter_rows()]

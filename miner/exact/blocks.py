@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from miner.dependency import admissible
-from miner.kernels import Array, each
+from miner.kernels import Array, each, kernel, read_only
 
 NO_LABEL = -1
 _CHUNK = 1 << 16
@@ -19,7 +19,8 @@ class Blocks:
     """Equivalence classes, numbered in the order of their codes, so never by the order of the rows.
 
     A *cell* is the rows of one class in one block. Cells stand by block, then by class, and none is empty.
-    `cell_example` is one row of each, which stands for the rest.
+    `cell_example` is one row of each, which stands for the rest. A block `starts` at a cell. Its `majority` is its
+    commonest class, the first of them on a tie, and its other rows are `outvoted`.
     """
 
     cell_of_row: Array
@@ -27,53 +28,32 @@ class Blocks:
     cell_class: Array
     cell_rows: Array
     cell_example: Array
+    starts: Array
+    rows: Array
+    outvoted: Array
+    majority: Array
 
     def __len__(self) -> int:
-        return int(self.cell_block[-1]) + 1
+        return len(self.rows)
 
     @cached_property
     def of_row(self) -> Array:
-        return self.cell_block.take(self.cell_of_row)
-
-    @cached_property
-    def starts(self) -> Array:
-        """Each block's first cell."""
-        return np.flatnonzero(_changes(self.cell_block))
+        return self.cell_block[self.cell_of_row]
 
     @cached_property
     def example(self) -> Array:
         """One row of each block."""
-        return self.cell_example.take(self.starts)
-
-    @cached_property
-    def rows(self) -> Array:
-        return self._over_cells(np.add)
-
-    @cached_property
-    def rows_by_cell(self) -> Array:
-        """The rows of each cell's block."""
-        return self.rows.take(self.cell_block)
+        return self.cell_example[self.starts]
 
     @cached_property
     def most(self) -> Array:
         """The rows of each block's majority class."""
-        return self._over_cells(np.maximum)
+        return np.asarray(self.rows - self.outvoted)
 
     @cached_property
-    def outvoted(self) -> Array:
-        """The rows of each block's other classes."""
-        return np.asarray(self.rows - self.most)
-
-    def _over_cells(self, combine: np.ufunc) -> Array:
-        totals = np.zeros(len(self), np.int64)
-        combine.at(totals, self.cell_block, self.cell_rows)
-        return totals
-
-    @cached_property
-    def majority(self) -> Array:
-        """Each block's commonest class, the first of them on a tie."""
-        best = np.flatnonzero(self.cell_rows == self.most.take(self.cell_block))
-        return self.cell_class.take(best[_changes(self.cell_block.take(best))])
+    def rows_by_cell(self) -> Array:
+        """The rows of each cell's block."""
+        return self.rows[self.cell_block]
 
     def rows_of(self, label: int) -> Array:
         """The rows of one class in each block."""
@@ -119,14 +99,48 @@ def find_blocks(
         digits.append((column, size))
         span *= size
     distinct, cell_of_row = _rank(_keys(digits), span)
-    example = np.empty(len(distinct), np.int32)
-    example[cell_of_row] = np.arange(len(labels), dtype=np.int32)
-    block_keys = distinct // n_classes
-    block = np.cumsum(_changes(block_keys), dtype=np.int32) - 1
-    cell_class = (distinct - block_keys * n_classes).astype(labels.dtype)
-    return Blocks(
-        cell_of_row, block, cell_class, np.bincount(cell_of_row, weights).astype(np.int64, copy=False), example
+    cell_block, example, starts, cell_class, majority = np.empty((5, len(distinct)), np.int32)
+    cell_rows, rows, outvoted = np.zeros((3, len(distinct)), np.int64)
+    weights = np.empty(0, np.int64) if weights is None else weights.astype(np.int64)
+    _count_cells(read_only(cell_of_row), weights, cell_rows, example)
+    n = _count_blocks(
+        read_only(distinct), n_classes, cell_rows, cell_block, cell_class, starts, rows, outvoted, majority
     )
+    cells = cell_of_row, cell_block, cell_class.astype(labels.dtype), cell_rows, example
+    return Blocks(*cells, starts[:n], rows[:n], outvoted[:n], majority[:n].astype(labels.dtype))
+
+
+@kernel
+def _count_cells(cell_of_row: Array, weights: Array, cell_rows: Array, example: Array) -> None:
+    for row, cell in enumerate(cell_of_row):
+        cell_rows[cell] += weights[row] if len(weights) else 1
+        example[cell] = row
+
+
+@kernel
+def _count_blocks(
+    keys: Array,
+    n_classes: int,
+    cell_rows: Array,
+    cell_block: Array,
+    cell_class: Array,
+    starts: Array,
+    rows: Array,
+    outvoted: Array,
+    majority: Array,
+) -> int:
+    """Fill in all arrays after `cell_rows`, and return the number of blocks. A key's last digit is the class."""
+    block, first_key, most = -1, -n_classes, 0
+    for cell, key in enumerate(keys):
+        if key >= first_key + n_classes:
+            block, first_key, most = block + 1, key - key % n_classes, -1
+            starts[block] = cell
+        cell_block[cell], cell_class[cell] = block, key - first_key
+        if cell_rows[cell] > most:
+            most, majority[block] = cell_rows[cell], key - first_key
+        rows[block] += cell_rows[cell]
+        outvoted[block] = rows[block] - most
+    return block + 1
 
 
 def _keys(digits: Sequence[tuple[Array, int]]) -> Array:
@@ -162,15 +176,18 @@ def _rank(keys: Array, span: int) -> tuple[Array, Array]:
         distinct = pl.Series(keys).unique().sort()
         ranks = pl.Series(keys).replace_strict(distinct, pl.int_range(len(distinct), dtype=pl.Int32, eager=True))
         return distinct.to_numpy(), ranks.to_numpy()
-    order = np.argsort(keys)
+    # Sorting is far quicker than argsort, so row numbers ride in the low bits, in place of any that do not fit.
+    row_bits = len(keys).bit_length()
+    order = keys >> max(0, span.bit_length() + row_bits - 63)
+    order <<= row_bits
+    order |= np.arange(len(keys), dtype=np.int32)
+    order.sort()
+    order &= (1 << row_bits) - 1
     keys, places = keys.take(order), np.empty(len(keys), np.int32)
-    firsts = _changes(keys)
+    if (keys[1:] < keys[:-1]).any():
+        finer = np.argsort(keys, kind="stable")
+        keys, order = keys.take(finer), order.take(finer)
+    firsts = np.ones(len(keys), bool)
+    np.not_equal(keys[1:], keys[:-1], out=firsts[1:])
     places[order] = np.cumsum(firsts, dtype=np.int32) - 1
     return keys[firsts], places
-
-
-def _changes(ordered: Array) -> Array:
-    """Which values differ from the one before."""
-    firsts = np.ones(len(ordered), bool)
-    np.not_equal(ordered[1:], ordered[:-1], out=firsts[1:])
-    return firsts

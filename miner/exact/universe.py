@@ -11,7 +11,8 @@ from miner import pipeline
 from miner.columns import plain_series, type_of
 from miner.conditions import Condition
 from miner.decision import Decision
-from miner.discretise import Bins, value_codes
+from miner.dictionaries import dictionary
+from miner.discretise import Bins
 from miner.errors import InputError, require_columns
 from miner.kernels import Array, each
 from miner.options import CutOptions
@@ -19,7 +20,7 @@ from miner.options.exact import SetOptions
 from miner.progress import quiet
 from miner.results import Progress
 from miner.results.reduction import ATTRIBUTE_COLUMNS, CUT_COLUMNS
-from miner.roles import Attribute, dictionary
+from miner.roles import Attribute
 from miner.sampling import shuffled
 from miner.table import DecisionTable, check_names, computed, decided_places, listing, read_table, with_decision
 from miner.values import family, to_stored, to_text
@@ -58,8 +59,8 @@ class Universe:
         if bins and code <= len(bins.granule_cuts):
             bounds = [None, *bins.granule_bounds, None]
             return Condition.interval(name, type, bounds[code], bounds[code + 1])
-        if attribute.values is not None and code:
-            return Condition(name, type, "=", values=(attribute.values[code - 1],))
+        if attribute.values is not None and code < len(attribute.values):
+            return Condition(name, type, "=", values=(attribute.values[code],))
         return Condition(name, type, "is null")
 
     @property
@@ -101,10 +102,10 @@ def read_universe(
         if attribute.values is None:
             cut = bins[attribute.name]
             return cut.group_codes(attribute.numbers(slice(None))), cut.n_groups
-        size = len(attribute.values) + 1
-        if attribute.data.has_nulls():
-            return value_codes(attribute.numbers(slice(None))), size
-        return attribute.data.to_numpy().astype(np.min_scalar_type(size)) + 1, size
+        # Missing values come last, as among bins.
+        missing, data = len(attribute.values), attribute.data
+        data = data.cast(pl.UInt32).fill_null(missing) if data.has_nulls() else data
+        return data.to_numpy().astype(np.min_scalar_type(missing), copy=False), missing + attribute.data.has_nulls()
 
     coded_columns = each(code, wanted, cells)
     return Universe(

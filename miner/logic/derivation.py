@@ -29,6 +29,7 @@ class Derived:
 def derive(stated: Sequence[Statement], goal: Statement | None, logic: Logic, most: int, budget: Budget) -> Derived:
     """Prove the goal if there is one. Otherwise find the consequences, and list the `most` best."""
     premises, cut_short = _domains(logic), []
+    n_domains = len(premises)
     for number, statement in enumerate(stated, 1):
         name = f"rule {statement.rule_id}" if statement.rule_id else f"formula {number}"
         found = clauses(statement.formula)
@@ -53,7 +54,9 @@ def derive(stated: Sequence[Statement], goal: Statement | None, logic: Logic, mo
     if budget.ran_out and not falsum and not refutation:
         lost = "the goal may still follow" if goal else "there may be more consequences"
         cut_short.append(f"Resolution used up its {budget.steps:,} steps, so {lost}. Raise --budget.")
-    telling = sorted((s for s in consequences if not _is_trivial(s, logic.atoms)), key=lambda s: _rank(s, logic.atoms))
+    concluded = {x.atom.attribute for step in premises[n_domains:] for x in sides(step.clause)[1]}
+    telling = [step for step in consequences if not _is_trivial(step, logic.atoms)]
+    telling.sort(key=lambda step: _rank(step, logic.atoms, concluded))
     if len(telling) > max(most, 1):
         cut_short.append(f"Of {len(telling):,} consequences, the best {most:,} are listed. Raise --max-consequences.")
     proved = None if goal is None else refutation is not None
@@ -83,11 +86,11 @@ def _is_trivial(step: Step, atoms: Atoms) -> bool:
     return any(found == atoms.all_kinds[column] for column, found in kinds.items())
 
 
-def _rank(step: Step, atoms: Atoms) -> tuple[bool, int, int, int, str]:
-    """Rules that match rows come first, those with one conclusion and the most support beyond their violations."""
+def _rank(step: Step, atoms: Atoms, concluded: set[str]) -> tuple[int, int, int, str]:
+    """First rules about the `concluded` columns, by support less violations. Last what no row matches."""
     premise, conclusion = sides(step.clause)
     strength = count(atoms.matching(premise))
-    violations = atoms.n_rows - count(atoms.satisfying(Junction(False, step.clause)))
-    if not conclusion or not strength:
-        return True, not strength, -strength, len(step.clause), step.text
-    return False, len(conclusion), 2 * violations - strength, len(step.clause), step.text
+    if strength and conclusion and all(literal.atom.attribute in concluded for literal in conclusion):
+        violations = atoms.n_rows - count(atoms.satisfying(Junction(False, step.clause)))
+        return len(conclusion) > 1, 2 * violations - strength, len(step.clause), step.text
+    return 2 + bool(conclusion) if strength else 4, -strength, len(step.clause), step.text

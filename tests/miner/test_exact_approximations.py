@@ -7,9 +7,9 @@ import polars as pl
 import pytest
 
 import miner
+from miner.dictionaries import dictionary
 from miner.errors import InputError
 from miner.exact.approximations import approximate
-from miner.roles import dictionary
 
 ROWS = ["011101", "110101", "100010", "110101", "100010", "011110", "011110", "100101", "100100"]
 T9 = pl.DataFrame([list(map(int, row)) for row in ROWS], schema=list("abcefd"), orient="row")
@@ -19,6 +19,10 @@ X = T9.drop("d").with_columns(x=pl.int_range(1, 10).is_in([1, 2, 3, 6, 7]))
 def rows_in(result, *regions, decision=None):
     """Counted from 1, as in the literature."""
     return {row + 1 for row in result.regions(decision).filter(pl.col("region").is_in(regions))["row"]}
+
+
+def described(result):
+    return result.blocks.join(result.block_texts, on="block_id", how="left", maintain_order="left")
 
 
 def random_table(seed, rows=40):
@@ -40,8 +44,8 @@ def test_the_blocks_of_the_tutorial_table():
     result = approximate(T9, target="d")
     blocks = result.rows.group_by("block_id").agg(pl.col("row") + 1)["row"].to_list()
     assert sorted(blocks) == [[1], [2, 4], [3, 5], [6, 7], [8, 9]]
-    assert result.blocks.row(0) == (1, 1, "1", "a = 0 AND b = 1 AND c = 1 AND e = 1 AND f = 0")
-    assert result.blocks.filter(pl.col("label").is_null())["text"].to_list() == [
+    assert described(result).row(0) == (1, 1, "1", "a = 0 AND b = 1 AND c = 1 AND e = 1 AND f = 0")
+    assert described(result).filter(pl.col("label").is_null())["text"].to_list() == [
         "a = 1 AND b = 0 AND c = 0 AND e = 1 AND f = 0"
     ]
 
@@ -66,7 +70,7 @@ def test_fewer_attributes_can_have_the_higher_gamma_above_beta_0():
     assert only_f.gamma == 1
     # In floats, (1 - 0.8) * 5 < 1.
     assert only_f.block_regions.row(1) == (1, "1", 4, "positive")
-    assert only_f.blocks.row(0) == (1, 5, "1", "f = 0")
+    assert described(only_f).row(0) == (1, 5, "1", "f = 0")
     assert approximate(T9, target="d", beta=0.199999, attribute="f").gamma == 4 / 9
     assert only_f.sweep.rows() == [(0, "0", 4 / 9), (0.2, "1/5", 1)]
 
@@ -138,9 +142,9 @@ def test_numbers_are_cut_as_by_the_main_job_unless_they_are_few():
     result = approximate(frame, target="d")
     assert result.cuts.equals(miner.find_reducts(frame, target="d").cuts.filter(attribute="x"))
     assert result.attributes["attribute"].to_list() == ["x", "few", "day"]
-    assert result.blocks["text"][0].endswith("few = 0 AND day IS NULL")
+    assert described(result)["text"][0].endswith("few = 0 AND day IS NULL")
     fixed = approximate(frame, target="d", attribute="x", cuts={"x": [0.2, 0.6]})
-    assert fixed.blocks.select("text", "label").rows() == [
+    assert described(fixed).select("text", "label").rows() == [
         ("x < 0.2", "false"),
         ("0.2 <= x < 0.6", None),
         ("x >= 0.6", "true"),
@@ -164,8 +168,8 @@ def test_a_large_table_agrees_with_a_group_by(distinct):
     result, names = approximate(frame, target="d"), frame.columns[:12]
     assert result.gamma == gamma(names)
     assert result.attributes["significance"][5] == pytest.approx(result.gamma - gamma(names[:5] + names[6:]))
-    assert result.blocks["text"].count() == min(10_000, frame.n_unique(names))
-    assert result.blocks.filter(pl.col("text").is_null())["n_rows"].max() in (None, *range(1, 5))
+    assert described(result)["text"].count() == min(10_000, frame.n_unique(names))
+    assert described(result).filter(pl.col("text").is_null())["n_rows"].max() in (None, *range(1, 5))
 
 
 @pytest.mark.parametrize(
@@ -174,8 +178,11 @@ def test_a_large_table_agrees_with_a_group_by(distinct):
         pl.Series([-128, 5, 5, 126], dtype=pl.Int8),
         pl.Series([2**62 + 3, 2**62, 2**62 + 250]),
         pl.Series([0] * 20_000 + [7, 3]),
-        pl.Series(["b", None, "a"] * 40_000),
-        pl.Series(["b"] * 120_000 + ["a"]),
+        pl.Series(["b", None, "", "twelve bytes", "twelve bytez", "é", "a"] * 30_000).slice(3),
+        pl.Series([f"v{i}" for i in range(251)] * 1000),
+        pl.Series(["longer than twelve", None, "a"] * 70_001),
+        pl.Series(["b"] * 200_001 + ["a"]),
+        pl.Series(["longer than twelve"] * 200_001 + ["a"]),
     ],
 )
 def test_the_quick_dictionaries_give_sorted_values_and_their_indexes(column):

@@ -11,6 +11,7 @@ from miner.exact.blocks import NO_LABEL, find_blocks
 def test_blocks_equal_those_counted_row_by_row(width, size):
     rng = np.random.default_rng(width)
     codes = rng.integers(0, size, (width, 25)).astype(np.uint16)[:, rng.integers(0, 25, 120)]
+    codes[-1:, ::2] = 0
     labels = rng.choice(3, 120, p=[0.7, 0.2, 0.1]).astype(np.int16)
     keys = [tuple(row) for row in codes.T.tolist()]
     counted = defaultdict(Counter)

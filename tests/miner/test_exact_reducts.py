@@ -73,7 +73,7 @@ def test_a_ziarko_reduct_may_reverse_a_label_and_a_distribution_reduct_may_not()
     assert gammas == [1 / 3, 1 / 3, 1]
     ziarko = find_reducts(frame, **options, kind="ziarko", all=True)
     assert (ziarko.reducts, ziarko.core, ziarko.gamma) == ([[]], [], 1)
-    assert approximate(frame.with_columns(a=0, b=0), **options).blocks.row(0) == (1, 3, "1", "TRUE")
+    assert approximate(frame.with_columns(a=0, b=0), **options).blocks.row(0) == (1, 3, "1")
     assert find_reducts(frame, **options, kind="distribution", all=True).reducts == [["a", "b"]]
     # Both have positive significance, yet neither is in the core.
     both = approximate(frame, **options)
