@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from miner.columns import as_frame
+from miner.columns import as_frame, type_of
 from miner.display import Displayed
 from miner.fuzzy.approximator import form_name, form_notices
 from miner.fuzzy.connectives import named_weights
@@ -27,10 +27,13 @@ from miner.results import Progress
 from miner.table import DecisionTable
 from miner.values import to_text
 
+_SHOWN_COLUMNS = 30
+
 
 @dataclass(frozen=True)
 class Audit(Displayed):
-    """`rows` has row, rank, decision, suggestion, suspicion and suspect, the likeliest mistake first.
+    """`rows` has row, rank, decision, suggestion, suspicion and suspect, the likeliest mistake first. `top` is
+    its head, with the `values` of the table's first columns.
 
     `noise` is the estimated share of wrong labels, and `attributes` are those that rows were compared on.
     """
@@ -40,6 +43,7 @@ class Audit(Displayed):
     noise: float
     form: str
     attributes: tuple[str, ...]
+    top: pl.DataFrame
     rows: pl.DataFrame
     notices: tuple[str, ...]
 
@@ -98,9 +102,11 @@ def _audit(table: DecisionTable, positions: Array, options: AuditOptions, progre
         suspect=(pl.col("rank") <= round(noise * len(order))) & (pl.col("suspicion") > 0.5) & is_spare
     )
     form, attributes = form_name(is_exact), tuple(table.attributes[a].name for a in columns)
-    return Audit(
-        table.n_rows, int(rows["suspect"].sum()), noise, form, attributes, rows, table.notices + form_notices(form)
-    )
+    shown = [column for column in table.frame.get_columns() if column.name != options.target and type_of(column.dtype)]
+    values = pl.DataFrame(shown[:_SHOWN_COLUMNS])[order[ranked[: options.top]]]
+    top = rows.head(options.top).with_columns(values.to_struct("values"))
+    notices = table.notices + form_notices(form)
+    return Audit(table.n_rows, int(rows["suspect"].sum()), noise, form, attributes, top, rows, notices)
 
 
 def suspicions(points: Array, labels: Array, k: int, progress: Progress) -> tuple[Array, Array, bool]:
