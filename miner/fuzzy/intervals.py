@@ -98,7 +98,7 @@ def interval_rules(
 
     labels, uncovered = blocks.labels(beta), np.ones(table.n_rows, bool)
     pure, turns = np.flatnonzero(labels != NO_LABEL), 0
-    found: list[tuple[Rule, Array]] = []
+    found: list[Rule] = []
     for place, block in enumerate(pure[np.argsort(-blocks.rows[pure], kind="stable")]):
         rows, label = by_block[ends[block] - blocks.rows[block] : ends[block]], int(labels[block])
         if not uncovered[rows[table.labels[rows] == label]].any():
@@ -112,14 +112,9 @@ def interval_rules(
         is_allowed = strength >= options.min_strength and rule.length <= (options.max_length or rule.length)
         # The paper's partition parts equal values, so a block's intervals may take in rows of other blocks.
         if is_allowed and admissible(strength - support, strength, beta):
-            found.append((replace(rule, support=int(support)), cover))
+            found.append(replace(rule, support=int(support), shares=_shares(_count(classes & cover), label)))
             uncovered[_rows(cover & box.members)] = False
-
-    rules, decided = [], np.zeros_like(everything)
-    for rule, cover in sorted(found, key=lambda entry: -entry[0].support):
-        rules.append(replace(rule, shares=_shares(_count(classes & cover & ~decided), rule.label)))
-        decided |= cover
-    return tuple(rules), turns <= MAX_BLOCKS
+    return tuple(sorted(found, key=lambda rule: -rule.support)), turns <= MAX_BLOCKS
 
 
 def _bits(flags: Array) -> Array:
