@@ -113,7 +113,7 @@ def approximate(frame: pl.DataFrame, progress: Progress | None = None, **options
         core=None if budget.ran_out else [names[a] for a in sorted(core)],
         sets=sets,
         blocks=pl.DataFrame(described),
-        block_texts=_texts(universe, blocks),
+        block_texts=block_texts(universe, blocks),
         block_regions=block_regions,
         rows=pl.DataFrame({"row": target.places, "block_id": blocks.of_row + 1}),
         attributes=pl.DataFrame(attributes),
@@ -160,7 +160,7 @@ def _regions(target: Target, blocks: Blocks, decisions: pl.Series, beta: float) 
     return sets, regions if len(sets) == len(decisions) else regions.filter(blocks.cell_class == target.classes[0])
 
 
-def _texts(universe: Universe, blocks: Blocks) -> pl.DataFrame:
+def block_texts(universe: Universe, blocks: Blocks) -> pl.DataFrame:
     """Millions of blocks would take gigabytes of words, so only the largest get them."""
     most = max(100, min(10_000, _DESCRIBED_CONDITIONS // max(len(universe.codes), 1)))
     most = min(most, len(blocks))

@@ -142,7 +142,7 @@ def read_target(frame: pl.DataFrame, options: SetOptions) -> Target:
         members = computed(frame, options.condition)
         if members.dtype not in (pl.Boolean, pl.Null):
             raise InputError(f"--condition must be true or false for each row, but {options.condition!r} is not.")
-        read = _columns_read(options.condition, frame.columns)
+        read = columns_read(options.condition, frame.columns)
         return set_target(frame, options.condition, members.cast(pl.Boolean).fill_null(False).to_numpy(), read, options)
     assert options.target is not None
     table = read_table(frame, _keeping_named(frame, options), nominal=options.nominal)
@@ -174,6 +174,6 @@ def _keeping_named(frame: pl.DataFrame, options: SetOptions) -> SetOptions:
     return replace(options, categorical=(*options.categorical, *texts))
 
 
-def _columns_read(condition: str, columns: Sequence[str]) -> list[str]:
+def columns_read(condition: str, columns: Sequence[str]) -> list[str]:
     words = {(quoted.replace('""', '"') or bare).casefold() for quoted, bare in _SQL_WORD.findall(condition)}
     return [column for column in columns if column.casefold() in words]
