@@ -30,7 +30,7 @@ class Bins:
     An ordered attribute has `gaps`: the range in which each cut may lie. A nominal one has `members`:
     the index of each bin's value. Its last bin but one holds all other values, seen or not.
     `groups` gives each bin's group. `whole` says that all values are whole numbers, and `coarse` that a bin may hold
-    several, so that a threshold could do better than the cut.
+    several, so that a threshold could do better than the cut. `origin` says what chose the cuts.
     """
 
     attribute: Attribute
@@ -39,6 +39,7 @@ class Bins:
     members: Array
     whole: bool = False
     coarse: bool = False
+    origin: str = "density"
 
     @property
     def size(self) -> int:
@@ -140,7 +141,12 @@ def _probe_rows(sample: Sample, class_rows: Array) -> Array | slice:
         return slice(None)
     place = np.arange(sample.n_rows) - np.repeat(np.cumsum(class_rows) - class_rows, class_rows)
     quotas = np.maximum(class_rows * _PROBE_ROWS // sample.n_rows, max(4, _PROBE_ROWS // sample.n_classes))
-    return np.flatnonzero(place < quotas[sample.labels])
+    probe = np.flatnonzero(place < quotas[sample.labels])
+    # Equal rows stand together, so where they abound the first rows of a class show few of its values.
+    some = np.nan_to_num(sample.values[:, probe])
+    if 4 * (some[:, 1:] != some[:, :-1]).any(axis=0).sum() < len(probe):
+        return np.flatnonzero(place * quotas[sample.labels] % class_rows[sample.labels] < quotas[sample.labels])
+    return probe
 
 
 def _granule_borders(surprises: Array, bar: float, codes: Array, most: int) -> Array:
@@ -185,7 +191,7 @@ def value_codes(indexes: Array) -> Array:
 
 
 def _fixed_bins(attribute: Attribute) -> Bins:
-    return Bins(attribute, np.arange(len(attribute.fixed_cuts or ()) + 2), _NONE, _NONE)
+    return Bins(attribute, np.arange(len(attribute.fixed_cuts or ()) + 2), _NONE, _NONE, origin="fixed")
 
 
 def _nominal_bins(attribute: Attribute, values: Array) -> Bins:
