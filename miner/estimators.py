@@ -19,6 +19,7 @@ from miner.methods import approximate_reducts
 from miner.options import CutOptions, MineOptions, Preset, ReductOptions, TableOptions
 from miner.pipeline import code_table, fit
 from miner.pool import read_shards
+from miner.predictors import ABSTAIN
 from miner.sampling import shuffled
 from miner.table import DecisionTable, listing
 from miner.values import to_number
@@ -117,7 +118,8 @@ def _series(column: Any) -> pl.Series:
 class RuleClassifier(ClassifierMixin, _Miner):  # type: ignore[misc]
     """The main job as a classifier. The parameters are those of `MineOptions`.
 
-    After `fit`, `rules_` has the columns of `mining.rules`, and `model_` is the `RuleSet`.
+    After `fit`, `rules_` has the columns of `mining.rules`, and `model_` is the `RuleSet`. Where that abstains,
+    `predict` gives the likeliest class, as a classifier must name one.
 
     >>> X, y = [[x] for x in range(90)], [0] * 30 + [1] * 60
     >>> RuleClassifier().fit(X, y).predict([[12], [45]]).tolist()
@@ -128,6 +130,10 @@ class RuleClassifier(ClassifierMixin, _Miner):  # type: ignore[misc]
         self,
         *,
         preset: Preset = "short",
+        method: str = "default",
+        discretiser: str = "density",
+        cost: Mapping[Any, float] | None = None,
+        balance: bool = False,
         beta: float | None = None,
         max_length: int | None = None,
         min_strength: int = 1,
@@ -139,6 +145,10 @@ class RuleClassifier(ClassifierMixin, _Miner):  # type: ignore[misc]
         seed: int = 0,
     ) -> None:
         self.preset = preset
+        self.method = method
+        self.discretiser = discretiser
+        self.cost = cost
+        self.balance = balance
         self.beta = beta
         self.max_length = max_length
         self.min_strength = min_strength
@@ -157,7 +167,10 @@ class RuleClassifier(ClassifierMixin, _Miner):  # type: ignore[misc]
 
     def predict(self, X: Any) -> Array:
         check_is_fitted(self)
-        return self.classes_[self.model_.decide(self._frame(X, reset=False))[0]]
+        labels = self.model_.decide(self._frame(X, reset=False))[0]
+        if self.model_.may_abstain:
+            labels = np.where(labels == ABSTAIN, self.predict_proba(X).argmax(axis=1), labels)
+        return self.classes_[labels]
 
     def predict_proba(self, X: Any) -> Array:
         check_is_fitted(self)

@@ -3,8 +3,8 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-
-import numpy as np
+from functools import lru_cache
+from itertools import compress
 
 from miner.conditions import Condition
 from miner.dependency import admissible
@@ -20,18 +20,19 @@ def with_figures(
 
     `n_values` says among how many values or cuts each attribute was searched.
     """
-
-    def holds(strength: int, support: int) -> bool:
-        wrong, rows = np.array(strength - support), np.array(strength)
-        is_accurate = options.beta is None or bool(admissible(wrong, rows, options.beta))
-        return support > 0 and strength >= options.min_strength and is_accurate
-
+    strengths, supports = counts.T
+    holding = (supports > 0) & (strengths >= options.min_strength)
+    if options.beta is not None:
+        holding &= admissible(strengths - supports, strengths, options.beta)
     rules = [
         replace(
-            rule, strength=strength, support=support, p_value=p_value(class_rows, rule, strength, support, n_values)
+            rule,
+            strength=strength,
+            support=support,
+            p_value=p_value(class_rows, rule, strength, support, n_values),
+            log_alternatives=_log_alternatives(rule.conditions, n_values, len(class_rows)),
         )
-        for rule, (strength, support) in zip(model.rules, counts.tolist(), strict=True)
-        if holds(strength, support)
+        for rule, (strength, support) in compress(zip(model.rules, counts.tolist(), strict=True), holding)
     ]
     return replace(model, class_rows=tuple(class_rows.tolist()), rules=tuple(rules[: options.max_rules]))
 
@@ -42,6 +43,7 @@ def p_value(class_rows: Array, rule: Rule, strength: int, support: int, n_values
     return math.exp(min(tail + _log_alternatives(rule.conditions, n_values, len(class_rows)), 0))
 
 
+@lru_cache(4096)
 def log_choose(n: int, k: int) -> float:
     return math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)
 

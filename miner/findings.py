@@ -10,18 +10,17 @@ from miner.dependency import Granulated, Grouping, default_beta, measure
 from miner.discretise import Coded
 from miner.options import MineOptions, TableOptions
 from miner.pipeline import Reduced
+from miner.predictors import ABSTAIN
 from miner.progress import quiet
 from miner.reducts import TINY_TABLE, Found
 from miner.results import Cuts, Estimate, Reducts
+from miner.results.reduction import ATTRIBUTE_COLUMNS, CUT_COLUMNS
 from miner.roles import MAX_VALUES
 from miner.ruleset import Rule, RuleSet
 from miner.sampling import Shuffled
 from miner.table import DecisionTable, listing
 from miner.values import family, to_stored, to_text
 from miner.work import Crew
-
-_ATTRIBUTES = pl.Schema({"attribute": pl.String, "type": pl.String, "role": pl.String, "significance": pl.Float64})
-_CUTS = pl.Schema({"attribute": pl.String, "cut": pl.Float64, "text": pl.String, "origin": pl.String})
 
 
 def partitions(reduced: Reduced, rules: tuple[Rule, ...] = ()) -> list[tuple[Grouping, ...]]:
@@ -88,7 +87,7 @@ def discretisation(
     notices = table.notices + (order.notices if table.class_weights is None else ()) + _crowded(coded)
     if table.n_rows < TINY_TABLE:
         notices += (f"{table.n_rows} rows are too few to tell a pattern from chance. The result describes only them.",)
-    return Cuts(pl.DataFrame(roles, _ATTRIBUTES, orient="row"), _cuts(coded, rules), notices)
+    return Cuts(pl.DataFrame(roles, ATTRIBUTE_COLUMNS, orient="row"), _cuts(coded, rules), notices)
 
 
 def _crowded(coded: Coded) -> tuple[str, ...]:
@@ -105,8 +104,7 @@ def _cuts(coded: Coded, rules: tuple[Rule, ...]) -> pl.DataFrame:
     for bins in coded.bins:
         attribute = bins.attribute
         if attribute.ordered:
-            origin = "density" if attribute.fixed_cuts is None else "fixed"
-            origins[attribute.name] = dict.fromkeys(bins.granule_bounds, origin)
+            origins[attribute.name] = dict.fromkeys(bins.granule_bounds, bins.origin)
     for c in (c for rule in rules for c in rule.conditions):
         for bound in {c.lo, c.hi} - {None}:
             origins[c.attribute].setdefault(bound, "rule")
@@ -115,7 +113,7 @@ def _cuts(coded: Coded, rules: tuple[Rule, ...]) -> pl.DataFrame:
         for name, cuts in origins.items()
         for cut in sorted(cuts, key=to_stored)
     ]
-    return pl.DataFrame(rows, _CUTS, orient="row")
+    return pl.DataFrame(rows, CUT_COLUMNS, orient="row")
 
 
 def give_aways(coded: Coded, target: str) -> list[str]:
@@ -156,15 +154,21 @@ def missing_rules(reduced: Reduced, model: RuleSet, options: MineOptions) -> lis
         if getattr(options, name) != getattr(MineOptions, name)
     ]
     within = f" within {' and '.join(limits)}" if limits else ""
-    always = f"Every prediction is {words(model.default_decision)}."
-    if not reduced.table.attributes:
+    always = (
+        "No row gets a prediction."
+        if model.default == ABSTAIN
+        else f"Every prediction is {words(model.default_decision)}."
+    )
+    if not reduced.table.attributes and not model.rules:
         return [f"No rules: every column was set aside. {always}"]
-    if not reduced.found[0].attributes:
+    if not reduced.found[0].attributes and not model.rules:
         return [f"No rules: no attribute predicts {model.target} better than chance. {always}"]
     without = sorted(set(range(len(model.classes))) - {rule.label for rule in model.rules})
     names = listing([words(model.classes[label]) for label in without], most=50)
     notices = [f"No rule{within} was found for {model.target} = {names}."] if without else []
     if not model.deciding:
         start = "No rule decides" if model.rules else "No rules"
-        notices.insert(0, f"{start}: none{within} predicts better than the majority class. {always}")
+        rival = "a constant answer" if options.cost or options.balance or options.defer else "the majority class"
+        reason = f"predicts better than {rival}" if options.method == "default" else "was found"
+        notices.insert(0, f"{start}: none{within} {reason}. {always}")
     return notices

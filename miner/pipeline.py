@@ -4,10 +4,13 @@ from dataclasses import dataclass, replace
 from pkgutil import resolve_name
 from typing import Any
 
+from miner.classic.discretisers import discretise_by
+from miner.costs.decisions import Costs
 from miner.counts import count, match_counts
-from miner.discretise import Coded
+from miner.discretise import Bins, Coded
 from miner.figures import with_figures
 from miner.options import CutOptions, MineOptions
+from miner.options.classic import CLASSIC
 from miner.progress import between, quiet
 from miner.reducts import Found, ReductSearch
 from miner.results import Progress
@@ -19,10 +22,12 @@ from miner.work import ALONE, Crew, Shards
 
 _REDUCT_ROWS = 16_000
 
-DISCRETISERS = {"density": "miner.discretise:discretise"}
-"""Each takes the attributes and a `Sample` of them, and gives them `Coded`."""
-
-METHODS = {"default": "miner.pipeline:default_rules", "fuzzy": "miner.fuzzy.rules:fuzzy_rules"}
+METHODS = {
+    "default": "miner.pipeline:default_rules",
+    **dict.fromkeys(CLASSIC, "miner.classic.rules:classic_rules"),
+    "boxes": "miner.boxes.rules:box_rules",
+    "fuzzy": "miner.fuzzy.rules:fuzzy_rules",
+}
 """Each takes what `default_rules` takes."""
 
 
@@ -31,6 +36,7 @@ class Reduced:
     """A table after the first stages. `order` is its rows, shuffled.
 
     `found` holds its reducts, the best first, and `superreduct` the attributes that rules may draw on.
+    `searched` holds the bins of a method that has cuts of its own.
     """
 
     table: DecisionTable
@@ -38,11 +44,12 @@ class Reduced:
     coded: Coded
     found: tuple[Found, ...]
     superreduct: tuple[int, ...]
+    searched: tuple[Bins, ...] = ()
 
     @property
     def n_values(self) -> dict[str, int]:
         """Among how many values or cuts each attribute is searched."""
-        return {b.attribute.name: max(b.size - 2, 1) for b in self.coded.bins}
+        return {b.attribute.name: max(b.size - 2, 1) for b in self.searched or self.coded.bins}
 
 
 @dataclass(frozen=True)
@@ -58,11 +65,13 @@ def code_table(table: DecisionTable, order: Shuffled, options: CutOptions, crew:
     sample = draw_sample(table, order, table.attributes, max(_REDUCT_ROWS, 60 * len(table.class_rows)))
 
     def cut() -> tuple[Any, ...]:
-        coded: Coded = resolve_name(DISCRETISERS[options.discretiser])(table.attributes, sample)
+        coded = discretise_by(table.attributes, sample, options)
         return coded.codes, *(bins.bare() for bins in coded.bins)
 
     codes, *bare = crew.stage("discretise", options.chosen(after_reducts=False), cut)
-    bins = (replace(b, attribute=a) for b, a in zip(bare, table.attributes, strict=True))
+    bins = (
+        replace(b, attribute=replace(b.attribute, data=a.data)) for b, a in zip(bare, table.attributes, strict=True)
+    )
     return Coded(sample, tuple(bins), codes)
 
 
@@ -110,7 +119,11 @@ def search(
     if options.skip_suspects:
         table = resolve_name("miner.fuzzy.audit:without_suspects")(table, options, progress)
         order = shuffled(table, options.seed)
+    costs = Costs.of(table, options)
     searched: Searched = resolve_name(METHODS[options.method])(table, order, options, crew, progress)
+    if costs.deferring and not costs.may_defer:
+        notice = f"No row is deferred for its cost: that pays only with --defer below {costs.break_even:.4g}."
+        return replace(searched, notices=(*searched.notices, notice))
     return searched
 
 

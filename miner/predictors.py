@@ -142,8 +142,7 @@ class Vote(Predictor):
             terms = [f"CASE WHEN {r.sql(self.dialect, any_number=True)} THEN {r.weight} ELSE 0 END" for r in rules]
             score = _sum_sql([str(model.base_weights[label]), *terms])
             scores.append(f"  CAST({score} AS BIGINT) * {n} + {n - 1 - label}")
-        arms = [f"  WHEN {n - 1 - label} THEN {outcome}" for label, outcome in enumerate(outcomes)]
-        return "\n".join([f"CASE {self.dialect.winner(scores, model.margin)}", *arms, "END"])
+        return self.dialect.choose(self.dialect.winner(scores, model.margin), outcomes[::-1])
 
     def prediction_sql(self) -> str:
         return self._winner_sql([self._label_sql(label) for label in range(len(self.model.classes))])

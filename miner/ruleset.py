@@ -35,6 +35,7 @@ RULE_COLUMNS = pl.Schema(
         "lift": pl.Float64(),
         "p_value": pl.Float64(),
         "weight": pl.Int64(),
+        "kind": pl.String(),
     }
 )
 CONDITION_COLUMNS = pl.Schema(
@@ -55,6 +56,15 @@ Built = TypeVar("Built", "Rule", "RuleSet")
 
 Shares = tuple[tuple[int, float], ...]
 """Pairs of a class's index and its share of some rows. Classes without rows are left out."""
+
+
+def class_shares(class_rows: NDArray[Any], label: int) -> Shares:
+    """Class shares that leave room for the unseen, and in which the decided class, if any, comes first."""
+    counts = class_rows.astype(np.float64)
+    if label != ABSTAIN:
+        counts[label] = max(counts[label], np.delete(counts, label).max() + 0.5)
+    counts /= counts.sum() + 1
+    return tuple((int(c), round(float(counts[c]), 9)) for c in np.flatnonzero(counts))
 
 
 @dataclass(frozen=True)
@@ -192,6 +202,7 @@ class RuleSet:
                 rule.support * n_rows / (rule.strength * self.class_rows[rule.label]),
                 rule.p_value,
                 rule.weight,
+                rule.kind,
             )
             for rank, rule in enumerate(self.rules, 1)
         ]

@@ -15,8 +15,7 @@ from miner.kernels import Array
 from miner.options import MineOptions
 from miner.results import Progress
 from miner.roles import Attribute
-from miner.rules.generation import _shares
-from miner.ruleset import Rule
+from miner.ruleset import Rule, class_shares
 from miner.table import DecisionTable
 from miner.values import from_number
 
@@ -112,7 +111,7 @@ def interval_rules(
         is_allowed = strength >= options.min_strength and rule.length <= (options.max_length or rule.length)
         # The paper's partition parts equal values, so a block's intervals may take in rows of other blocks.
         if is_allowed and admissible(strength - support, strength, beta):
-            found.append(replace(rule, support=int(support), shares=_shares(_count(classes & cover), label)))
+            found.append(replace(rule, support=int(support), shares=class_shares(_count(classes & cover), label)))
             uncovered[_rows(cover & box.members)] = False
     return tuple(sorted(found, key=lambda rule: -rule.support)), turns <= MAX_BLOCKS
 

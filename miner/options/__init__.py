@@ -10,7 +10,7 @@ from miner.options.base import Options as Options
 from miner.options.base import TableOptions as TableOptions
 from miner.options.base import option as option
 from miner.options.classic import CutOptions as CutOptions
-from miner.options.classic import MethodOptions
+from miner.options.classic import FoldOptions, MethodOptions
 from miner.options.exact import KindOptions
 from miner.options.fuzzy import FuzzyMineOptions, FuzzyReductOptions
 
@@ -38,10 +38,8 @@ class MineOptions(FuzzyMineOptions, MethodOptions, RuleOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class EvaluateOptions(MineOptions):
+class EvaluateOptions(FoldOptions, MineOptions):
     """Options of cross-validation."""
-
-    folds: int = option("Number of folds.", 5, minimum=2)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,6 +6,7 @@ from typing import Any
 
 import polars as pl
 
+from miner.display import Displayed
 from miner.results.reduction import Reduct as Reduct
 from miner.results.reduction import Reducts as Reducts
 from miner.results.scores import Estimate as Estimate
@@ -17,7 +18,7 @@ Progress = Callable[[str, float], None]
 
 
 @dataclass(frozen=True)
-class Cuts:
+class Cuts(Displayed):
     """A table's discretisation. The frames are as in `Reducts`."""
 
     attributes: pl.DataFrame
@@ -26,7 +27,7 @@ class Cuts:
 
 
 @dataclass(frozen=True)
-class Mining:
+class Mining(Displayed):
     """A finished run.
 
     `n_rows` counts the rows that have a decision, and the SQL condition `row_filter` selects them.

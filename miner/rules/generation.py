@@ -1,28 +1,29 @@
 """The rule stage as a whole: search the superreduct's granules and word the rules."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 
+from miner.costs.decisions import Costs
+from miner.costs.search import priced, three_way_list
 from miner.discretise import Bins
 from miner.figures import p_value
 from miner.kernels import Array, each
 from miner.options import MineOptions
-from miner.predictors import POINTS
+from miner.predictors import ABSTAIN, POINTS
 from miner.progress import quiet
 from miner.reducts import TINY_TABLE
 from miner.results import Progress
 from miner.rules.describe import describe
 from miner.rules.search import Draft, Search
-from miner.rules.selection import RuleList
 from miner.rules.shortlist import short_list
 from miner.rules.space import Space, build_spaces
 from miner.rules.vote import boost
 from miner.rules.wording import conditions_of
-from miner.ruleset import Rule, RuleSet, Shares
+from miner.ruleset import Rule, RuleSet, class_shares
 from miner.sampling import Sample
 from miner.table import DecisionTable
 from miner.work import Crew, step
@@ -54,6 +55,15 @@ class _Setting:
         return Search(space, tuple(range(self.n_reduct)), options, accuracy, np.random.default_rng(options.seed))
 
 
+def model_of(table: DecisionTable, rules: Sequence[Rule], default: int, left: Array) -> RuleSet:
+    """A first-match list for the table. `left` weighs the classes where no rule matches."""
+    decision, class_rows = table.decision, tuple(table.class_rows.tolist())
+    shares = class_shares(left, default)
+    return RuleSet(
+        decision.name, decision.type, decision.classes, class_rows, tuple(rules), default, default_shares=shares
+    )
+
+
 def generate_rules(
     table: DecisionTable,
     sample: Sample,
@@ -64,49 +74,65 @@ def generate_rules(
     crew: Crew,
 ) -> RuleSet:
     """Rules, as yet without figures, on the attributes of `bins`. `n_values` is for `p_value`."""
-    decision, majority = table.decision, int(table.class_rows.argmax())
-    model = RuleSet(decision.name, decision.type, decision.classes, tuple(table.class_rows.tolist()), (), majority)
+    costs = Costs.of(table, options)
+    default = costs.decide(table.class_rows)
+    model = model_of(table, (), default, table.class_rows * costs.missing)
     if not bins:
-        return replace(model, default_shares=_shares(table.class_rows, majority))
+        return model
     setting = _Setting(sample, tuple(b.bare() for b in bins), n_reduct, n_values, table.class_rows, options)
-    by_row, space = setting.spaces
-    if options.preset == "accurate":
-        model = _voting(model, setting.search(space))
+    by_row, search = setting.spaces[0], setting.search(setting.spaces[1])
+    if costs.may_defer and options.preset == "short":
+        model = _three_way(model, by_row, three_way_list(search, by_row, sample.values, costs), costs)
     else:
-        model = _first_match(model, short_list(setting.search(space), by_row, sample.values))
+        if not costs.are_equal:
+            search, by_row = priced(search, by_row, costs.missing)
+        if options.preset == "accurate":
+            model = _voting(model, search, costs)
+        else:
+            listed = short_list(search, by_row, sample.values)
+            model = _first_match(model, by_row, listed.rules, listed.default, by_row.class_weights)
     labels = sorted(set(range(len(model.classes))) - {rule.label for rule in model.rules})
     groups = [labels[start : start + _CLASSES_A_STEP] for start in range(0, len(labels), _CLASSES_A_STEP)]
     described = crew.spread(describe_classes, groups, setting, sample.values.size if len(groups) > 1 else 0)(quiet)
     return replace(model, rules=(*model.rules, *(rule for rules in described for rule in rules)))
 
 
-def _voting(model: RuleSet, search: Search) -> RuleSet:
-    space = search.space
+def _voting(model: RuleSet, search: Search, costs: Costs) -> RuleSet:
+    space, (offsets, lead) = search.space, costs.lead()
     vote = boost(search, _EFFORT * (space.weights.sum() / 1000) ** 0.2, _RATE, limited=True)
-    base = np.rint((vote.base - vote.base.min()) * POINTS).astype(int)
+    base = np.rint((vote.base + offsets - (vote.base + offsets).min()) * POINTS).astype(int)
     rules = tuple(
         Rule(conditions_of(space, draft), draft.label, weight=round(weight * POINTS))
         for draft, weight in zip(vote.rules, vote.weights, strict=True)
     )
-    return replace(model, rules=rules, predictor="vote", base_weights=tuple(base.tolist()), default=int(base.argmax()))
-
-
-def _first_match(model: RuleSet, listed: RuleList) -> RuleSet:
-    space, taken = listed.space, listed.taken()
-
-    def shares(entries: Array, label: int) -> Shares:
-        return _shares(space.class_weights(entries), label)
-
-    rules = tuple(
-        Rule(conditions_of(space, draft), draft.label, shares=shares(draft.cover & ~above, draft.label))
-        for draft, above in zip(listed.rules, taken, strict=False)
-    )
+    margin, (second, first) = round(lead * POINTS), np.sort(base)[-2:]
     return replace(
         model,
         rules=rules,
-        default=listed.default,
-        default_shares=shares(space.everything & ~taken[-1], listed.default),
+        predictor="vote",
+        base_weights=tuple(base.tolist()),
+        default=int(base.argmax()) if first - second >= margin else ABSTAIN,
+        default_shares=(),
+        margin=margin,
     )
+
+
+def _three_way(model: RuleSet, by_row: Space, drafts: list[Draft], costs: Costs) -> RuleSet:
+    left = by_row.rows_by_class(reduce(lambda left, draft: left & ~draft.cover, drafts, by_row.everything))
+    default = costs.decide(left) if left.any() else ABSTAIN
+    return _first_match(model, by_row, drafts, default, lambda entries: by_row.rows_by_class(entries) * costs.missing)
+
+
+def _first_match(
+    model: RuleSet, space: Space, drafts: list[Draft], default: int, weigh: Callable[[Array], Array]
+) -> RuleSet:
+    """`weigh` gives the weight of each class among some entries."""
+    rules, left = [], space.everything
+    for draft in drafts:
+        shares = class_shares(weigh(draft.cover & left), draft.label)
+        rules.append(Rule(conditions_of(space, draft), draft.label, shares=shares))
+        left = left & ~draft.cover
+    return replace(model, rules=tuple(rules), default=default, default_shares=class_shares(weigh(left), default))
 
 
 @step
@@ -126,11 +152,3 @@ def describe_classes(labels: Sequence[int], setting: _Setting, progress: Progres
         lambda label: list(describe(search, values, label, price, is_significant)), labels, space.codes.size
     )
     return [worded(draft) for drafts in described for draft in drafts]
-
-
-def _shares(class_rows: Array, label: int) -> Shares:
-    """Class shares that leave room for the unseen, and in which the decided class comes first."""
-    counts = class_rows.astype(np.float64)
-    counts[label] = max(counts[label], np.delete(counts, label).max() + 0.5)
-    counts /= counts.sum() + 1
-    return tuple((int(c), round(float(counts[c]), 9)) for c in np.flatnonzero(counts))

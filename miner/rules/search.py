@@ -44,7 +44,10 @@ class Stage(NamedTuple):
 
 @dataclass(frozen=True)
 class Search:
-    """A space to search, the attributes of its best reduct, and the least accuracy that a rule may have."""
+    """A space to search, the attributes of its best reduct, and the least accuracy that a rule may have.
+
+    With `costs`, the space's weights are in proportion to each class's. `default` fixes the default class.
+    """
 
     space: Space
     reduct: tuple[int, ...]
@@ -52,11 +55,33 @@ class Search:
     accuracy: float
     rng: np.random.Generator = field(compare=False)
     prior: float = 1.0
+    costs: Array | None = None
+    default: int | None = None
 
     @cached_property
-    def _limits(self) -> Array:
+    def stakes(self) -> Array:
+        """What missing all of each class costs."""
+        return self.space.class_rows * (1 if self.costs is None else self.costs)
+
+    @property
+    def majority(self) -> int:
+        return int(self.stakes.argmax())
+
+    @cached_property
+    def _accuracies(self) -> Array:
+        """The least accuracy by class. A beta is a share of rows; otherwise a dear class may be right less often."""
+        rows = self.space.class_rows
+        if self.costs is None or self.options.beta is not None:
+            return np.full(len(rows), self.accuracy)
+        against = self.accuracy * (self.stakes.sum() - self.stakes) / np.maximum(rows.sum() - rows, 1)
+        return np.asarray(against / (against + (1 - self.accuracy) * self.costs))
+
+    @cached_property
+    def _limits(self) -> list[Array]:
         o = self.options
-        return np.array([self.accuracy, o.min_strength, o.max_length or math.inf, o.negation, self.prior])
+        return [
+            np.array([a, o.min_strength, o.max_length or math.inf, o.negation, self.prior]) for a in self._accuracies
+        ]
 
     @cached_property
     def _every_attribute(self) -> Array:
@@ -88,7 +113,7 @@ class Search:
             space.true_members[label],
             space.rows,
             np.array(stages, np.float64),
-            self._limits,
+            self._limits[label],
             self._every_attribute if allowed is None else allowed,
             mask,
             cover,
@@ -98,8 +123,10 @@ class Search:
     def admits(self, rule: Draft) -> bool:
         """Whether the rule, standing alone, is accurate and strong enough."""
         strength, support = self.space.counts(rule.cover, rule.label)
-        enough = strength >= self.options.min_strength - 1e-7 and support >= self.accuracy * strength - 1e-7
-        return rule.cost > 0 and enough and support > 0
+        enough = (
+            strength >= self.options.min_strength - 1e-7 and support >= self._accuracies[rule.label] * strength - 1e-7
+        )
+        return rule.cost > 0 and bool(enough) and support > 0
 
     def seed(self, among: Array, uniform: float) -> Array:
         """The conditions of one granule of the reduct, which a `uniform` number picks from `among`."""

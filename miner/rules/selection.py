@@ -50,13 +50,13 @@ class RuleList:
     def __init__(self, search: Search, price: float) -> None:
         self.search, self.space, self.price = search, search.space, price
         self.rules: list[Draft] = []
-        self.default = self.space.majority
+        self.default = search.majority if search.default is None else search.default
         self.nothing = np.zeros_like(self.space.everything)
 
     def cost(self) -> float:
         """Comparisons, and a little for each rule. Readers expect rules for the exceptions, not for the majority."""
         cost = sum(rule.cost + _RULE_COST for rule in self.rules)
-        return cost if self.space.class_rows[self.default] >= 0.85 * self.space.class_rows.max() else 1.1 * cost + 2
+        return cost if self.search.stakes[self.default] >= 0.85 * self.search.stakes.max() else 1.1 * cost + 2
 
     def errors(self) -> float:
         return self.space.weight(self.space.everything & ~self.right())
@@ -267,6 +267,8 @@ class RuleList:
 
     def choose_default(self, tries: int) -> None:
         """Try as the default the classes that would save most, in entries left over and in the cost of their rules."""
+        if self.search.default is not None:
+            return
         savings = self.space.class_weights(self.space.everything & ~self.taken()[-1])
         for rule in self.rules:
             savings[rule.label] += self.price * rule.cost

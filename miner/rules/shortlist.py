@@ -94,12 +94,13 @@ def _select(search: Search, tariff: _Tariff) -> RuleList:
 def _best_start(search: Search, tariff: _Tariff) -> RuleList:
     """Local search seldom changes the default class, so each likely one is tried on a part of the entries."""
     space, rules = search.space, RuleList(search, tariff.opening())
-    if tariff.baseline_errors >= tariff.n_rows * 2 / 3:
+    if search.default is None and tariff.baseline_errors >= tariff.n_rows * 2 / 3:
         _cover_all(rules, None)
         rules.price = tariff.price(rules)
         rules.revise(1)
         return rules
-    defaults = [None, space.majority, *([1 - space.majority] if space.n_classes == 2 else [])]
+    likely = [None, search.majority, *([1 - search.majority] if space.n_classes == 2 else [])]
+    defaults = likely if search.default is None else [search.default]
     thin = space.thinned(_START_ENTRIES)
     opening = rules.price * math.sqrt(len(space.codes) / len(thin.codes))
 

@@ -88,10 +88,6 @@ class Space:
     def class_rows(self) -> Array:
         return np.bincount(self.true_labels, self.rows, self.n_classes)
 
-    @property
-    def majority(self) -> int:
-        return int(self.class_rows.argmax())
-
     def span(self, attribute: int) -> slice:
         return slice(self.offsets[attribute], self.offsets[attribute + 1])
 
@@ -134,6 +130,11 @@ class Space:
             return np.array([self.weight(entries & members) for members in self.members])
         chosen = np.flatnonzero(unpack(entries, len(self.codes)))
         return np.bincount(self.labels[chosen], self.weights[chosen], self.n_classes).astype(np.float64)
+
+    def rows_by_class(self, entries: Array) -> Array:
+        """The table's rows of each class among the entries."""
+        chosen = unpack(entries, len(self.codes))
+        return np.bincount(self.true_labels[chosen], self.rows[chosen], self.n_classes)
 
     def counts(self, cover: Array, label: int) -> tuple[float, float]:
         """A rule's strength and support, in rows of the table."""

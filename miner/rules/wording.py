@@ -1,5 +1,6 @@
 """From masks over bins to conditions on values."""
 
+from collections.abc import Mapping
 from itertools import compress
 
 from miner.conditions import Condition
@@ -11,19 +12,21 @@ from miner.values import from_number
 
 
 def conditions_of(space: Space, rule: Draft) -> tuple[Condition, ...]:
-    conditions = []
-    for a in space.conditioned(rule.mask).tolist():
-        bins, admitted = space.bins[a], rule.mask[space.span(a)]
-        name, type = bins.attribute.name, bins.attribute.type
-        if admitted[-1]:
-            conditions.append(Condition(name, type, "is null"))
-        elif bins.attribute.ordered:
-            cuts = [None if i is None else rule.moved.get((a, i), bins.cuts[i]) for i in cut_indexes(admitted)]
-            lo, hi = (None if cut is None else from_number(cut, type) for cut in cuts)
-            conditions.append(Condition.interval(name, type, lo, hi))
-        else:
-            conditions.append(_value_set(bins, admitted))
-    return tuple(conditions)
+    return tuple(
+        condition_of(space.bins[a], rule.mask[space.span(a)], {i: at for (b, i), at in rule.moved.items() if b == a})
+        for a in space.conditioned(rule.mask).tolist()
+    )
+
+
+def condition_of(bins: Bins, admitted: Array, moved: Mapping[int, float] = {}, *, negation: bool = True) -> Condition:
+    """The condition that admits these bins. `moved` holds thresholds to use in place of some cuts."""
+    name, type = bins.attribute.name, bins.attribute.type
+    if admitted[-1]:
+        return Condition(name, type, "is null")
+    if not bins.attribute.ordered:
+        return _value_set(bins, admitted, negation)
+    lo, hi = (None if i is None else from_number(moved.get(i, bins.cuts[i]), type) for i in cut_indexes(admitted))
+    return Condition.interval(name, type, lo, hi)
 
 
 def cut_indexes(admitted: Array) -> tuple[int | None, int | None]:
@@ -34,10 +37,10 @@ def cut_indexes(admitted: Array) -> tuple[int | None, int | None]:
     return first - 1 if first else None, last if last < len(inside) - 2 else None
 
 
-def _value_set(bins: Bins, admitted: Array) -> Condition:
+def _value_set(bins: Bins, admitted: Array, negation: bool) -> Condition:
     attribute, named = bins.attribute, admitted[:-2]
     assert attribute.values is not None
-    negated = bool(admitted[-2])
+    negated = bool(admitted[-2]) and (negation or not named.any())
     if negated and named.all():
         return Condition(attribute.name, attribute.type, "is not null")
     # Where every value has a bin, say what it is if that is no longer than saying what it is not.

@@ -68,6 +68,7 @@ rules = sa.Table(
     required("lift", sa.Double),
     sa.Column("p_value", sa.Double),
     sa.Column("weight", sa.BigInteger),
+    sa.Column("kind", sa.String),
 )
 
 conditions = sa.Table(

@@ -1,0 +1,1 @@
+"""Lenarcik and Piasta's rules: disjoint boxes that cover the space of attributes."""

@@ -1,0 +1,1 @@
+"""The classic rough-set rule sets, and the discretisers that usually go with them."""

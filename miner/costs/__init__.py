@@ -1,0 +1,1 @@
+"""Decisions when mistakes cost different amounts."""
