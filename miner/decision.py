@@ -53,12 +53,17 @@ def read_decision(column: pl.Series, options: TableOptions) -> tuple[Decision, A
     return decision, labels.astype(np.int16)
 
 
+def is_continuous(distinct: int, n_rows: int, fractional: bool) -> bool:
+    """Whether a target of numbers or dates is a measurement, and not a set of labels."""
+    scattered = distinct > n_rows / 2
+    return distinct > MAX_CLASSES or (fractional + scattered + (distinct > 20) >= 2 and distinct > 4)
+
+
 def _refuse_unfit(values: pl.Series, n_rows: int, type: str, categorical: bool) -> None:
     name, distinct = values.name, len(values)
     if type in NUMBERS + MOMENTS and not categorical:
         fractional = type in NUMBERS and type != "integer" and (values != values.floor()).any()
-        scattered = distinct > n_rows / 2
-        if distinct > MAX_CLASSES or (fractional + scattered + (distinct > 20) >= 2 and distinct > 4):
+        if is_continuous(distinct, n_rows, fractional):
             keep = f", or keep them as classes with --categorical {name}" if distinct <= MAX_CLASSES else ""
             raise InputError(
                 f"The target {name!r} is continuous: it has {distinct:,} distinct values in {n_rows:,} rows. "

@@ -1,1 +1,1 @@
-"""Tables in files, read and written by DuckDB."""
+"""Tables as people have them. `sources` makes any source one file, and `formats` reads that file as SQL."""

@@ -1,74 +1,145 @@
 """What the text in a cell means, as SQL expressions.
 
 DuckDB's own casts are lenient: they read `007`, `+7` and `6.5` all as the integer 7. So a cell has a type
-only if it is spelt as that type's pattern says, and nothing that a spelling tells is ever cast away.
+only if it matches a `Spelling` of that type, and nothing that a spelling tells is ever cast away.
+
+Each expression is repeated for every column, and on thousands of columns DuckDB takes seconds to plan some forms,
+such as BETWEEN, IN and NULLIF. Try a change on a wide table.
 """
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from miner.sql import literal
 
 TEXT = "VARCHAR"
+MISSING = r"\s*(?i:\?|na|n/a|nan|nat|null|<na>|<null>|\\n|#n/a|#(div/0|value|num|ref|null)!|#name\?)?\s*"
+UNIT = r"[%\p{Sc}]"
 
-_DATE = r"\d{4}-\d\d-\d\d"
+_ISO_DATE = r"\d{4}-\d\d-\d\d"
 _EXPONENT = r"[eE][-+]?\d{1,3}"
+_INFINITY = r"(?i:inf|infinity)"
+_MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-zA-Z]{0,6}"
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """One way to write a type. `value` is SQL in which `CELL` stands for a cell that matches the pattern."""
+
+    type: str
+    pattern: str
+    value: str = ""
+    usual: str = ""
+    """A quick test that the plain `CAST` of a cell is its value. It spares most cells the pattern."""
+
+    def checked(self, cell: str) -> str:
+        """The cell's value, or NULL if it is not spelt so."""
+        value = self.value or f"TRY_CAST(CELL AS {self.type})"
+        trimmed = f"trim({cell})"
+        return f"CASE WHEN {matches(trimmed, self.pattern)} THEN {value.replace('CELL', trimmed)} END"
+
+    def parsed(self, cell: str) -> str:
+        """The value of a cell that is known to be spelt so, or missing. It is quicker to plan than `checked`."""
+        # DuckDB would move a TRY_CAST of the bare cell into its CSV reader, where a misfit is an error.
+        text = f"replace(lower(trim({cell})), 'nan', '')" if self.type == "DOUBLE" else f"trim({cell})"
+        return self.checked(cell) if self.value else f"TRY_CAST({text} AS {self.type})"
 
 
 def _clock(decimals: int) -> str:
-    return rf"([01]\d|2[0-3]):\d\d(:\d\d(\.\d{{1,{decimals}}})?)?"
+    return rf"([01]?\d|2[0-3]):\d\d(:\d\d(\.\d{{1,{decimals}}})?)?"
 
 
-PATTERNS = {
-    "BIGINT": r"0|-?[1-9]\d*",
-    # Whole numbers of over 15 digits would lose their last ones.
-    "DOUBLE": (rf"-?(0|[1-9]\d{{0,14}}|((0|[1-9]\d*)\.\d*|\.\d+)({_EXPONENT})?|[1-9]\d*{_EXPONENT}|(?i:inf|infinity))"),
-    "DATE": _DATE,
-    "TIMESTAMP": rf"{_DATE}([ T]{_clock(6)})?",
-    "TIMESTAMP_NS": rf"{_DATE}([ T]{_clock(9)})?",
-    "TIMESTAMP WITH TIME ZONE": rf"{_DATE}[ T]{_clock(6)}(Z|[-+]\d\d(:?\d\d)?)",
-    "TIME": _clock(6),
-}
-"""A column takes the first of these types that all its cells have, and is text otherwise."""
-
-# Tests that pass the usual spellings of a number in well under half the time that its pattern takes.
-_USUAL = {
-    "BIGINT": "TRY_CAST({0} AS BIGINT)::VARCHAR = {0}",
-    "DOUBLE": (
-        "({0} >= '1' AND {0} < ':' OR prefix({0}, '0.') OR {0} >= '-1' AND {0} < '-:' OR prefix({0}, '-0.')) "
-        "AND NOT contains({0}, '_') AND (strlen({0}) < 16 OR contains({0}, '.'))"
+PLAIN = (
+    Spelling("BIGINT", r"0|-?[1-9]\d*", usual="{cast}::VARCHAR = {cell}"),
+    Spelling(
+        "DOUBLE",
+        # Whole numbers of over 15 digits would lose their last ones.
+        rf"-?(0|[1-9]\d{{0,14}}|((0|[1-9]\d*)\.\d*|\.\d+)({_EXPONENT})?|(0|[1-9]\d*){_EXPONENT}|{_INFINITY})",
+        usual="{cast} < 1e14 AND {cast} > -1e14 AND ({cell} >= '1' OR {cell} < '00' AND {cell} >= '-')",
     ),
-}
-_MISSING = r"\s*(?i:\?|na|n/a|#n/a|nan|null|\\n)?\s*"
-_MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
-_NUMBER_LIKE = rf"[-+(\p{{Sc}}\s]*({_MONTH}\W+)?\d([\d\pZ.,:/'+TZ-]|{_MONTH})*[%)\p{{Sc}}]?\s*"
+    Spelling("DATE", _ISO_DATE, usual="{cast} IS NOT NULL AND strlen({cell}) = 10 AND {cell} LIKE '____-__-__'"),
+    Spelling(
+        "TIMESTAMP",
+        rf"{_ISO_DATE}([ T]{_clock(6)})?",
+        usual="{cast} IS NOT NULL AND {cell} LIKE '____-__-_____:__:__'",
+    ),
+    Spelling("TIMESTAMP_NS", rf"{_ISO_DATE}([ T]{_clock(9)})?"),
+    Spelling("TIMESTAMP WITH TIME ZONE", rf"{_ISO_DATE}[ T]{_clock(6)}(Z| UTC|[-+]\d\d(:?\d\d)?)"),
+    Spelling("TIME", _clock(6)),
+)
+"""The spellings that programs write, which need no notice. A column takes the first that all its cells have."""
 
 
-def _matches(cell: str, pattern: str) -> str:
+def numbers(mark: str, unit: str = UNIT) -> tuple[Spelling, Spelling]:
+    """Whole numbers and decimals as people write them: grouped, with a sign before or after, or with this unit."""
+    point, group = (r"\.", ",") if mark == "point" else (",", r"\.")
+    grouped = rf"[1-9]\d{{0,2}}(({group}\d{{3}}){{1,4}}|([\pZ'\x{{2019}}]\d{{3}}){{1,4}})"
+    lakhs = r"|[1-9]\d?(,\d\d){1,5},\d{3}" if mark == "point" else ""
+    whole = rf"0|[1-9]\d{{0,14}}|{grouped}{lakhs}"
+    decimal = rf"(({whole})({point}\d*)?|{point}\d+)({_EXPONENT})?|{_INFINITY}|\x{{221e}}"
+    before, after = (rf"({unit}\pZ?)?", rf"(\pZ?{unit})?") if unit else ("", "")
+    minus = r"[-\x{2212}]"
+    noise = literal(rf"[\pZ'\x{{2019}}()%\p{{Sc}}{group}]|^\+|-$")
+    digits = f"regexp_replace(translate(CELL, '\u2212', '-'), {noise}, '', 'g')"
+    digits = f"replace(replace({digits}, ',', '.'), '\u221e', 'inf')"
+    sign = "CASE WHEN prefix(CELL, '(') OR suffix(CELL, '-') THEN -1 ELSE 1 END"
+
+    def spelling(type: str, body: str) -> Spelling:
+        amount = f"{before}({body}){after}"
+        pattern = rf"({minus}|\+)?{amount}|{before}{minus}({body}){after}|\({amount}\)|{amount}-"
+        # A plus and many digits are a telephone number.
+        phone = matches("CELL", r"\+[\d ]{8,}")
+        return Spelling(type, pattern, f"CASE WHEN NOT {phone} THEN TRY_CAST({digits} AS {type}) * {sign} END")
+
+    return spelling("BIGINT", whole), spelling("DOUBLE", decimal)
+
+
+def dates(order: str, *, is_stated: bool = False) -> tuple[Spelling, Spelling]:
+    """Dates and timestamps in this order, or in a form that leaves no doubt: year first, or the month by name."""
+    forms = [r"\d{4}[./-]\d\d?[./-]\d\d?", rf"(\d\d?[. -]*{_MONTH}|{_MONTH}[. -]+\d\d?)[., -]+(\d\d)?\d\d"]
+    forms.append(r"\d\d?[/-]\d\d?[/-](\d\d)?\d\d")
+    # Dots go with the day first. Short ones, as in 1.2.10, are versions.
+    if order == "dmy" or is_stated:
+        forms.append(r"\d\d?\. ?\d\d?\. ?\d{4}|\d\d\.\d\d\.\d\d")
+    ordered = {"dmy": ["%d %m %y", "%d %m %Y"], "mdy": ["%m %d %y", "%m %d %Y"], "ymd": ["%y %m %d"]}[order]
+    named = ["%d %b %y", "%d %b %Y", "%b %d %y", "%b %d %Y"]
+    clocks = ["", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p"]
+    parts = literal(r"(?i)^(\d+|[a-z]{3})[a-z]*[./ -]*(\d+|[a-z]{3})[a-z]*[.,/ -]+(\d+)[T, ]*")
+    spaced = rf"trim(regexp_replace(CELL, {parts}, '\1 \2 \3 '))"
+
+    def spelling(type: str, clock: str, clocks: Sequence[str]) -> Spelling:
+        formats = ", ".join(literal(day + time) for day in (*ordered, "%Y %m %d", *named) for time in clocks)
+        # Without the bound, 13/01/02 would pass as year first: in the year 13.
+        value = f"nullif(greatest(try_strptime({spaced}, [{formats}]), '0999-01-01'), '0999-01-01')::{type}"
+        return Spelling(type, f"({'|'.join(forms)}){clock}", value)
+
+    return spelling("DATE", "", [""]), spelling("TIMESTAMP", rf"((T|,? +){_clock(6)}( [aApP][mM])?)?", clocks)
+
+
+def matches(cell: str, pattern: str) -> str:
     return f"regexp_full_match({cell}, {literal(pattern)})"
 
 
 def is_missing(cell: str) -> str:
     """Whether the cell is missing, if its column holds numbers or dates."""
-    return f"({cell} IS NULL OR {_matches(cell, _MISSING)})"
+    return f"({cell} IS NULL OR {matches(f'trim({cell})', MISSING)})"
 
 
-def is_number_like(cell: str) -> str:
-    """Whether a person would take the cell for a number or a date, in whatever spelling."""
-    return _matches(cell, _NUMBER_LIKE)
+def as_text(cell: str) -> str:
+    """The cell without spaces around it, or NULL if it is blank or `?`."""
+    return f"CASE WHEN NOT prefix('?', trim({cell})) THEN trim({cell}) END"
 
 
-def parsed(cell: str, type: str) -> str:
-    """The value of a cell that is known to be of this type, or missing."""
-    if type == TEXT:
-        return f"CASE WHEN trim({cell}) NOT IN ('', '?') THEN trim({cell}) END"
-    # DuckDB would move a TRY_CAST of the bare cell into its CSV reader, where a misfit is an error.
-    value = f"TRY_CAST(trim({cell}) AS {type})"
-    return f"nullif({value}, 'NaN'::DOUBLE)" if type == "DOUBLE" else value
-
-
-def checked(cell: str, type: str) -> str:
-    """The cell's value, or NULL if it is not of this type, which is one of `PATTERNS`."""
-    usual = f"WHEN {_USUAL[type].format(cell)} THEN TRY_CAST({cell} AS {type}) " if type in _USUAL else ""
-    matches = _matches(cell, f" *({PATTERNS[type]}) *")
-    return f"CASE {usual}WHEN {matches} THEN TRY_CAST(trim({cell}) AS {type}) END"
+def without(value: str, missing: Sequence[str]) -> str:
+    """The value, or NULL if it is one that the user calls missing."""
+    if not missing:
+        return value
+    text = f"CAST({value} AS VARCHAR)"
+    tests = [f"lower(trim({text})) IN ({', '.join(f'lower({literal(word.strip())})' for word in missing)})"]
+    if codes := [word for word in missing if re.fullmatch(r"-?[0-9]+", word)]:
+        tests.append(matches(f"trim({text})", rf"({'|'.join(codes)})[.,]00?"))
+    return f"CASE WHEN {' OR '.join(tests)} THEN NULL ELSE {value} END"
 
 
 def or_fail(value: str, cell: str, message: str) -> str:

@@ -1,7 +1,9 @@
 """Sources that are not one file, copied into a Parquet file: frames, other databases and globs."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +11,11 @@ import sqlalchemy as sa
 
 from miner.errors import InputError, nearest
 from miner.sql import identifier
-from service.files import formats
+from service.files import formats, parquet
 from service.files.options import FileOptions
+from service.files.source import Grid, counted, some
 from service.store.database import ALIAS, scratch_database
+from service.store.transaction import Transaction
 
 _BATCH_CELLS = 1_000_000
 
@@ -68,10 +72,7 @@ def _engine(text: str) -> sa.Engine:
     scheme = text.partition("://")[0]
     try:
         url = sa.make_url(text)
-        # SQLite would create the file.
-        if url.get_backend_name() == "sqlite" and not Path(url.database or "").is_file():
-            raise FileNotFoundError(f"There is no file {url.database!r}. An absolute path takes four slashes.")
-        return sa.create_engine(url, poolclass=sa.NullPool)
+        engine = sa.create_engine(url, poolclass=sa.NullPool)
     except sa.exc.NoSuchModuleError as error:
         raise InputError(
             f"{scheme}:// is not a kind of database that SQLAlchemy knows. Download a file first, or pipe it to -."
@@ -80,6 +81,10 @@ def _engine(text: str) -> sa.Engine:
         raise InputError(f"{scheme}:// needs the Python package {error.name}. Install it with pip.") from error
     except (sa.exc.ArgumentError, ValueError) as error:
         raise InputError(f"The URL is not of the form {scheme}://user:password@host:port/database.") from error
+    # SQLite would create the file.
+    if url.get_backend_name() == "sqlite" and not Path(url.database or "").is_file():
+        raise InputError(f"There is no file {url.database!r}. An absolute path takes four slashes.")
+    return engine
 
 
 def _copy_rows(connection: sa.Connection, table: sa.Table, path: Path) -> None:
@@ -103,7 +108,35 @@ def _copy_rows(connection: sa.Connection, table: sa.Table, path: Path) -> None:
 
 
 def from_files(paths: Sequence[Path], options: FileOptions, path: Path) -> Path:
-    raise InputError("Name one file.")
+    """One file with the rows of all, in order. Cells stay text, so that a column gets one type over all files."""
+    kinds = {formats.file_type(file, options) == "parquet": file for file in paths}
+    if len(kinds) > 1:
+        raise InputError(f"The pattern matches both {kinds[True].name} and {kinds[False].name}. Narrow it to one kind.")
+    with scratch_database() as database, database.transaction() as tx:
+        if True in kinds:
+            _require_alike({file: list(tx.columns(parquet.relation([file]))) for file in paths})
+            formats.write(tx, f"FROM {parquet.relation(paths)}", path)
+            return path
+        parts = {file: path.with_suffix(f".{i}") for i, file in enumerate(paths)}
+        grids = {file: formats.read_grid(tx, file, options, partial(_copy, tx, part)) for file, part in parts.items()}
+        _require_alike({file: set(grid.names) - set(grid.unnamed) for file, grid in grids.items()})
+        notices = [f"{file.name}: {notice}" for file, grid in grids.items() for notice in grid.notices]
+        notices = [f"Read {counted(len(paths), 'file')}: {some(file.name for file in paths)}.", *notices]
+        whole = replace(grids[paths[0]], relation=parquet.relation(list(parts.values())), notices=notices)
+        parquet.write_grid(tx, whole, path)
+    return path
+
+
+def _copy(tx: Transaction, part: Path, grid: Grid) -> Grid:
+    parquet.write_grid(tx, grid, part)
+    return grid
+
+
+def _require_alike(columns: Mapping[Path, Collection[str]]) -> None:
+    (first, wanted), *others = ((file, set(map(str.lower, names))) for file, names in columns.items())
+    for file, names in others:
+        if odd := sorted(names ^ wanted):
+            raise InputError(f"Only one of {first} and {file} has {some(odd)}. All files need the same columns.")
 
 
 def _choose(wanted: str | None, names: Collection[str], place: str) -> str:

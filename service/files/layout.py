@@ -1,69 +1,201 @@
-"""The layout of a delimited text file, from its first lines: the separator and the first row."""
+"""The layout of a delimited text file, from its first and last rows: separator, title, header and footer."""
 
 import csv
-import gzip
 import io
-import zlib
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice
-from pathlib import Path
+from itertools import islice, takewhile
+from typing import Any
 
 from miner.errors import InputError
+from service.files import cells
+from service.files.limits import MAX_CELL_BYTES, check_width, too_long
+from service.files.options import FileOptions
+from service.files.source import counted, some
+from service.names import distinct_names
 
-SEPARATORS = ",;\t|"
-_HEAD_CHARACTERS = 2_000_000
-_HEAD_ROWS = 20
+Row = Sequence[str]
+
+# Where two fit alike, the earlier wins: commas also stand inside numbers.
+SEPARATORS = "\t;|,"
+HEAD_ROWS = 200
+_MOST_TITLE_ROWS = 50
+_VALUE = re.compile(r"[-+\u2212(\s$\u20ac\u00a3]*[.,]?\d[\d\s.,:/'+TZ-]*([eE][-+]?\d+)?[%)\s$\u20ac\u00a3]*")
+_MISSING = re.compile(cells.MISSING)
+_TOTAL = re.compile(r"(?i)((grand )?totals?|totale|totaal|sum|summe|gesamt|average|mean)\s*:?")
+
+csv.field_size_limit(max(MAX_CELL_BYTES, csv.field_size_limit()))
 
 
 @dataclass(frozen=True)
 class Layout:
     separator: str
-    first_row: list[str]
-    blank_lines: int
-    compression: str
+    skipped: int
+    """The rows above the header, or above the data if there is no header."""
+    header: Row | None
+    names: Sequence[str]
+    unnamed: Sequence[str]
+    notices: Sequence[str]
+    is_regular: bool
+    """Whether the first rows are plain CSV, with one cell for each name."""
 
 
-def not_utf8(path: Path) -> InputError:
-    return InputError(f"{path.name} is not UTF-8 text. Save it as CSV in UTF-8, or as Parquet.")
+def reader(lines: Iterable[str], separator: str, *, strict: bool = False) -> Any:
+    """Python's CSV reader. Where spaces separate cells, any run of them does."""
+    if separator == " ":
+        lines = (line.strip().expandtabs(1) for line in lines)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
-def broken_gzip(path: Path) -> InputError:
-    return InputError(f"{path.name} is not a whole gzip file. Get it again.")
-
-
-def read_layout(path: Path) -> Layout:
-    compression = "gzip" if path.suffix.lower() == ".gz" else "none"
-    opener = gzip.open if compression == "gzip" else open
-    try:
-        with opener(path, "rt", encoding="utf-8-sig") as stream:
-            head = stream.read(_HEAD_CHARACTERS)
-    except UnicodeDecodeError as error:
-        raise not_utf8(path) from error
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise broken_gzip(path) from error
-    if "\0" in head:
-        raise not_utf8(path)
-    if not head.strip():
-        raise InputError(f"{path.name} is empty. It needs a header and at least one row.")
-    text = head.lstrip("\n")
-    rows = {separator: _first_rows(text, separator) for separator in SEPARATORS}
-    separator = max(SEPARATORS, key=lambda candidate: _fit(rows[candidate]))
-    if not rows[separator]:
-        raise InputError(f"The first row of {path.name} does not end. Look for a quote that is not closed.")
-    return Layout(separator, rows[separator][0], len(head) - len(text), compression)
-
-
-def _first_rows(text: str, separator: str) -> list[list[str]]:
-    rows: list[list[str]] = []
-    # A row that this reader cannot take only ends the sample. DuckDB judges the file.
+def rows_of(text: str, separator: str, limit: int | None = None) -> list[Row]:
+    rows: list[Row] = []
+    # A row that cannot be read only ends the sample. The whole file is judged later.
     with suppress(csv.Error):
-        reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-        rows.extend(islice(filter(None, reader), _HEAD_ROWS))
+        rows.extend([c.strip() for c in row] for row in islice(reader(io.StringIO(text, ""), separator), limit))
     return rows
 
 
-def _fit(rows: list[list[str]]) -> tuple[int, int]:
-    """How well a separator fits: how many rows it splits as it splits the first, then into how many cells."""
-    width = len(rows[0]) if rows else 0
-    return (sum(len(row) == width for row in rows) if width > 1 else 0), width
+def read_layout(head: str, file: str, options: FileOptions) -> Layout:
+    if len(head) > MAX_CELL_BYTES:
+        head = head[: max(head.rfind("\n"), head.rfind("\r")) + 1]
+        if not head:
+            raise too_long(f"Line 1 of {file}")
+    above = options.skip_rows or 0
+    separator = options.separator or _separator(head, above)
+    rows = rows_of(head, separator, above + HEAD_ROWS)
+    if not any(map(any, rows[above:])):
+        raise InputError(f"{file} has no values{' below the rows to skip' if above else ''}.")
+    width = _width(rows[above:])
+    check_width(width, file)
+    start = _start(rows, width, options.header) if options.skip_rows is None else above
+    start += len(list(takewhile(lambda row: not any(row), rows[start:])))
+    first, body = rows[start], [row for row in rows[start + 1 :] if any(row)]
+    notices = []
+    if titles := [" ".join(filter(None, row)) for row in rows[above:start] if any(row)]:
+        notices.append(
+            f"Left out {counted(len(titles), 'row')} above the table: {some(titles)}. --skip-rows 0 keeps them."
+        )
+    header = None if options.header is False else _aligned(first, body, width)
+    if header is not None and options.header is None:
+        notices += _check_header(header, [row for row in body if len(row) >= len(header)], file)
+    given = header or [""] * len(first)
+    check_width(len(given), file)
+    names = distinct_names(" ".join(cell.replace("\0", "").splitlines()) or f"c{i}" for i, cell in enumerate(given, 1))
+    if len(names) == 1:
+        notices.append("The file has one column. If it should have more, pass --separator.")
+    unnamed = [name for name, cell in zip(names, given, strict=True) if not cell] if header else names[1:][-1:]
+    if header and (repeats := [name for name, cell in zip(names, header, strict=True) if cell and name != cell]):
+        notices.append(f"Columns whose name is repeated or spans lines are now {some(repeats)}.")
+    is_regular = (
+        separator != " "
+        and all(len(row) in (0, len(names)) for row in rows[start:])
+        and header not in body
+        and f'{separator}  "' not in re.sub("  +", "  ", head[:100_000])
+        and not any("\n" in cell or '"' in cell for row in rows[:start] for cell in row)
+    )
+    return Layout(separator, start, header, names, unnamed, notices, is_regular)
+
+
+def footer_start(rows: Sequence[Row]) -> int:
+    """Where the last rows stop being data: at a total, or at a blank row with only notes below it."""
+    labels = Counter(next(filter(None, row), "").lower() for row in rows)
+    start, has_note = len(rows), False
+    for i in reversed(range(1, len(rows))):
+        label, *others = [*filter(None, rows[i])] or [""]
+        if not label:
+            start = i if has_note else start
+        elif _TOTAL.fullmatch(label) and labels[label.lower()] == 1 and others and all(map(_is_value, others)):
+            start = i
+        elif not others and not _is_value(label) and labels[label.lower()] == 1 and len(rows[0]) > 1:
+            has_note = True
+        else:
+            break
+    return start
+
+
+def _separator(head: str, above: int) -> str:
+    def share(separator: str) -> float:
+        """The share of rows that it splits into the same number of cells."""
+        rows = [row for row in rows_of(head, separator, above + HEAD_ROWS)[above:] if row]
+        widths = Counter(len(row) for row in rows if len(row) > 1)
+        return max(widths.values(), default=0) / max(1, len(rows))
+
+    shares = {separator: share(separator) for separator in SEPARATORS}
+    best = max(shares, key=shares.__getitem__)
+    if shares[best] < 1 and share(" ") >= max(0.75, shares[best] + 0.01):
+        return " "
+    first = next((line for line in head.splitlines()[above:] if line.strip()), "")
+    # In a file of one column, a few cells may hold a comma.
+    return best if shares[best] >= 0.5 or best in first else next((s for s in SEPARATORS if not shares[s]), best)
+
+
+def _width(rows: Sequence[Row]) -> int:
+    widths = Counter(len(row) for row in rows if len(row) > 1 and any(row))
+    return widths.most_common(1)[0][0] if widths else 1
+
+
+def _start(rows: Sequence[Row], width: int, header: bool | None) -> int:
+    """The first row that is no title, comment or note."""
+    used = sum(map(any, zip(*(row for row in rows if len(row) == width), strict=True)))
+
+    def is_title(row: Row) -> bool:
+        if not any(row) or row[0] == "sep=" or (row[0].startswith("#") and len(row) != width):
+            return True
+        # A spreadsheet pads its title to the table's width. Without a header, such a row may be data.
+        is_padded = used > 2 and header is not False
+        return _filled(row) == 1 and (len(row) < width or is_padded) and not _is_value(max(row))
+
+    start = len(list(takewhile(is_title, rows[:-1])))
+    if header is False or not _filled(rows[start]) < used - (not rows[start][0] if rows[start] else 0):
+        return start
+    # Notes of several cells count as such only above a row that is plainly the header.
+    for i, row in enumerate(rows[start:_MOST_TITLE_ROWS], start):
+        if _filled(row) >= used:
+            sparse = all(2 * _filled(note) <= used or len(note) <= 2 < width for note in rows[start:i])
+            is_header = not any(map(_is_value, row)) and len(set(filter(None, row))) == used
+            return i if is_header and (sparse or not any(rows[i - 1])) else start
+    return start
+
+
+def _aligned(header: Row, body: Sequence[Row], width: int) -> Row:
+    """The header, less separators at its end that the rows lack, or with a blank for R's row numbers."""
+    if len(header) == width - 1 and body and all(row[0] == str(i) and row[-1] for i, row in enumerate(body[:5], 1)):
+        return ["", *header] if len(body) > 2 else header
+    return header if any(header[width:]) else header[:width]
+
+
+def _check_header(header: Row, body: Sequence[Row], file: str) -> list[str]:
+    """Refuse a header that looks like a row of data, and tell of smaller doubts."""
+    typed, recurring = [], []
+    for name, column in zip(header, zip(*body, strict=False), strict=False):
+        if name in column and name:
+            recurring.append(name)
+        values = [cell for cell in column[:50] if not _MISSING.fullmatch(cell) and (cell != name or _is_value(name))]
+        if values and 10 * sum(map(_is_value, values)) >= 9 * len(values):
+            typed.append(name)
+            if len(typed) > 50:
+                break
+    values = [name for name in typed if _is_value(name)]
+    if len(values) < sum(not _MISSING.fullmatch(name) for name in typed):
+        suspects = values if 2 * len(values) > len(typed) else []
+    elif any(typed) or len(recurring) == len(header):
+        raise InputError(
+            f"The first row of {file} looks like data: {some(header)}. "
+            "Pass --no-header if it is, or --header if it names the columns."
+        )
+    else:
+        suspects = recurring
+    doubt = f"The first row is taken as column names, though it holds {some(suspects)}."
+    return [f"{doubt} If it is data, pass --no-header."] if suspects else []
+
+
+def _filled(row: Row) -> int:
+    return len(row) - row.count("")
+
+
+def _is_value(cell: str) -> bool:
+    """Whether a person would take the cell for a number or a date."""
+    return bool(_VALUE.fullmatch(cell))

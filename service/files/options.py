@@ -1,11 +1,12 @@
 """Every option for reading a file, declared once. This module imports nothing heavy, so that `--help` is quick."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal, Self, get_args
 
-from miner.errors import InputError
+from miner.errors import InputError, require_columns
 from miner.options import TableOptions, option
+from miner.options.base import Options, flag
 
 FileType = Literal["csv", "parquet", "xlsx", "jsonl", "arff"]
 DecimalMark = Literal["point", "comma"]
@@ -15,11 +16,12 @@ SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semico
 
 
 @dataclass(frozen=True, kw_only=True)
-class FileOptions:
+class FileOptions(Options):
     """How to read a source. An option that is None is told from the file, which is refused if it is ambiguous."""
 
     header: bool | None = option("Whether the first row names the columns.", None)
-    skip_rows: int | None = option("Lines above the header.", None, minimum=0)
+    skip_rows: int | None = option("Rows above the header.", None, minimum=0)
+    keep_footer: bool = option("Take a last row such as Total, and notes below the table, as data.", False)
     separator: str | None = option("The character between cells, or tab or space.", None)
     encoding: str = option("A text file's encoding, such as cp1252 or utf-16.", "utf-8")
     decimal_mark: DecimalMark | None = option("point reads 1,234.5, and comma reads 1.234,5.", None)
@@ -31,16 +33,12 @@ class FileOptions:
     file_type: FileType | None = option("The format, where a name does not tell it.", None)
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         for name in ("missing", "text"):
-            given = getattr(self, name) or ()
-            several = given if isinstance(given, list | tuple | set) else (given,)
-            object.__setattr__(self, name, tuple(map(str, several)))
+            object.__setattr__(self, name, tuple(map(str, getattr(self, name))))
         for name, choices in (("file_type", FileType), ("decimal_mark", DecimalMark), ("date_order", DateOrder)):
             if (value := getattr(self, name)) not in (None, *get_args(choices)):
-                flag = name.replace("_", "-")
-                raise InputError(f"--{flag} must be one of {', '.join(get_args(choices))}, not {value!r}.")
-        if self.skip_rows is not None and not (isinstance(self.skip_rows, int) and self.skip_rows >= 0):
-            raise InputError(f"--skip-rows must be a whole number of at least 0, not {self.skip_rows!r}.")
+                raise InputError(f"{flag(name)} must be one of {', '.join(get_args(choices))}, not {value!r}.")
         if self.separator is not None:
             separator = SEPARATOR_NAMES.get(str(self.separator), str(self.separator))
             if len(separator) != 1 or separator in '"\r\n\0':
@@ -56,8 +54,8 @@ class FileOptions:
 class ReadOptions(FileOptions):
     """The user's options, and what the command knows about the columns."""
 
-    known_text: tuple[str, ...] = ()
-    """Columns that hold text in the run or table that the rows are for. The file need not have them."""
+    wanted: Mapping[str, str] | None = None
+    """If the rows are for a run or a table: the family of each column that it has, by the name's lower case."""
     label: str | None = None
     """The decision column, whose labels keep their spelling."""
     label_is_categorical: bool = False
@@ -66,6 +64,12 @@ class ReadOptions(FileOptions):
     """Whether to refuse a column of numbers that a stray word would turn into text."""
     excused: tuple[str, ...] = field(default=(), repr=False)
     """The columns that may turn into text all the same."""
+
+    def text_among(self, names: Collection[str]) -> list[str]:
+        """The columns that --text names, in any letter case."""
+        known = {name.lower(): name for name in names}
+        require_columns([name for name in self.text if name.lower() not in known], names, "--text")
+        return [known[name.lower()] for name in self.text]
 
     @classmethod
     def of(cls, options: FileOptions, **hints: Any) -> Self:
@@ -78,5 +82,5 @@ class ReadOptions(FileOptions):
             label=None if settings.target_bins else settings.target,
             label_is_categorical=settings.target in settings.categorical,
             is_mined=True,
-            excused=(*settings.ignore, *settings.categorical),
+            excused=(settings.target, *settings.ignore, *settings.categorical),
         )

@@ -1,22 +1,48 @@
-"""What every reader gives: rows as SQL, for a statement to store, mine or predict."""
+"""What the readers give: a `Grid` of text cells, and a `Source` of typed rows for a statement to store or predict."""
 
 import glob
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from miner.sql import identifier, literal
-from service.files.options import ReadOptions as ReadOptions
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A FROM clause whose columns are all text, and what the file's format tells about them."""
+
+    relation: str
+    names: Sequence[str]
+    separator: str | None = None
+    """None where the format fixes how numbers are written."""
+    unnamed: Sequence[str] = ()
+    """The columns to leave out if they hold nothing."""
+    text: Sequence[str] = ()
+    """The columns that are declared as text, and `numbers` those declared as numbers."""
+    numbers: Sequence[str] = ()
+    exact: Sequence[str] = ()
+    """The columns whose declared values differ only in letter case."""
+    notices: Sequence[str] = ()
+    may_repeat_header: bool = False
+
+
+class RepeatedHeader(Exception):
+    """A column's name turned up among its cells, in a grid that `may_repeat_header`."""
 
 
 @dataclass(frozen=True)
 class Source:
-    """A FROM clause, each column's type, and the expression of each column that must be parsed from text."""
+    """A FROM clause, each column's type, and the expression of each column that is not taken as it stands."""
 
     relation: str
     types: Mapping[str, str]
     parsers: Mapping[str, str] = field(default_factory=dict)
-    notices: tuple[str, ...] = ()
+    notices: Sequence[str] = ()
+    exact: Collection[str] = ()
+    """The columns in which letter case matters."""
+    has_cells: bool = False
+    """Whether it is made of a grid, where a row without values is only spacing."""
 
     def value(self, column: str) -> str:
         return self.parsers.get(column) or identifier(column)
@@ -30,3 +56,19 @@ class Source:
 def path_literal(path: Path) -> str:
     """The one file at `path`. DuckDB would take `*`, `?` and `[` in its name for a pattern."""
     return literal(glob.escape(str(path.absolute())))
+
+
+def text_columns(names: Iterable[str]) -> str:
+    """The `columns` argument that makes a DuckDB reader give text."""
+    return "{" + ", ".join(f"{literal(name)}: 'VARCHAR'" for name in names) + "}"
+
+
+def some(texts: Iterable[str]) -> str:
+    """The first few, for a message."""
+    listed = list(texts)
+    shown = ", ".join(repr(text if len(text) <= 40 else text[:37] + "...") for text in listed[:4])
+    return shown + (f" and {len(listed) - 4:,} more" if len(listed) > 4 else "")
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,60 +1,89 @@
-"""What the columns of a text file hold, found in one query however many columns there are."""
+"""Which spellings the cells of each column have, found in one query however many columns there are."""
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import compress
 
-from miner.sql import identifier
+from miner.sql import literal
 from service.files import cells
+from service.files.cells import Spelling
 from service.store.transaction import Transaction
+
+_MOST_MISFITS = 200
 
 
 @dataclass(frozen=True)
-class Survey:
-    """One column's cells, leaving out the missing ones."""
+class Kind:
+    """The cells of one column that have just the same spellings. Missing cells are of no kind."""
 
-    type: str | None
-    """None if all are missing."""
-    count: int
+    fits: frozenset[Spelling]
     distinct: int
-    is_spelt_as_double: bool
-    """Whether DuckDB would print each as it is written."""
-    holds_header: bool
-    header_is_value: bool
-    """Whether the header is a number, a date or missing."""
-    odd_value: str | None
-    """If most cells look like numbers or dates: the one likeliest to keep the column from being such."""
+    example: str
+    unit: str
+    is_ambiguous: bool
+    """Whether two of the spellings give other values, as for 1.200 and 01/02/2024."""
+    is_sign: bool
+    """Whether they are among +1, -1 and 0."""
 
 
-def survey(tx: Transaction, relation: str, headers: Mapping[str, str]) -> dict[str, Survey]:
-    """Survey the columns that `headers` names. It gives each one's cell in the first row."""
-    fits = ", ".join(f"{cells.checked('cell', type)} IS NOT NULL" for type in cells.PATTERNS)
-    first_fit = " ".join(
-        f"WHEN bool_and(fits[{i}]) FILTER (NOT is_header) THEN '{type}'" for i, type in enumerate(cells.PATTERNS, 1)
-    )
+def survey(
+    tx: Transaction,
+    relation: str,
+    columns: Mapping[str, str],
+    late: Mapping[str, Collection[str]],
+    spellings: Sequence[Spelling],
+) -> dict[str, list[Kind]]:
+    """The kinds of cell in `columns`, which are expressions by name, and among their `late` cells."""
+    names = list(columns)
+    added = [(str(i), cell) for i, name in enumerate(names) for cell in late.get(name, ())]
+    # Plain numbers of one shape have the same spellings, so one of them stands for all.
+    is_plain = cells.matches("cell", r"-?\d{1,14}(\.\d+)?")
+    shape = "[strlen(cell), strpos(cell, '.'), strpos(left(cell, 2), '0'), prefix(cell, '-')::INT]"
+    fits = ", ".join(f"{spelling.checked('cell')} IS NOT NULL" for spelling in spellings)
+    rivals = ((cells.numbers("point"), cells.numbers("comma")), (cells.dates("dmy"), cells.dates("mdy")))
+    differs = " OR ".join(f"{one.checked('cell')} <> {other.checked('cell')}" for (_, one), (_, other) in rivals)
     rows = tx.sql(
         f"""
-        WITH spellings AS (
-            SELECT name, cell, count(*) AS n, false AS is_header
-            FROM (SELECT {", ".join(map(identifier, headers))} FROM {relation})
-            UNPIVOT ("roughmine cell" FOR "roughmine name" IN (COLUMNS(*))) AS long(name, cell)
-            GROUP BY ALL
-            UNION ALL SELECT unnest(?::VARCHAR[]), unnest(?::VARCHAR[]), 0, true
-        ), judged AS (
-            SELECT *, [{fits}] AS fits FROM spellings WHERE is_header OR NOT {cells.is_missing("cell")}
+        WITH found AS (
+            SELECT name, trim(cell) AS cell FROM ({_long(relation, list(columns.values()))})
+            UNION SELECT unnest(?::VARCHAR[]), unnest(?::VARCHAR[])
+        ), shapes AS (
+            SELECT name, min(cell) AS cell, count(*) AS n, bool_and(cell IN ('+1', '-1', '0')) AS is_sign
+            FROM found WHERE NOT {cells.matches("cell", cells.MISSING)}
+            GROUP BY name, CASE WHEN {is_plain} THEN {shape}::VARCHAR ELSE ' ' || cell END
         )
         SELECT
             name,
-            CASE {first_fit} WHEN sum(n) > 0 THEN '{cells.TEXT}' END,
+            CASE WHEN regexp_matches(cell, '(?i)[0-9\u221e]|inf') THEN [{fits}] ELSE [] END AS fits,
             sum(n)::BIGINT,
-            count(*) - 1,
-            bool_and(is_header OR TRY_CAST(cell AS DOUBLE)::VARCHAR = trim(cell)),
-            count(DISTINCT trim(cell)) < count(DISTINCT (trim(cell), is_header)),
-            bool_or(is_header AND (list_bool_or(fits) OR {cells.is_missing("cell")})),
-            CASE WHEN 2 * sum(n * {cells.is_number_like("cell")}::INT) > sum(n)
-                THEN arg_min(cell, (list_bool_or(fits), n, cell)) FILTER (NOT is_header) END
-        FROM judged GROUP BY name
+            min(cell) AS example,
+            array_to_string(regexp_extract_all(cell, {literal(cells.UNIT)}), ''),
+            CASE WHEN regexp_matches(cell, '[0-9][.,/-]') THEN coalesce({differs}, false) ELSE false END,
+            bool_and(is_sign)
+        FROM shapes GROUP BY ALL ORDER BY example
         """,
-        list(headers),
-        list(headers.values()),
+        [position for position, _ in added],
+        [cell for _, cell in added],
     )
-    return {name: Survey(*findings) for name, *findings in rows}
+    kinds: dict[str, list[Kind]] = {name: [] for name in names}
+    for position, has, *findings in rows:
+        kinds[names[int(position)]].append(Kind(frozenset(compress(spellings, has)), *findings))
+    return kinds
+
+
+def misfits(tx: Transaction, relation: str, columns: Mapping[str, str]) -> dict[str, set[str]]:
+    """Some of the values of each expression in `columns`, which is NULL for a cell that fits."""
+    names, found = list(columns), defaultdict(set)
+    distinct = f"SELECT DISTINCT name, trim(cell) AS cell FROM ({_long(relation, list(columns.values()))})"
+    for position, odd in tx.sql(f"SELECT name, min(cell, {_MOST_MISFITS}) FROM ({distinct}) GROUP BY name"):
+        found[names[int(position)]].update(odd)
+    return found
+
+
+def _long(relation: str, expressions: Sequence[str]) -> str:
+    """A row for each value that is not NULL: the position of its expression as `name`, and the `cell`."""
+    wide = ", ".join(f'{expression} AS "roughmine {i}"' for i, expression in enumerate(expressions))
+    return (
+        f"SELECT name[11:] AS name, cell FROM (SELECT {wide} FROM {relation}) UNPIVOT (cell FOR name IN (COLUMNS(*)))"
+    )

@@ -10,9 +10,9 @@ import sqlalchemy as sa
 from miner.errors import InputError, require_columns
 from miner.sql import identifier
 from service.call import Call
-from service.files import cells, formats
+from service.files import cells, formats, tidy
 from service.files.options import ReadOptions
-from service.files.source import Source
+from service.files.source import Source, some
 from service.files.sources import LocalFile
 from service.jobs import inputs
 from service.names import free_name
@@ -38,7 +38,8 @@ def load(call: Call, request: Load) -> Row:
             loader.append(table)
         else:
             loader.store(table)
-        columns = [{"name": name, "type": type} for name, type in tx.columns(tables.qualified(table)).items()]
+        types, missing = tx.columns(tables.qualified(table)), tidy.missing_counts(tx, tables.qualified(table))
+        columns = [{"name": name, "type": type, "missing": missing[name]} for name, type in types.items()]
         return {"table": table, "rows": tables.count(tx, table), "columns": columns}
 
 
@@ -63,18 +64,17 @@ class Loader:
 
     @property
     def default_table(self) -> str:
-        stem = Path(self.path.stem).stem if self.path.suffix.lower() == ".gz" else self.path.stem
-        return re.sub(r"\W+", "_", stem).strip("_") or "data"
+        return re.sub(r"\W+", "_", formats.uncompressed(self.path).stem).strip("_") or "data"
 
     def stage(self) -> str:
         """Read the file into a temporary table."""
-        self._create(_STAGED)
+        self._tidy(_STAGED, self._create(_STAGED))
         return _STAGED
 
     def store(self, table: str) -> None:
         """Create or replace the table."""
         version = self._version()
-        self._create(tables.qualified(table), replaced=table)
+        self._tidy(tables.qualified(table), self._create(tables.qualified(table), replaced=table))
         fingerprint = tables.known_fingerprint(self.database, self.tx, table)
         self.tx.execute(loads.delete().where(sa.func.lower(loads.c.table_name) == table.lower()))
         record = {"table_name": table, "path": self._origin(), "version": version, "fingerprint": fingerprint}
@@ -102,16 +102,19 @@ class Loader:
         """Add the file's rows, unless a value would change on its way into the table's types."""
         target = tables.qualified(table)
         types = self.tx.columns(target)
-        text = tuple(name for name, type in types.items() if tables.family(type) == "text")
-        staged = self.tx.columns(replace(self, options=replace(self.options, text=text)).stage())
-        require_columns(staged, types, f"{self.path.name} has it, so its rows do not fit")
-        if absent := [name for name in types if name not in staged]:
-            raise InputError(f"{self.path.name} lacks {', '.join(map(repr, absent))}, which {table!r} has.")
+        wanted = {name.lower(): tables.family(type) or "text" for name, type in types.items()}
+        source = replace(self, options=replace(self.options, wanted=wanted))._create(_STAGED)
+        staged = {name.lower(): type for name, type in source.types.items()}
+        extra = [name for name in source.types if name.lower() not in wanted]
+        require_columns(extra, types, f"{self.path.name} has it, so its rows do not fit")
+        if absent := [name for name in types if name.lower() not in staged]:
+            raise InputError(f"{self.path.name} lacks {some(absent)}, which {table!r} has.")
+        self._tidy(_STAGED, source, like=target)
         for name, type in types.items():
-            misfit = self._misfit(_STAGED, name, staged[name], type)
+            misfit = self._misfit(_STAGED, name, staged[name.lower()], type)
             if misfit is None:
                 continue
-            if (type, staged[name]) != ("BIGINT", "DOUBLE") or self._misfit(target, name, type, "DOUBLE"):
+            if (type, staged[name.lower()]) != ("BIGINT", "DOUBLE") or self._misfit(target, name, type, "DOUBLE"):
                 raise InputError(
                     f"Column {name!r} of {table!r} is {type}, but {self.path.name} has {misfit!r} there. "
                     "Mend the file, or load it as another table."
@@ -136,17 +139,21 @@ class Loader:
         )
         return found[0][0] if found else None
 
-    def _create(self, relation: str, replaced: str | None = None) -> None:
+    def _create(self, relation: str, replaced: str | None = None) -> Source:
         def create(source: Source) -> Source:
             if replaced:
                 inputs.preserve(self.tx, replaced)
             kind = "TEMP TABLE" if relation == _STAGED else "TABLE"
-            [(rows,)] = self.tx.sql(f"CREATE OR REPLACE {kind} {relation} AS {source.query}")
-            if not rows:
-                raise InputError(f"{self.path.name} has column names but no rows.")
+            self.tx.sql(f"CREATE OR REPLACE {kind} {relation} AS {source.query}")
             return source
 
-        for notice in formats.read(self.tx, self.path, self.options, create).notices:
+        return formats.read(self.tx, self.path, self.options, create)
+
+    def _tidy(self, relation: str, source: Source, like: str | None = None) -> None:
+        notices = [*source.notices, *tidy.tidy(self.tx, relation, source, like)]
+        if not self.tx.sql(f"SELECT 1 FROM {relation} LIMIT 1"):
+            raise InputError(f"{self.path.name} has column names but no rows.")
+        for notice in notices:
             self.notify(notice)
 
     def _origin(self) -> str:

@@ -3,7 +3,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from service.files.delimited import SAMPLE_ROWS
+from service.files.columns import SAMPLE_ROWS
 
 
 @pytest.fixture(autouse=True)
@@ -133,3 +133,20 @@ def test_a_typed_input_matches_the_text_that_the_run_knew(cli, spellings, typed)
     pl.DataFrame({"flag": typed}).write_parquet("new.parquet")
     cli.json("predict", "new.parquet", "--run", "known.y", "--out", "out.parquet")
     assert pl.read_parquet("out.parquet")["prediction"].to_list() == ["a", "b"]
+
+
+def test_a_file_as_people_save_it_is_predicted_as_a_clean_one(cli, plain, write):
+    rows = (f"{x / 2},{c},{'hit' if c == 'red' and x < 20 else 'miss'}" for x in range(60) for c in ("red", "b", "B"))
+    cli("mine", write("shades.csv", "x,colour,class", *rows), "--target", "class")
+    lines = ("New cases", "Colour;day;X", " RED;01/02/2024;2,5", ";;", "red;01/03/2024;1.002,5", "Red;;n.d.")
+    arguments = ("predict", write("new.csv", *lines), "--run", "shades.class", "--into", "scored")
+    assert "'n.d.'" in cli.error(*arguments)
+    assert "above the table" in cli(*arguments, "--missing", "n.d.").stderr
+    assert plain("SELECT prediction FROM scored") == [("hit",), ("miss",), ("miss",), ("miss",)]
+
+
+def test_spellings_that_the_run_told_apart_stay_apart(cli, plain, write):
+    rows = (f"{gene},{'ill' if gene == 'aa' else 'well'}" for gene in ("AA", "Aa", "aa") * 30)
+    cli("mine", write("genes.csv", "gene,class", *rows), "--target", "class", "--text", "gene")
+    cli("predict", "genes.csv", "--run", "genes.class", "--into", "scored")
+    assert plain("SELECT count(*) FROM scored WHERE prediction = class") == [(90,)]

@@ -1,0 +1,113 @@
+"""Choosing each column's spelling from its survey. What a column leaves open, the file's other columns may settle."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from service.files import cells
+from service.files.cells import Spelling
+from service.files.options import FileOptions
+from service.files.source import Grid
+from service.files.survey import Kind
+
+_MOST_STRAY_WORDS = 3
+_FEWEST_MEASUREMENTS = 12
+_WORDS = {
+    "point": "numbers like 1,234.5",
+    "comma": "numbers like 1.234,5",
+    "dmy": "dates with the day before the month",
+    "mdy": "dates with the month before the day",
+    "ymd": "dates with the year first",
+}
+
+
+@dataclass(frozen=True)
+class Choice:
+    """How to read a column. Without a spelling it is text."""
+
+    spelling: Spelling | None = None
+    reading: str | None = None
+    """The spelling in words, if the user should be told."""
+    rivals: tuple[Spelling, ...] = ()
+    """The spellings that fit equally well, if nothing settles it. `doubt` is the question for the user."""
+    doubt: str | None = None
+    odd: str | None = None
+    """The cell that keeps a column of numbers or dates from being one."""
+    is_stray: bool = False
+    """Whether that cell is one of very few in what is plainly a measurement."""
+    is_empty: bool = False
+
+
+class Chooser:
+    def __init__(self, grid: Grid, options: FileOptions) -> None:
+        self.grid = grid
+        marks = [options.decimal_mark] if options.decimal_mark else ["point", "comma"]
+        orders = [options.date_order] if options.date_order else ["dmy", "mdy"]
+        self.numbers = {mark: cells.numbers(mark) for mark in marks}
+        self.dates = {order: cells.dates(order, is_stated=len(orders) == 1) for order in orders}
+        self.styles = self.numbers | self.dates
+        self.spellings = [*cells.PLAIN, *(spelling for pair in self.styles.values() for spelling in pair)]
+
+    def choose(self, surveys: Mapping[str, Sequence[Kind]]) -> dict[str, Choice]:
+        fitting = {name: self._styles(kinds) for name, kinds in surveys.items()}
+        shown = {styles[0] for styles in fitting.values() if len(styles) == 1}
+        return {name: self._choice(name, kinds, fitting[name], shown) for name, kinds in surveys.items()}
+
+    def _styles(self, kinds: Sequence[Kind]) -> list[str]:
+        return [style for style, (_, widest) in self.styles.items() if kinds and _all_fit(kinds, widest)]
+
+    def _choice(self, name: str, kinds: Sequence[Kind], styles: list[str], shown: set[str]) -> Choice:
+        if not kinds:
+            return Choice(is_empty=True)
+        plain = next((spelling for spelling in cells.PLAIN if _all_fit(kinds, spelling)), None)
+        if name in self.grid.numbers:
+            return Choice(plain)
+        example = next((kind.example for kind in kinds if kind.is_ambiguous), None)
+        is_guess = False
+        if example and len(styles) == 2:
+            settled = [style for style in styles if style in shown]
+            if len(settled) != 1 and not self._takes_point(styles, example):
+                return Choice(rivals=tuple(self.styles[style][1] for style in styles), doubt=_doubt(example, styles))
+            is_guess = len(settled) != 1 and self.grid.separator is not None
+            styles = settled if len(settled) == 1 else ["point"]
+        if plain and (plain.type != "DOUBLE" or ("point" in self.numbers and styles != ["comma"])):
+            return Choice(plain, "decimals, with a point as the decimal mark" if is_guess else None)
+        units = {kind.unit for kind in kinds}
+        # Beside 5%, a bare 0.05 could be either.
+        if not styles or len("".join(units)) > 1 or units == {"%", ""}:
+            return self._text(kinds)
+        if all(kind.is_sign for kind in kinds):
+            return Choice()
+        style, unit = styles[0], max(units)
+        position = 0 if _all_fit(kinds, self.styles[style][0]) else 1
+        if style in self.dates:
+            return Choice(self.dates[style][position], _WORDS[style] if example or len(styles) == 1 else "dates")
+        reading = _WORDS[style] + (f", without the {unit}" if unit else "")
+        return Choice(cells.numbers(style, re.escape(unit))[position], reading)
+
+    def _takes_point(self, styles: Sequence[str], example: str) -> bool:
+        """Whether the format makes a decimal point by far the likelier. Semicolons go with decimal commas."""
+        separator = self.grid.separator
+        return "point" in styles and (separator == "," or (separator != ";" and "," not in example))
+
+    def _text(self, kinds: Sequence[Kind]) -> Choice:
+        """Text, with the cell to blame if most values are numbers or dates."""
+        fitted = {s: sum(kind.distinct for kind in kinds if s in kind.fits) for s in self.spellings}
+        best = max(fitted, key=fitted.__getitem__)
+        odd = [kind for kind in kinds if best not in kind.fits] or [kind for kind in kinds if kind.unit]
+        others = sum(kind.distinct for kind in kinds) - fitted[best]
+        # Digits that are no number are a code, with leading zeros or of great length.
+        if not odd or fitted[best] <= others or all(kind.example.isdecimal() for kind in odd):
+            return Choice()
+        is_stray = 0 < others <= _MOST_STRAY_WORDS and fitted[best] >= _FEWEST_MEASUREMENTS
+        return Choice(odd=odd[0].example, is_stray=is_stray)
+
+
+def _all_fit(kinds: Sequence[Kind], spelling: Spelling) -> bool:
+    return all(spelling in kind.fits for kind in kinds)
+
+
+def _doubt(example: str, styles: Sequence[str]) -> str:
+    if "point" in styles:
+        return f"{example!r}, which may be a decimal or thousands. Pass --decimal-mark point or --decimal-mark comma"
+    return f"{example!r}, where day or month may come first. Pass --date-order dmy or --date-order mdy"

@@ -1,0 +1,169 @@
+"""Giving the columns of a grid their types.
+
+Types are chosen on the first rows and checked on every row as it is read. If a later cell breaks one, the read
+fails. The cells that do not fit then join the first rows as evidence, and the read is made again.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import TypeVar
+
+from miner.errors import InputError
+from miner.sql import identifier, literal
+from service.files import cells
+from service.files.cells import Spelling
+from service.files.choice import Choice, Chooser
+from service.files.options import ReadOptions
+from service.files.source import Grid, RepeatedHeader, Source, some
+from service.files.survey import misfits, survey
+from service.store.transaction import DatabaseError, Transaction
+
+T = TypeVar("T")
+
+SAMPLE_ROWS = 10_000
+_SAMPLE_CELLS = 200_000
+_LATE_VALUE = "roughmine: a late value breaks its type"
+_MOST_NOTICES = 5
+
+
+class Columns:
+    def __init__(self, tx: Transaction, grid: Grid, options: ReadOptions) -> None:
+        self.tx, self.grid, self.options = tx, grid, options
+        self.exact = {*options.text_among(grid.names), *grid.exact}
+        self.wanted = {name: (options.wanted or {}).get(name.lower()) for name in grid.names}
+        text = {*self.exact, *grid.text, *(name for name in grid.names if self.wanted[name] == "text")}
+        self.cells = {name: cells.without(identifier(name), options.missing) for name in grid.names}
+        self.open = {name: cell for name, cell in self.cells.items() if name not in text}
+        self.late: dict[str, set[str]] = defaultdict(set)
+        self.chooser = Chooser(grid, options)
+
+    def read(self, use: Callable[[Source], T]) -> T:
+        limit = max(100, min(SAMPLE_ROWS, _SAMPLE_CELLS // len(self.cells)))
+        sample = f"(FROM {self.grid.relation} LIMIT {limit})"
+        is_whole = self.tx.sql(f"SELECT count(*) FROM {sample}")[0][0] < limit
+        while True:
+            surveys = survey(self.tx, sample, self.open, self.late, self.chooser.spellings) if self.open else {}
+            choices = {name: Choice() for name in self.cells} | self.chooser.choose(surveys)
+            # Look at every row before refusing a column as ambiguous, or leaving one out as blank.
+            unsure = {
+                name: choice.rivals
+                for name, choice in choices.items()
+                if (choice.rivals and self._is_needed(name)) or (choice.is_empty and name in self.grid.unnamed)
+            }
+            if not is_whole and self._gather(unsure):
+                continue
+            try:
+                return use(self._source(choices, is_whole))
+            except DatabaseError as error:
+                if _LATE_VALUE not in error.detail:
+                    raise
+                self.tx.restart()
+                typed = {name: (c.spelling,) for name, c in choices.items() if c.spelling}
+                if not self._gather(typed | {name: () for name, c in choices.items() if c.is_empty}):
+                    raise
+
+    def _gather(self, spellings: Mapping[str, Sequence[Spelling]]) -> bool:
+        """Collect cells that lack one of their column's spellings, and tell whether any was new."""
+        tests = {}
+        for name, wanted in spellings.items():
+            cell = self.cells[name]
+            values = (_value(s, cell, f"TRY_CAST({cell} AS {s.type})", s.checked(cell)) for s in wanted)
+            lacks = " OR ".join(f"{value} IS NULL" for value in values) or "true"
+            tests[name] = f"CASE WHEN NOT ({lacks}) THEN NULL WHEN NOT {cells.is_missing(cell)} THEN {cell} END"
+        found = misfits(self.tx, self.grid.relation, tests) if tests else {}
+        if self.grid.may_repeat_header and any(name in odd for name, odd in found.items()):
+            raise RepeatedHeader
+        is_new = any(odd - self.late[name] for name, odd in found.items())
+        for name, odd in found.items():
+            self.late[name] |= odd
+        return is_new
+
+    def _is_needed(self, name: str) -> bool:
+        return self.options.wanted is None or self.wanted[name] is not None
+
+    def _source(self, choices: Mapping[str, Choice], is_whole: bool) -> Source:
+        """`is_whole` says that the choices rest on every row, so that none needs checking."""
+        blank = [name for name in self.grid.unnamed if choices[name].is_empty and not self.wanted[name]]
+        choices = {name: choice for name, choice in choices.items() if name not in blank}
+        types, parsers, casts = {}, {}, ["*"]
+        for i, (name, choice) in enumerate(choices.items()):
+            self._refuse_doubt(name, choice)
+            cell, spelling, late = self.cells[name], choice.spelling, literal(_LATE_VALUE)
+            types[name], parsers[name] = cells.TEXT, cells.as_text(cell)
+            if choice.is_empty and not is_whole:
+                parsers[name] = f"coalesce({cells.or_fail('NULL', cell, late)}, {parsers[name]})"
+            elif spelling:
+                if is_whole:
+                    value = spelling.parsed(cell)
+                else:
+                    # Cast in a query of its own, since DuckDB would repeat the work for each mention in a CASE.
+                    cast = identifier(f"roughmine cast {i}")
+                    casts += [f"TRY_CAST({cell} AS {spelling.type}) AS {cast}"] if spelling.usual else []
+                    value = _value(spelling, cell, cast, cells.or_fail(spelling.checked(cell), cell, late))
+                if self._respells_labels(name, spelling):
+                    parsers[name], choices[name] = f"CASE WHEN {value} IS NOT NULL THEN trim({cell}) END", Choice()
+                else:
+                    types[name], parsers[name] = spelling.type, value
+        relation = f"(SELECT {', '.join(casts)} FROM {self.grid.relation})"
+        notices = [*self.grid.notices, *self._notices(choices, blank)]
+        return Source(relation, types, parsers, notices, self.exact, has_cells=True)
+
+    def _refuse_doubt(self, name: str, choice: Choice) -> None:
+        if choice.doubt and self._is_needed(name):
+            raise InputError(f"Column {name!r} holds {choice.doubt}, or keep it as text with --text {name!r}.")
+        if choice.odd and self.wanted[name] not in (None, "boolean"):
+            raise InputError(
+                f"Column {name!r} must hold a {self.wanted[name]}, but it holds {some([choice.odd])}. "
+                "Mend that value, or name it with --missing."
+            )
+        excused = name.lower() in map(str.lower, self.options.excused)
+        if choice.odd and choice.is_stray and self.options.is_mined and not excused:
+            raise InputError(
+                f"Column {name!r} holds numbers or dates, but also {some([choice.odd])}. If that means missing, "
+                f"pass --missing {some([choice.odd])}. To keep the column as text, pass --text {name!r}."
+            )
+
+    def _respells_labels(self, name: str, spelling: Spelling) -> bool:
+        """Whether this is the decision column, with labels such as 1.0 and 1.50 that its type would spell otherwise.
+
+        A measurement keeps its type, so that the miner can tell as much.
+        """
+        is_label = name.lower() == (self.options.label or "").lower() and name not in self.grid.numbers
+        if not is_label or (spelling in cells.PLAIN and spelling.type in ("BIGINT", "DATE")):
+            return False
+        from miner.decision import is_continuous
+
+        is_fraction = "value <> floor(value)" if spelling.type == "DOUBLE" else "false"
+        [(respells, *figures)] = self.tx.sql(
+            f"""
+            SELECT bool_or(value::VARCHAR <> cell), count(DISTINCT value), sum(n)::BIGINT, bool_or({is_fraction})
+            FROM (
+                SELECT *, {spelling.checked("cell")} AS value
+                FROM (SELECT trim({self.cells[name]}) AS cell, count(*) AS n FROM {self.grid.relation} GROUP BY 1)
+            ) WHERE value IS NOT NULL
+            """
+        )
+        return bool(respells and (self.options.label_is_categorical or not is_continuous(*figures)))
+
+    def _notices(self, choices: Mapping[str, Choice], blank: Sequence[str]) -> Iterator[str]:
+        if blank:
+            yield f"Left out, as they have no name and no values: columns {some(blank)}."
+        readings, odd = defaultdict(list), []
+        for name, choice in choices.items():
+            if choice.reading and self._is_needed(name):
+                readings[choice.reading].append(name)
+            if choice.odd and self.options.wanted is None and name.lower() != (self.options.label or "").lower():
+                odd.append((name, some([choice.odd])))
+        for reading, names in readings.items():
+            option = "--date-order" if reading.startswith("dates") else "--decimal-mark"
+            yield f"Read as {reading}: {some(names)}. If that is wrong, pass {option} or --text."
+        for name, cell in odd[:_MOST_NOTICES]:
+            yield f"Column {name!r} is read as text, as it holds {cell}. If that means missing, pass --missing {cell}."
+        if odd[_MOST_NOTICES:]:
+            yield f"Read as text for a like reason: {some(name for name, _ in odd[_MOST_NOTICES:])}."
+
+
+def _value(spelling: Spelling, cell: str, cast: str, otherwise: str) -> str:
+    if not spelling.usual:
+        return otherwise
+    return f"CASE WHEN {spelling.usual.format(cell=cell, cast=cast)} THEN {cast} ELSE {otherwise} END"

@@ -1,0 +1,487 @@
+"""The readers, on a database in memory. `test_load.py` goes through the command."""
+
+import bz2
+import gzip
+import lzma
+import random
+import re
+import sqlite3
+import zipfile
+from contextlib import closing
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
+from pathlib import Path
+
+import polars as pl
+import pytest
+import xlsxwriter
+
+from miner.errors import InputError
+from service.files import columns, formats, sources, tidy
+from service.files.limits import MAX_CELL_BYTES, MAX_COLUMNS
+from service.files.options import FileOptions, ReadOptions
+from service.store.database import scratch_database
+
+SAMPLE = 100
+
+
+@dataclass
+class Table:
+    types: dict
+    rows: list
+    notices: str
+
+
+@pytest.fixture(scope="module")
+def database():
+    with scratch_database() as database:
+        yield database
+
+
+@pytest.fixture
+def read(database, monkeypatch):
+    """Reads a source, or `content` as the file of that name."""
+    monkeypatch.setattr(columns, "SAMPLE_ROWS", SAMPLE)
+
+    def read(content=None, source="t.csv", **options):
+        if content is not None:
+            Path(source).write_bytes(content if isinstance(content, bytes) else content.encode())
+        options = ReadOptions(**options)
+        with sources.as_file(source, options) as file, database.transaction() as tx:
+
+            def store(source):
+                tx.sql(f"CREATE OR REPLACE TABLE t AS {source.query}")
+                return source
+
+            stored = formats.read(tx, file.path, options, store)
+            notices = [*stored.notices, *tidy.tidy(tx, "t", stored)]
+            return Table(tx.columns("t"), tx.frame("FROM t").rows(), "\n".join(notices))
+
+    return read
+
+
+@pytest.fixture
+def column(read):
+    """Reads cells as one column of a file, and gives its type, its values and the notices."""
+
+    def column(*cells, separator=",", **options):
+        table = read(f"n{separator}v\n" + "".join(f'{i}{separator}"{c}"\n' for i, c in enumerate(cells)), **options)
+        return table.types["v"], [value for _, value in table.rows], table.notices
+
+    return column
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ("yes", "no"),
+        ("t", "f", "T"),
+        ("True", "False"),
+        ("01", "2"),
+        ("001.1", "250.0"),
+        ("+1", "-1"),
+        ("+4915112345678", "+1 555 123 456"),
+        ("1_000", "0x1F"),
+        ("NA", "EU"),
+        ("NA", "NA"),
+        ("123456789012345678901234567890", "1"),
+        ("9007199254740993", "0.5"),
+        ("2024-02-30", "2024-01-01"),
+        ("1.2.10", "1.3.11"),
+        ("10.0.0.1", "192.168.1.1"),
+        ("18-25", "26-35"),
+        ("$5", "\u20ac5"),
+        ("5%", "0.05"),
+        ("$5%", "$6%"),
+        ("1.5", "2,5"),
+        ("13/01/2024", "01/13/2024"),
+        ("#1", "'a'"),
+    ],
+)
+def test_text_stays_as_written(column, cells):
+    assert column(*cells)[:2] == ("VARCHAR", list(cells))
+
+
+@pytest.mark.parametrize(
+    ("cells", "type", "values"),
+    [
+        (("1", "", " ", "?", "NA", " -2 ", "#DIV/0!"), "BIGINT", [1, None, None, None, None, -2, None]),
+        (("1", ".5", "1e3", "NaN", "-inf", "Infinity"), "DOUBLE", [1, 0.5, 1000, None, -1e999, 1e999]),
+        (("9007199254740993", "1"), "BIGINT", [9007199254740993, 1]),
+        (("2024-12-31", "NA"), "DATE", [date(2024, 12, 31), None]),
+        (("2024-12-31T10:30", "2024-01-01"), "TIMESTAMP", [datetime(2024, 12, 31, 10, 30), datetime(2024, 1, 1)]),
+        (("2024-12-31 10:30+02:00",), "TIMESTAMP WITH TIME ZONE", [datetime.fromisoformat("2024-12-31T08:30Z")]),
+        (("9:30", "23:59:59.5"), "TIME", [time(9, 30), time(23, 59, 59, 500_000)]),
+        ((" red ", "?", " ", "\u00a0", "??"), "VARCHAR", ["red", None, None, None, "??"]),
+        (("", ""), "VARCHAR", [None, None]),
+    ],
+)
+@pytest.mark.parametrize("repeats", [1, SAMPLE], ids=["within the sample", "beyond the sample"])
+def test_plain_spellings_need_no_notice(column, cells, type, values, repeats):
+    assert column(*cells * repeats) == (type, values * repeats, "")
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (("1,5", "-1.234,50", "7", "NA"), [1.5, -1234.5, 7.0, None]),
+        (("1,234,567", "12"), [1_234_567, 12]),
+        (("1.234.567", "12"), [1_234_567, 12]),
+        (("1 200", "1\u202f200", "1'200"), [1200] * 3),
+        (("12,34,567.5",), [1_234_567.5]),
+        (("$1,200.50", "-$3", "$-4", "($5)", "6"), [1200.5, -3.0, -4.0, -5.0, 6.0]),
+        (("12,5 \u20ac", "3 \u20ac"), [12.5, 3.0]),
+        (("5%", "7.5 %"), [5.0, 7.5]),
+        (("\u22123", "4-", "+5"), [-3, -4, 5]),
+        (("31/12/2024", "1/2/24", "2024-03-04"), [date(2024, 12, 31), date(2024, 2, 1), date(2024, 3, 4)]),
+        (("12/31/2024", "1/2/99"), [date(2024, 12, 31), date(1999, 1, 2)]),
+        (("01.02.2024",), [date(2024, 2, 1)]),
+        (("2024/1/5", "5-Jan-24", "January 5, 2024", "5 JAN 2024"), [date(2024, 1, 5)] * 4),
+        (("12/31/2024 1:05 PM", "1/2/2024"), [datetime(2024, 12, 31, 13, 5), datetime(2024, 1, 2)]),
+    ],
+)
+def test_other_spellings_are_read_with_a_notice(column, cells, values):
+    _, found, notices = column(*cells)
+    assert list(map(repr, found)) == list(map(repr, values))
+    assert re.match("Read as .*: 'v'", notices)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_values_survive_any_locale(read, seed):
+    rng = random.Random(seed)
+    marks = str.maketrans(",.", rng.choice([",.", ".,", " ,", "'."]))
+    day = rng.choice(["%d/%m/%Y", "%m/%d/%Y", "%d.%m.%y", "%d %B %Y", "%b %d, %Y", "%Y/%m/%d", "%m-%d-%Y"])
+    rows = [
+        (
+            round(rng.gauss(0, 10 ** rng.randrange(7)), 2),
+            rng.randrange(10**5),
+            date(2000, 1, 1) + timedelta(rng.randrange(9999)),
+        )
+        for _ in range(2 * SAMPLE)
+    ]
+    lines = (f"{x:,.2f};{n:,}".translate(marks) + f";{when:{day}}\n" for x, n, when in rows)
+    assert read("x;n;when\n" + "".join(lines)).rows == rows
+
+
+@pytest.mark.parametrize(
+    ("cell", "separator", "option", "readings"),
+    [
+        ("1.200", ";", "decimal_mark", {"point": 1.2, "comma": 1200}),
+        ("1,200", "\t", "decimal_mark", {"point": 1200, "comma": 1.2}),
+        ("01/02/03", ",", "date_order", {"dmy": date(2003, 2, 1), "mdy": date(2003, 1, 2), "ymd": date(2001, 2, 3)}),
+    ],
+)
+def test_an_ambiguous_column_names_the_option_that_settles_it(column, cell, separator, option, readings):
+    with pytest.raises(InputError, match=f"'v' holds '{cell}'.* --{option.replace('_', '-')}"):
+        column(cell, separator=separator)
+    for choice, value in readings.items():
+        assert column(cell, separator=separator, **{option: choice})[1] == [value]
+    assert column(cell, separator=separator, text="V")[1] == [cell]
+
+
+def test_other_columns_settle_a_doubt(read, column):
+    assert read("a;b\n1.200;2,5\n").rows == [(1200, 2.5)]
+    assert read("a;b\n1.200;2.5\n") == Table({"a": "DOUBLE", "b": "DOUBLE"}, [(1.2, 2.5)], "")
+    assert read("a,b\n01/02/2024,12/31/2024\n").rows[0][0] == date(2024, 1, 2)
+    _, values, notices = column("1.200")
+    assert values == [1.2]
+    assert "--decimal-mark" in notices
+
+
+@pytest.mark.parametrize(
+    ("early", "late", "type", "values"),
+    [
+        ("1", "2.5", "DOUBLE", [1, 2.5]),
+        ("1", "2,5", "DOUBLE", [1, 2.5]),
+        ("1", "007", "VARCHAR", ["1", "007"]),
+        ("1.5", "007", "VARCHAR", ["1.5", "007"]),
+        ("1.50", "unknown", "VARCHAR", ["1.50", "unknown"]),
+        ("1", "9" * 25, "VARCHAR", ["1", "9" * 25]),
+        ("0.5", "9007199254740993", "VARCHAR", ["0.5", "9007199254740993"]),
+        ("2024-01-01", "2024-01-01 10:00", "TIMESTAMP", [datetime(2024, 1, 1), datetime(2024, 1, 1, 10)]),
+        ("01/02/2024", "01/13/2024", "DATE", [date(2024, 1, 2), date(2024, 1, 13)]),
+        ("$1", "\u20ac2", "VARCHAR", ["$1", "\u20ac2"]),
+        ("", "3", "BIGINT", [None, 3]),
+    ],
+)
+def test_a_late_row_counts_as_an_early_one_does(column, early, late, type, values):
+    assert column(*[early] * SAMPLE, late)[:2] == (type, [values[0]] * SAMPLE + [values[1]])
+    assert column(late, *[early] * SAMPLE)[:2] == (type, [values[1]] + [values[0]] * SAMPLE)
+
+
+def test_late_rows_in_several_columns(read):
+    table = read("a,b,c,d,\n" + "1,1,1,1,\n" * SAMPLE + "1.5,x,02,2,5\n")
+    assert list(table.types.values()) == ["DOUBLE", "VARCHAR", "VARCHAR", "BIGINT", "BIGINT"]
+    assert table.rows[-1] == (1.5, "x", "02", 2, 5)
+
+
+def test_a_stray_word_among_numbers(column):
+    cells = [*range(2 * SAMPLE), "Unknown"]
+    type, _, notices = column(*cells)
+    assert type == "VARCHAR"
+    assert "--missing 'Unknown'" in notices
+    with pytest.raises(InputError, match="--missing 'Unknown'"):
+        column(*cells, is_mined=True)
+    assert column(*cells, is_mined=True, missing="unknown") == ("BIGINT", [*cells[:-1], None], "")
+    assert column(*cells, is_mined=True, excused=("v",))[0] == "VARCHAR"
+    assert column(2, 3, 4, "5more", is_mined=True)[0] == "VARCHAR"
+
+
+def test_missing_and_text_apply_to_typed_files_too(read):
+    pl.DataFrame({"x": [-999.0, 2.5], "code": [1, 2], "w": ["n.d.", "a"]}).write_parquet("t.parquet")
+    assert read(source="t.parquet", missing=[-999, "n.d."], text="code").rows == [(None, "1", None), (2.5, "2", "a")]
+    with pytest.raises(InputError, match="The nearest is 'code'"):
+        read(source="t.parquet", text="cod")
+
+
+def test_words_merge_into_their_commonest_spelling(column):
+    cells = ["Yes", "yes ", "YES", "yes", "a", "A", "A1", "a1", "caf\u00e9", "cafe\u0301", "caf\u00e9"]
+    _, values, notices = column(*cells)
+    assert values == ["yes"] * 4 + ["a", "A", "A1", "a1"] + ["caf\u00e9"] * 3
+    assert "3 cells took the commonest spelling" in notices
+    assert column("no", "No")[1] == column("No", "no")[1]
+    assert column("AA", "Aa", "aa", text="v") == ("VARCHAR", ["AA", "Aa", "aa"], "")
+
+
+LAYOUTS = {
+    "byte-order mark": ('\ufeff"a",b,c\n1,"x, ""y""",p\n2,z,q\n', ""),
+    "CRLF": ('a,b,c\r\n1,"x, ""y""",p\r\n2,z,q', ""),
+    "CR": ('a,b,c\r1,"x, ""y""",p\r2,z,q\r', ""),
+    "mixed line ends": ('a,b,c\r\n1,"x, ""y""",p\n2,z,q\r\n', ""),
+    "semicolons": ('a;b;c\n1;"x, ""y""";p\n2;z;q\n', ""),
+    "tabs": ('a\tb\tc\n1\t"x, ""y"""\tp\n2\tz\tq\n', ""),
+    "bars": ('a|b|c\n1|"x, ""y"""|p\n2|z|q\n', ""),
+    "runs of spaces": (' a   b c\n 1  "x, ""y""" p \n 2\tz   q\n', ""),
+    "blank lines and spaces": ('\n\na, b ,c\n1,   "x, ""y""",p\n\n  \n2, z,q\n\n', ""),
+    "title": ('Sales in 2024\n\na,b,c\n1,"x, ""y""",p\n2,z,q\n', "1 row above the table: 'Sales in 2024'"),
+    "padded title": ('Sales,,\n,,\na,b,c\n1,"x, ""y""",p\n2,z,q\n', "'Sales'"),
+    "quoted title": ('"Sales,\nall"\na,b,c\n1,"x, ""y""",p\n2,z,q\n', "1 row above"),
+    "notes above": ('By,Ann,\nOn,2024-01-01,\n,,\na,b,c\n1,"x, ""y""",p\n2,z,q\n', "2 rows above"),
+    "separator line": ('sep=;\na;b;c\n1;"x, ""y""";p\n2;z;q\n', "above the table"),
+    "comments": ('# made by hand\na,b,c\n1,"x, ""y""",p\n# more\n2,z,q\n', "1 comment line"),
+    "empty rows": ('a,b,c\n,,\n1,"x, ""y""",p\n, ,\n2,z,q\n,,\n', "3 empty rows"),
+    "empty columns": (',a,b,,c,\n,1,"x, ""y""",,p,\n,2,z,,q,\n', "'c1', 'c4', 'c6'"),
+    "rows end in a separator": ('a,b,c\n1,"x, ""y""",p,\n2,z,q,\n', ""),
+    "the header ends in one": ('a,b,c,\n1,"x, ""y""",p\n2,z,q\n', ""),
+    "total": ('a,b,c\n1,"x, ""y""",p\n2,z,q\nTotal,,3\n', "below the table: 'Total 3'"),
+    "notes below": ('a,b,c\n1,"x, ""y""",p\n2,z,q\n\nSource: Ann\n', "'Source: Ann'"),
+    "joined files": ('a,b,c\n1,"x, ""y""",p\na,b,c\n2,z,q\n', "1 repeated header"),
+}
+
+
+@pytest.mark.parametrize("case", LAYOUTS)
+def test_layouts(read, case):
+    content, notice = LAYOUTS[case]
+    table = read(content)
+    assert (list(table.types), table.rows) == (["a", "b", "c"], [(1, 'x, "y"', "p"), (2, "z", "q")])
+    assert notice in table.notices if notice else not table.notices
+
+
+@pytest.mark.parametrize("late", ["Total,,9\n", "a,b,c\n1,x,2\n", "  \n", "# end\n"])
+def test_the_end_of_a_large_file_is_mended_too(read, late):
+    rows = 2 * MAX_CELL_BYTES // 1000
+    table = read("Title\n\na,b,c\n" + f"1,{'x' * 1000},2\n" * rows + late)
+    assert list(table.types.values()) == ["BIGINT", "VARCHAR", "BIGINT"]
+    assert len(table.rows) == rows + late.count("x")
+
+
+def test_data_is_not_taken_for_a_title_or_a_total(read):
+    assert len(read("loss,n\ntotal,1\npart,2\ntotal,3\n").rows) == 3
+    assert len(read("firm,n,ok\nShell,1,no\nTotal,2,yes\n").rows) == 2
+    assert len(read("firm,n\nShell,1\nTotal,2\n", keep_footer=True).rows) == 2
+    assert len(read("x,,\ny,1,2\nz,3,4\n", header=False).rows) == 3
+    assert list(read(",a,b\nr,x,y\ns,z,w\n").types) == ["c1", "a", "b"]
+    assert read("city\nNew York\nRome\nParis\n").rows == [("New York",), ("Rome",), ("Paris",)]
+    assert read("a,b\nc,d\n1,2\n", skip_rows=1).types == {"c": "BIGINT", "d": "BIGINT"}
+
+
+def test_row_numbers_as_r_writes_them(read):
+    assert read('"a" "b"\n"1" 5 "x y"\n"2" 6 z\n"3" 7 z\n').rows[0] == (1, 5, "x y")
+
+
+@pytest.mark.parametrize(("suffix", "module"), [("gz", gzip), ("bz2", bz2), ("xz", lzma)])
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+def test_compressions_and_encodings(read, suffix, module, encoding):
+    content = module.compress("a,b\n1,caf\u00e9\n".encode(encoding))
+    assert read(content, f"t.csv.{suffix}", encoding=encoding).rows == [(1, "caf\u00e9")]
+
+
+ARFF = """% a comment
+@RELATION 'the name'
+@attribute 'it\\'s x' NUMERIC % in metres
+@attribute grade{1, 2,'a, b'}
+@attribute size real
+@attribute day date "dd.MM.yyyy"
+@attribute gene {AA,Aa}
+@data
+"""
+
+
+def test_arff_keeps_its_declared_types(read):
+    rows = "+07, 2, 3, 01.02.2024, AA % fine\n?,'a, b',1e3,?,\"Aa\"\n{0 5, 3 '02.01.2024'}\n{ 1 ?,3 ? }\n"
+    table = read(ARFF + rows, "t.arff")
+    assert table.types == {"it's x": "BIGINT", "grade": "VARCHAR", "size": "DOUBLE", "day": "DATE", "gene": "VARCHAR"}
+    assert table.rows == [
+        (7, "2", 3, date(2024, 2, 1), "AA"),
+        (None, "a, b", 1000, None, "Aa"),
+        (5, "1", 0, date(2024, 1, 2), "AA"),
+        (0, None, 0, None, "AA"),
+    ]
+
+
+def test_keel(read):
+    header = "@relation r\n@attribute x real[0.0, 9.0]\n@attribute n integer [0,5]\n@attribute y {0, 1}\n"
+    table = read(header + "@inputs x, n\n@outputs y\n@data\n1.200, 2, 0\n<null>, 3, 1\n", "t.dat")
+    assert (table.rows, table.notices) == ([(1.2, 2, "0"), (None, 3, "1")], "")
+
+
+@pytest.mark.parametrize("name", ["t.jsonl", "t.txt"])
+def test_json_lines(read, name):
+    first = '\ufeff{"x": 1.234, "code": "01", "day": "2024-01-02", "more": {"a": [1]}}\n\n'
+    table = read(first + '{"x": 2}\n' * 30_000 + '{"rare": true, "x": null, "x_1": 1}\n', name)
+    assert table.rows[0] == (1.234, "01", date(2024, 1, 2), '{"a":[1]}', None, None)
+    assert (table.rows[-1], table.notices) == ((None, None, None, None, "true", 1), "")
+
+
+def workbook(**sheets):
+    with xlsxwriter.Workbook("t.xlsx", {"default_date_format": "dd/mm/yyyy"}) as book:
+        for name, rows in sheets.items():
+            sheet = book.add_worksheet(name)
+            for i, row in enumerate(rows):
+                sheet.write_row(i + 1, 1, row)
+    return "t.xlsx"
+
+
+def test_workbooks(read):
+    rows = [("01", 1.234, date(2024, 2, 1), 10**15), ("02", 2.0, date(2024, 3, 1), 3)]
+    table = [["Sales"], [], ["code", "x", "day", "n"], *rows, ["Total", 3.234]]
+    file = workbook(Cover=[["Read me"]], Data=table, Other=[["a", "b"], [1, "2,5"]])
+    found = read(source=file)
+    assert (list(found.types), found.rows) == (["code", "x", "day", "n"], rows)
+    assert "Read the sheet 'Data', and not 'Cover', 'Other'" in found.notices
+    assert read(source=file, decimal_mark="comma").rows == rows
+    assert read(source=file, sheet="other").rows == read(source=file, sheet=3).rows == [(1, 2.5)]
+    with pytest.raises(InputError, match=r"no sheet 'x'. Its sheets are 'Cover', 'Data', 'Other'"):
+        read(source=file, sheet="x")
+
+
+def test_a_small_workbook_that_unpacks_to_a_huge_one_is_refused(read):
+    with zipfile.ZipFile("t.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("xl/sharedStrings.xml", b" " * 60_000_000)
+    with pytest.raises(InputError, match="unpacks to more"):
+        read(source="t.xlsx")
+    with xlsxwriter.Workbook("t.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write("A1", "a")
+        sheet.write("XFD1048576", "b")
+    with pytest.raises(InputError, match="unpacks to more"):
+        read(source="t.xlsx")
+
+
+BAD_FILES = {
+    "short row": ("t.csv", b"a,b\n1,2\n3\n", "Line 3 of t.csv has fewer cells"),
+    "short rows": ("t.csv", b"a,b,c\n1,2\n3,4\n", "Line 2 of t.csv has fewer cells"),
+    "late long row": ("t.csv", b"a,b\n" + b"1,2\n" * 3000 + b"3,4,5\n", "Line 3002 of t.csv has more"),
+    "open quote": ("t.csv", b'a,b\n1,"x\n2,y\n', "Line 2 of t.csv has a stray quote"),
+    "empty": ("t.csv", b"", "is empty"),
+    "only separators": ("t.csv", b",,\n,,\n", "no values"),
+    "binary": ("t.csv", bytes(range(128)), "not UTF-8"),
+    "latin-1": ("t.csv", b"a,b\n1,caf\xe9\n", "--encoding"),
+    "late latin-1": ("t.csv", b"a,b\n" + (b"1," + b"x" * 1000 + b"\n") * 3000 + b"1,caf\xe9\n", "--encoding"),
+    "utf-16": ("t.csv", "a,b\n1,2\n".encode("utf-16"), "--encoding"),
+    "cut gzip": ("t.csv.gz", gzip.compress(b"a,b\n" + b"1,2\n" * 1000)[:-12], "gzip"),
+    "late cut gzip": ("t.csv.gz", gzip.compress(b"a,b\n" + (b"1," + b"x" * 1000 + b"\n") * 9000)[:-2000], "gzip"),
+    "giant line": ("t.csv", b"x" * (MAX_CELL_BYTES + 1), "Line 1 of t.csv is longer than the limit of 2 MB"),
+    "giant cell": ("t.csv", b"a,b\n1,2\n3," + b"x" * 2 * MAX_CELL_BYTES, "Line 3 of t.csv is longer"),
+    "giant quote": ("t.csv", b'a,b\n1,2\n3,"' + (b"x" * 999 + b"\n") * 2100 + b'"\n', "line 3 of t.csv is longer"),
+    "giant JSON value": ("t.jsonl", b'{"a": "' + b"x" * (MAX_CELL_BYTES + 1) + b'"}', "column 'a' is longer"),
+    "too wide": ("t.csv", b"a," * MAX_COLUMNS + b"a\n", "the limit is 30,000"),
+    "not parquet": ("t.parquet", b"a,b\n1,2\n", "Parquet"),
+    "not a workbook": ("t.xlsx", b"PK", "not a whole workbook"),
+    "archive": ("t.zip", b"PK", "Unpack"),
+    "bad JSON": ("t.jsonl", b'{"a": 1}\n{"a": x}\n{"a": 1}\n', "Row 2 of t.jsonl"),
+    "JSON keys in two cases": ("t.jsonl", b'{"a": 1}\n{"A": 2}\n', "two letter cases"),
+    "not ARFF": ("t.arff", b"a,b\n1,2\n", "Line 1 of t.arff"),
+    "ARFF word": ("t.arff", ARFF.encode() + b"x,1,1,?,AA", "Line 9 of t.arff has 'x' for"),
+    "ARFF short row": ("t.arff", ARFF.encode() + b"1,1", "2 values for 5"),
+    "ARFF weight": ("t.arff", ARFF.encode() + b"1,1,1,?,AA,{2}", "weight"),
+    "ARFF position": ("t.arff", ARFF.encode() + b"{5 1}", "positions below 5"),
+}
+
+
+@pytest.mark.parametrize("case", BAD_FILES)
+def test_a_bad_file_is_refused_with_its_cause(read, case):
+    name, content, cause = BAD_FILES[case]
+    with pytest.raises(InputError, match=re.escape(cause)):
+        read(content, name)
+
+
+def test_a_giant_value_in_parquet_is_refused(read):
+    pl.DataFrame({"a": ["x" * 3 * MAX_CELL_BYTES]}).write_parquet("t.parquet")
+    with pytest.raises(InputError, match=r"column 'a' of t\.parquet is longer"):
+        read(source="t.parquet")
+
+
+@pytest.mark.parametrize(
+    "options", [{"encoding": "x"}, {"encoding": "zip"}, {"separator": "ab"}, {"skip_rows": -1}, {"date_order": "d"}]
+)
+def test_a_bad_option_is_refused(options):
+    with pytest.raises(InputError, match="--" + next(iter(options)).replace("_", "-")):
+        FileOptions(**options)
+
+
+def test_a_glob_types_its_columns_over_all_files(read, write):
+    write("in/sales_1.csv", "a,b", "1,1.50")
+    write("in/sales_2.csv", "Title", "B;a", "x;2,5")
+    table = read(source="in/sales_*.csv")
+    assert table.rows == [(1.0, "1.50"), (2.5, "x")]
+    assert "sales_2.csv: Left out 1 row above" in table.notices
+    with sources.as_file("in/sales_*.csv", FileOptions()) as before:
+        assert before.name == "sales.parquet"
+    write("in/sales_3.csv", "a,b", "1,2")
+    with sources.as_file("in/sales_*.csv", FileOptions()) as after:
+        assert (after.origin, after.version != before.version) == (before.origin, True)
+    write("in/sales_4.csv", "a,c", "1,2")
+    with pytest.raises(InputError, match=r"sales_4\.csv has 'b', 'c'"):
+        read(source="in/sales_*.csv")
+
+
+def test_a_database_url(read, monkeypatch):
+    monkeypatch.setattr("service.files.gathering._BATCH_CELLS", 4)
+    with closing(sqlite3.connect("s.sqlite")) as other, other:
+        other.execute("CREATE TABLE loans (n INTEGER, code TEXT, day DATE, x)")
+        other.execute("INSERT INTO loans VALUES (NULL, '01', '2024-01-02', 1), (2, '2', NULL, 2.5)")
+        other.execute("CREATE VIEW few AS SELECT n FROM loans WHERE n > 1")
+    url = "sqlite:///s.sqlite"
+    assert read(source=url, source_table="LOANS").rows == [(None, "01", date(2024, 1, 2), 1), (2, "2", None, 2.5)]
+    assert read(source=url, source_table="few").rows == [(2,)]
+    for source, table, cause in [
+        (url, None, "--source-table: few, loans"),
+        (url, "loan", "The nearest is 'loans'"),
+        ("sqlite:///absent.sqlite", None, "no file"),
+        ("nosuch://user:secret@host/db", None, "not a kind of database"),
+    ]:
+        with pytest.raises(InputError, match=cause) as refusal:
+            read(source=source, source_table=table)
+        assert "secret" not in str(refusal.value)
+    assert not Path("absent.sqlite").exists()
+
+
+def test_another_duckdb_file(read, plain):
+    plain("CREATE TABLE a AS SELECT 1.50 AS x; CREATE SCHEMA s; CREATE VIEW s.v AS SELECT x + 1 FROM a", "o.duckdb")
+    content = Path("o.duckdb").read_bytes()
+    assert read(source="o.duckdb", source_table="a").types == {"x": "DECIMAL(3,2)"}
+    assert read(source="o.duckdb", source_table="s.v").rows == [(2.5,)]
+    assert Path("o.duckdb").read_bytes() == content
+
+
+def test_what_is_not_a_stored_table(write):
+    write("a1.csv", "a")
+    assert all(map(sources.is_external, ["a1.csv", "a*.csv", "-", "sqlite:///x", Path("absent"), pl.DataFrame()]))
+    assert not any(map(sources.is_external, ["a1", "b*", "x" * 5000]))
+
+
+@pytest.mark.parametrize(("source", "cause"), [(".", "is a folder"), ("b*.csv", "no file"), (object(), "not a table")])
+def test_a_bad_source_is_refused(read, source, cause):
+    with pytest.raises(InputError, match=cause):
+        read(source=source)
