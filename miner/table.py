@@ -94,7 +94,7 @@ def with_decision(
         labels=labels,
         set_aside=set_aside | dict.fromkeys(options.ignore, "ignored"),
         row_filter="TRUE",
-        notices=tuple(_set_aside_notices(set_aside)),
+        notices=tuple(set_aside_notices(set_aside)),
     )
 
 
@@ -144,7 +144,7 @@ def listing(names: list[str], most: int = 8) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
-def _set_aside_notices(set_aside: dict[str, str]) -> list[str]:
+def set_aside_notices(set_aside: dict[str, str]) -> list[str]:
     notices = []
     for role, reason in SET_ASIDE.items():
         if names := [name for name, found in set_aside.items() if found == role]:

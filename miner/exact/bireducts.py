@@ -130,9 +130,10 @@ def _allowed(epsilon: float, blocks: Blocks) -> int:
 
 
 def _beating_chance(search: ReductSearch, rng: np.random.Generator) -> Attributes:
-    """An approximate reduct among a random half of the attributes, or among all if that half tells nothing."""
-    half = rng.permutation(len(search.everything)) % 2 == 0
-    taken = search.extend([], half, search.bar, pairs=True)
+    """An approximate reduct among random attributes, a third of them or more, or among all if those tell nothing."""
+    n = len(search.everything)
+    some = rng.permutation(n) < rng.integers(n // 3, n + 1)
+    taken = search.extend([], some, search.bar, pairs=True)
     return tuple(sorted(search.drop_redundant(taken) if taken else search.best.attributes))
 
 

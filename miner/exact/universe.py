@@ -22,7 +22,16 @@ from miner.results import Progress
 from miner.results.reduction import ATTRIBUTE_COLUMNS, CUT_COLUMNS
 from miner.roles import Attribute
 from miner.sampling import shuffled
-from miner.table import DecisionTable, check_names, computed, decided_places, listing, read_table, with_decision
+from miner.table import (
+    DecisionTable,
+    check_names,
+    computed,
+    decided_places,
+    listing,
+    read_table,
+    set_aside_notices,
+    with_decision,
+)
 from miner.values import family, to_stored, to_text
 
 FEW_VALUES = 12
@@ -90,6 +99,10 @@ def read_universe(
     """The attributes with these `names`, or all. Cuts are those of the main job, whichever attributes are wanted."""
     progress("Coding columns", 0.02)
     wanted = [a for a in table.attributes if not names or a.name in names]
+    if names:
+        named = {name: role for name, role in table.set_aside.items() if name in names}
+        others = [notice for notice in table.notices if notice not in set_aside_notices(table.set_aside)]
+        table = replace(table, notices=(*others, *set_aside_notices(named)))
     cells = table.n_rows * len(wanted)
     if options.discretiser == "density":
         wanted = each(lambda attribute: _uncut_if_few(attribute, table.frame[attribute.name]), wanted, cells)

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from miner.columns import as_frame
+from miner.conditions import words
 from miner.dependency import as_written
 from miner.display import Displayed
 from miner.errors import InputError
@@ -29,6 +30,8 @@ from miner.results import Progress
 from miner.rules.bitsets import pack
 from miner.ruleset import RuleSet
 from miner.table import listing
+
+_EXAMPLES = 5
 
 _FORMULAS = pl.Schema(
     {
@@ -67,6 +70,7 @@ class Check(Displayed):
 
     - `formulas`: the grade of each formula, goal, rule and consequence, which is its `origin`.
     - `rows`: those that violate a typed formula, or at which it is below theta. `row` is the position in the frame.
+    - `examples`: a few of each formula's `rows`, the least true first, with the `text` of the values that it reads.
     - `proofs`: the steps that lead to each consequence, and from the denial of a `proved` goal to FALSE.
     - `pairs`: rules that contradict, subsume or cover each other, with their rows in `pair_rows`.
 
@@ -81,6 +85,7 @@ class Check(Displayed):
     partial: bool
     formulas: pl.DataFrame
     rows: pl.DataFrame
+    examples: pl.DataFrame
     proofs: pl.DataFrame
     pairs: pl.DataFrame
     pair_rows: pl.DataFrame
@@ -138,6 +143,7 @@ def check(frame: pl.DataFrame, progress: Progress | None = None, model: RuleSet 
         partial=bool(cut_short or derived.cut_short),
         formulas=pl.DataFrame(grades, _FORMULAS, orient="row"),
         rows=pl.concat([_ROWS.to_frame(), *rows]),
+        examples=_examples(frame, stated, rows),
         proofs=pl.DataFrame([line for pair in sorted(proofs.items()) for line in _lines(*pair)], _STEPS, orient="row"),
         pairs=pairs,
         pair_rows=pair_rows.with_columns(row=target.places.gather(pair_rows["row"])),
@@ -194,6 +200,17 @@ def _breaking(formula_id: int, formula: Formula, truth: Truth, theta: Fraction, 
     values = truth.of(formula).take(truth.blocks.of_row[rows]).round(12)
     columns = np.full(len(rows), formula_id), target.places.gather(rows), values, violates[rows], below[rows]
     return pl.DataFrame(dict(zip(_ROWS, columns, strict=True)), _ROWS)
+
+
+def _examples(frame: pl.DataFrame, stated: Sequence[Statement], breaking: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    examples = []
+    for statement, rows in zip(stated, breaking, strict=False):
+        columns = [frame[name] for name in dict.fromkeys(x.atom.attribute for x in literals(statement.formula))]
+        rows = rows.filter("violates") if rows["violates"].any() else rows
+        for formula_id, row, truth, *_ in rows.bottom_k(_EXAMPLES, by=["truth", "row"]).rows():
+            values = (f"{c.name} IS NULL" if c[row] is None else f"{c.name} = {words(c[row])}" for c in columns)
+            examples.append((formula_id, truth, ", ".join(values)))
+    return pl.DataFrame(sorted(set(examples)), {"formula_id": int, "truth": float, "text": str}, orient="row")
 
 
 def _lines(formula_id: int, last: Step) -> list[tuple[Any, ...]]:

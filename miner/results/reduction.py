@@ -58,3 +58,10 @@ class Reducts(Displayed):
     @property
     def gamma(self) -> float:
         return self.found[0].gamma if self.table_gamma is None else self.table_gamma
+
+    def reducts_frame(self) -> pl.DataFrame:
+        """The reducts with the columns of `mining.found_reducts`."""
+        rows = [(place, r.kind, r.attributes, r.gamma) for place, r in enumerate(self.found, 1)]
+        schema = {"reduct_id": pl.Int64(), "kind": pl.String(), "attributes": pl.List(pl.String), "gamma": pl.Float64()}
+        core = pl.lit(self.core, pl.List(pl.String))
+        return pl.DataFrame(rows, schema, orient="row").with_columns(beta=self.beta, core=core, partial=self.partial)

@@ -86,7 +86,7 @@ def test_a_threshold_between_the_cuts_is_still_sharp():
     ("formula", "rows"),
     [
         ("age < 17", [0]),
-        ("age<=17", [0, 1]),
+        ("AGE<=17", [0, 1]),
         ("17 < age", [2]),
         ("15 < age <= 30", [1, 2]),
         ("30 > age >= 15", [0, 1]),
