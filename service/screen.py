@@ -1,6 +1,7 @@
 """What each command prints for people. Every function takes the value that `--json` would print."""
 
 import json
+import math
 import re
 import textwrap
 from collections.abc import Iterable, Sequence
@@ -80,10 +81,25 @@ def show_mining(run: Value) -> None:
     _best_reduct(page, run)
     if estimate := run["estimate"]:
         page.heading(f"Accuracy on unseen rows: {estimate['accuracy']:.1%}")
-        page.paragraph(f"{_baseline(estimate)} Estimated by {estimate['method']}.", indent=2)
+        baseline = f"The baseline, always answering the majority class, scores {estimate['baseline']:.1%}."
+        page.paragraph(f"{baseline} Estimated by {estimate['method']}.", indent=2)
+        page.paragraph(beyond_accuracy(estimate), indent=2)
     else:
         page.heading("Accuracy on unseen rows: unknown")
         page.paragraph("The table is too small to leave rows out for a test.", indent=2)
+
+
+def beyond_accuracy(scores: Value) -> str:
+    """What accuracy does not tell of a run that abstains, or whose errors differ in cost."""
+    sentences = []
+    if scores["abstained"]:
+        sentences.append(f"{scores['abstained'] / scores['rows']:.1%} of rows get no prediction.")
+        if scores["decided_accuracy"] is not None:
+            sentences.append(f"Of the others, {scores['decided_accuracy']:.1%} are right.")
+    if not math.isclose(scores["cost"], 1 - scores["accuracy"], abs_tol=1e-9):
+        cost, constant = scores["cost"], scores["baseline_cost"]
+        sentences.append(f"The mean cost is {cost:.4g} a row, against {constant:.4g} for the best constant answer.")
+    return " ".join(sentences)
 
 
 def show_run(run: Value) -> None:
@@ -179,31 +195,15 @@ def show_reducts(reduction: Value) -> None:
     _best_reduct(page, reduction)
 
 
-def _baseline(scores: Value) -> str:
-    return f"The baseline, always answering the majority class, scores {scores['baseline']:.1%}."
-
-
-def show_evaluation(scores: Value) -> None:
-    page = Page()
-    page.paragraph(f"Accuracy on unseen rows: {scores['accuracy']:.1%}", "bold")
-    folds = ", ".join(f"{accuracy:.1%}" for accuracy in scores["fold_accuracies"])
-    for sentence in (
-        _baseline(scores),
-        f"{scores['folds']} folds of {count(scores['rows'], 'row')}: {folds}.",
-        f"On average, {scores['rules']:.1f} deciding rules with {scores['conditions']:.1f} conditions.",
-    ):
-        page.paragraph(sentence, indent=2)
-
-
 def show_rows(rows: Sequence[Value]) -> None:
     page = Page()
     if rows:
         numeric = [all(type(row[name]) in (int, float, type(None)) for row in rows) for name in rows[0]]
-        page.table(list(rows[0]), ([_cell(value) for value in row.values()] for row in rows), numeric)
+        page.table(list(rows[0]), ([cell(value) for value in row.values()] for row in rows), numeric)
     page.line(f"({count(len(rows), 'row')})", "dim")
 
 
-def _cell(value: Any) -> str:
+def cell(value: Any) -> str:
     if value is None:
         return "NULL"
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
@@ -212,9 +212,3 @@ def _cell(value: Any) -> str:
 def show_prediction(done: Value) -> None:
     place = done["out"] or f"table {done['into']}"
     Page().line(f"Wrote {count(done['rows'], 'row')} to {place}, predicted by run {done['run_id']}.")
-
-
-def show_export(exported: Value) -> None:
-    """Exactly the export, except that a terminal gets its control characters spelt out."""
-    content = exported["content"]
-    print("\n".join(map(printable, content.split("\n"))) if console().is_terminal else content)

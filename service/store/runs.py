@@ -11,7 +11,6 @@ from service.json_values import jsonable
 from service.store import migrate, schema, tables
 from service.store.database import Database
 from service.store.transaction import DatabaseError, Row, Transaction
-from service.verbs.outputs import Export
 from service.verbs.runs import Rules
 
 if TYPE_CHECKING:
@@ -54,15 +53,6 @@ def parts(mining: "Mining") -> Row:
 
 def show(call: Call, request: Rules) -> Row:
     return {name: value for name, value in current(call, request.run).items() if name != "model"}
-
-
-def export(call: Call, request: Export) -> Row:
-    from miner.ruleset import RuleSet
-    from service import exports
-
-    run = current(call, request.run, must_be_sole=True)
-    content = exports.FORMATS[request.format](RuleSet.from_json(run["model"]), run["rules"])
-    return {"run_id": run["run_id"], "format": request.format, "content": content}
 
 
 def current(call: Call, wanted: int | str | None, *, must_be_sole: bool = False) -> Row:

@@ -1,0 +1,144 @@
+"""What a report needs from a run's table. DuckDB counts it, so the table may be of any size."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from miner.columns import type_of
+from miner.conditions import Condition
+from miner.kernels import Array
+from miner.ruleset import RuleSet
+from miner.sql import DUCKDB, identifier, literal
+from miner.values import MOMENTS, NUMBERS, from_text
+from service.store import tables
+from service.store.drift import class_sql
+from service.store.transaction import Row, Transaction
+
+CELLS = 240
+MOST_VALUES = 12
+
+
+@dataclass(frozen=True)
+class Spread:
+    """`counts[class, place]` of one column. A place is a cell of an even grid, or else one of the `values`.
+
+    `places` are numbers on the scale of `mining.cuts`, and are empty for categories.
+    `missing` counts each class's rows without a value, and `others` those with a value that has no place.
+    """
+
+    places: list[float]
+    values: list[str]
+    counts: Array
+    missing: Array
+    others: Array
+
+
+class Counter:
+    """Counts, by class, the rows of a run's table that pass its filter."""
+
+    def __init__(self, tx: Transaction, run: Row, model: RuleSet) -> None:
+        self._tx, self._model = tx, model
+        table = tables.qualified(run["table_name"])
+        self._rows = f"FROM {table} WHERE {run['row_filter']}"
+        self.types = {n: type_of(t) or "text" for n, t in tables.frame(tx, f"(FROM {table} LIMIT 0)").schema.items()}
+        self._categorical = run["options"].get("categorical", ())
+        actual = class_sql(model, tx.columns(table)[model.target], is_binned=bool(run["options"].get("target_bins")))
+        tests = (f"{actual} = {DUCKDB.operand(label, model.target_type)}" for label in model.classes)
+        self._label = _first_of(tests, "NULL")
+
+    def decided(self) -> dict[int | None, tuple[int, int]]:
+        """For each rule, and None for no rule, how many rows it decides and how many of them rightly."""
+        model, decided = self._model, {}
+        labels = {None: model.default} | {i: rule.label for i, rule in enumerate(model.deciding, 1)}
+        for rule_id, counts in self._by_class(model.rule_id_sql()).items():
+            decided[rule_id] = (int(counts.sum()), int(counts[labels[rule_id]]))
+        return decided
+
+    def regions(self, attributes: Sequence[str], cuts: Sequence[Row], beta: float) -> Array:
+        """[class, 3]: its rows in its own positive region, in the boundary, and in another class's positive region."""
+        keys = [
+            self._granule_sql(name, [cut["text"] for cut in cuts if cut["attribute"] == name]) for name in attributes
+        ]
+        error = Fraction(str(beta)).limit_denominator(10**9)
+        query = f"""
+            WITH cells(granule, label, n) AS (
+                SELECT row({", ".join(keys) or 0}), {self._label}, count(*) {self._rows} GROUP BY ALL
+            ), judged AS (
+                SELECT label, n, sum(n) OVER same AS size, max(n) OVER same AS most,
+                    (size - most) * {error.denominator} <= size * {error.numerator} AS positive
+                FROM cells WHERE label IS NOT NULL WINDOW same AS (PARTITION BY granule)
+            )
+            SELECT label, CASE WHEN NOT positive THEN 1 WHEN n = most THEN 0 ELSE 2 END, sum(n) FROM judged GROUP BY ALL
+        """
+        regions = np.zeros((len(self._model.classes), 3), np.int64)
+        for label, region, rows in self._tx.sql(query):
+            regions[label, region] = rows
+        return regions
+
+    def spread(self, name: str, marks: Sequence[float]) -> Spread:
+        """How the classes spread over a column. A grid reaches past the `marks`, but leaves out the far tails."""
+        if not self._is_ordered(name):
+            return self._spread_of_values(name)
+        column = identifier(name)
+        number = f"CAST({column} AS DOUBLE)" if self.types[name] in NUMBERS else f"epoch({column})"
+        [(least, most, tails, distinct)] = self._tx.sql(
+            "SELECT min(x), max(x), approx_quantile(x, [0.005, 0.995]), approx_count_distinct(x) "
+            f"FROM (SELECT {number} AS x {self._rows}) WHERE isfinite(x)"
+        )
+        if distinct <= MOST_VALUES or not 0 < most - least < np.inf:
+            return self._spread_of_values(name, number)
+        low, high = min(tails[0], *marks, most), max(tails[1], *marks, least)
+        margin = (high - low or most - least) / 20
+        low, high = max(low - margin, least), min(high + margin, most)
+        width = (high - low) / (CELLS - 1)
+        cell = f"least(greatest(round(({number} - {literal(low)}) / {literal(width)}), -1), {CELLS})"
+        found = self._by_class(f"CASE WHEN NOT {self._missing(name)} THEN CAST({cell} AS INTEGER) END")
+        counts = self._stacked([found.get(i) for i in (*range(CELLS), -1, CELLS, None)])
+        places = np.linspace(low, high, CELLS).tolist()
+        return Spread(places, [], counts[:, :CELLS], counts[:, -1], counts[:, CELLS:-1].sum(axis=1))
+
+    def _spread_of_values(self, name: str, number: str | None = None) -> Spread:
+        """The commonest values: in order of their `number` if they have one."""
+        text = f"CASE WHEN NOT {self._missing(name)} THEN CAST({identifier(name)} AS VARCHAR) END"
+        kept = self._tx.sql(
+            f"SELECT {text}, min({number or 0}) {self._rows} AND NOT {self._missing(name)} "
+            f"GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT {MOST_VALUES * (2 if number else 1)}"
+        )
+        kept.sort(key=lambda pair: pair[1])
+        values = [value for value, _ in kept]
+        tests = [*(f"{text} = {literal(value)}" for value in values), self._missing(name)]
+        found = self._by_class(_first_of(tests, "NULL"))
+        counts = self._stacked([found.get(i) for i in (*range(len(tests)), None)])
+        return Spread([at for _, at in kept if number], values, counts[:, :-2], counts[:, -2], counts[:, -1])
+
+    def _by_class(self, key: str) -> dict[Any, Array]:
+        found: dict[Any, Array] = {}
+        for value, label, rows in self._tx.sql(f"SELECT {key}, {self._label}, count(*) {self._rows} GROUP BY 1, 2"):
+            if label is not None:
+                found.setdefault(value, np.zeros(len(self._model.classes), np.int64))[label] = rows
+        return found
+
+    def _stacked(self, columns: Sequence[Array | None]) -> Array:
+        return np.column_stack([np.zeros(len(self._model.classes), np.int64) if c is None else c for c in columns])
+
+    def _is_ordered(self, name: str) -> bool:
+        return self.types[name] in NUMBERS + MOMENTS and name not in self._categorical
+
+    def _missing(self, name: str) -> str:
+        return f"({Condition(name, self.types[name], 'is null').sql()})"
+
+    def _granule_sql(self, name: str, cuts: Sequence[str]) -> str:
+        type, code = self.types[name], identifier(name)
+        if self._is_ordered(name):
+            below = (Condition.interval(name, type, None, from_text(cut, type)).sql() for cut in cuts)
+            code = _first_of(below, str(len(cuts)))
+        return f"CASE WHEN NOT {self._missing(name)} THEN {code} END"
+
+
+def _first_of(tests: Iterable[str], otherwise: str) -> str:
+    """SQL for the index of the first test that holds."""
+    arms = " ".join(f"WHEN {test} THEN {i}" for i, test in enumerate(tests))
+    return f"CASE {arms} ELSE {otherwise} END" if arms else otherwise

@@ -1,0 +1,246 @@
+"""Exports predict what the library predicts, in the real DuckDB, SQLite, PostgreSQL and PMML scorer."""
+
+import json
+import os
+import random
+import shutil
+import sqlite3
+import subprocess
+import sys
+import tempfile
+from contextlib import closing
+from dataclasses import replace
+from datetime import UTC, date, datetime, time
+from decimal import Decimal
+from pathlib import Path
+
+import duckdb
+import polars as pl
+import pytest
+
+from miner.columns import type_of
+from miner.conditions import Condition
+from miner.errors import InputError
+from miner.predictors import ABSTAIN
+from miner.ruleset import Rule, RuleSet
+from miner.sql import DIALECTS, identifier
+from miner.values import to_text
+from service.exports.pmml import as_pmml
+
+NAN, INF = float("nan"), float("inf")
+# Each column's type in Polars, PostgreSQL and SQLite, and the values that both its rows and its conditions take.
+COLUMNS = {
+    'x "quoted" `too`': (pl.Float64, "float8", "REAL", [-INF, -1e-7, 0.1, 0.30000000000000004, 31.0, 1e22, INF]),
+    "single": (pl.Float32, "real", "REAL", [0.1, 0.7, 1.5]),
+    "select": (pl.Int64, "bigint", "INTEGER", [-3, 0, 18, 65, 2**40]),
+    "price": (pl.Decimal(9, 2), "numeric(9, 2)", "NUMERIC", [Decimal("0.10"), Decimal("19.99"), Decimal("20.00")]),
+    "<script>": (pl.String, "text", "TEXT", ["it's", '"', "a\\", "=1+1", "x; --", " pad ", "two\nlines", "é€", "%s"]),
+    "=flag": (pl.Boolean, "boolean", "INTEGER", [False, True]),
+    "day": (pl.Date, "date", "TEXT", [date(1969, 12, 31), date(2024, 2, 29), date(2024, 3, 1)]),
+    "at": (pl.Datetime("us"), "timestamp", "TEXT", [datetime(2024, 1, 1), datetime(2024, 1, 1, 9, 30, 0, 500_000)]),
+    "zoned": (pl.Datetime("us", "UTC"), "timestamptz", "TEXT", [datetime(2024, 1, 1, h, tzinfo=UTC) for h in (0, 9)]),
+    "clock": (pl.Time, "time", "TEXT", [time(0), time(9, 30), time(23, 59, 59)]),
+}
+CLASSES = ("=SUM(A1)", "O'Neil", '<b>"no"</b>')
+
+
+def random_rows(rng):
+    def cells(dtype, values):
+        return rng.choices([*values, None, *([NAN] if dtype in (pl.Float32, pl.Float64) else [])], k=200)
+
+    return pl.DataFrame(pl.Series(name, cells(dtype, values), dtype) for name, (dtype, *_, values) in COLUMNS.items())
+
+
+ROWS = random_rows(random.Random(0))
+
+
+def random_condition(rng, name):
+    type, values = type_of(ROWS.schema[name]), COLUMNS[name][-1]
+    shape = rng.choice(["null", "set", "set"] + ([] if type in ("text", "boolean") else ["interval"] * 4))
+    if shape == "null":
+        return Condition(name, type, rng.choice(["is null", "is not null"]))
+    if shape == "set":
+        members = tuple(rng.sample(values, rng.randint(1, 2)))
+        return Condition(name, type, rng.choice(["=", "!="] if len(members) == 1 else ["in", "not in"]), values=members)
+    lo, hi = sorted(rng.sample(values, 2))
+    lo, hi = rng.choice([(lo, hi), (lo, None), (None, hi)])
+    return Condition.interval(name, type, lo, hi, lo_closed=rng.random() < 0.5, hi_closed=rng.random() < 0.5)
+
+
+def random_model(seed, n_rules, length=2, classes=CLASSES, vote=False, **changes):
+    rng = random.Random(seed)
+    rules = tuple(
+        Rule(
+            tuple(random_condition(rng, name) for name in rng.sample(list(COLUMNS), length)),
+            rng.randrange(len(classes)),
+            strength=4,
+            support=3,
+            # Small weights make ties common.
+            weight=rng.randint(1, 3) if vote else None,
+        )
+        for _ in range(n_rules)
+    )
+    model = RuleSet("class", "text", classes, (5,) * len(classes), rules, 0)
+    if vote:
+        model = replace(model, predictor="vote", base_weights=(1, *[0] * (len(classes) - 1)))
+    return replace(model, **changes)
+
+
+MODELS = {
+    "no rules": random_model(0, 0),
+    "no rules, abstaining": random_model(0, 0, default=ABSTAIN),
+    "one rule": random_model(1, 1),
+    "no condition": random_model(2, 1, length=0),
+    "44 rules": random_model(3, 44, length=3),
+    "abstaining": random_model(4, 5, default=ABSTAIN),
+    "1,500 rules": random_model(5, 1500, length=5),
+    "vote": random_model(6, 70, length=1, vote=True),
+    "vote of none": random_model(0, 0, vote=True),
+    "deferring vote": random_model(8, 20, vote=True, margin=2),
+    "deferring vote of two": random_model(9, 20, classes=CLASSES[:2], vote=True, margin=2),
+}
+
+
+def expected(model):
+    return model.predict(ROWS).rows()
+
+
+def query(model, dialect):
+    engine = DIALECTS[dialect]
+    return f"SELECT {model.prediction_sql(engine)} AS prediction, {model.rule_id_sql(engine)} AS id FROM t ORDER BY n"
+
+
+def test_the_models_reach_every_outcome():
+    for name in ("abstaining", "deferring vote", "deferring vote of two"):
+        predictions = {prediction for prediction, _ in expected(MODELS[name])}
+        assert None in predictions and len(predictions) > 2
+    assert len({rule_id for _, rule_id in expected(MODELS["1,500 rules"])}) > 50
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_duckdb(name):
+    with duckdb.connect() as connection:
+        connection.register("t", ROWS.with_row_index("n"))
+        assert connection.execute(query(MODELS[name], "duckdb")).fetchall() == expected(MODELS[name])
+
+
+@pytest.fixture
+def sqlite():
+    def stored(value):
+        return value.isoformat() if isinstance(value, date | time) else str(value) if type(value) is Decimal else value
+
+    with closing(sqlite3.connect(":memory:")) as connection:
+        columns = ", ".join(f"{identifier(name)} {type}" for name, (_, _, type, _) in COLUMNS.items())
+        connection.execute(f"CREATE TABLE t (n INTEGER, {columns})")
+        rows = [(n, *map(stored, row)) for n, row in enumerate(ROWS.rows())]
+        connection.executemany(f"INSERT INTO t VALUES (?{', ?' * len(COLUMNS)})", rows)
+        yield connection
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_sqlite(sqlite, name):
+    assert sqlite.execute(query(MODELS[name], "sqlite")).fetchall() == expected(MODELS[name])
+
+
+def test_sqlite_votes_between_more_classes_than_a_function_takes(sqlite):
+    model = random_model(7, 60, classes=tuple(f"c{i}" for i in range(1000)), vote=True)
+    assert sqlite.execute(query(model, "sqlite")).fetchall() == expected(model)
+
+
+def only(condition):
+    return replace(MODELS["no rules"], rules=(Rule((condition,), 1, strength=1, support=1),))
+
+
+def test_sqlite_refuses_a_table_that_lacks_a_column(sqlite):
+    with pytest.raises(sqlite3.OperationalError, match="no such column: age"):
+        sqlite.execute(query(only(Condition.interval("age", "integer", 18, None)), "sqlite"))
+
+
+@pytest.fixture(scope="module")
+def postgres():
+    """A server of its own, which listens only on a socket in a private folder. Gives a query's rows."""
+    initdb = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
+    programs = Path(initdb).resolve().parent
+    # PostgreSQL refuses to run as root.
+    user = "nobody" if os.geteuid() == 0 else None
+    with tempfile.TemporaryDirectory() as folder:
+        if user:
+            shutil.chown(folder, user)
+
+        def run(program, *arguments, script=None):
+            options = {"user": user, "cwd": folder, "input": script, "capture_output": True, "encoding": "utf-8"}
+            done = subprocess.run([programs / program, *arguments], env={"PGCLIENTENCODING": "UTF8"}, **options)
+            assert done.returncode == 0, done.stderr
+            return done.stdout
+
+        def psql(script):
+            return run("psql", "-XAtq", "-vON_ERROR_STOP=1", "-h", folder, "-U", "test", "postgres", script=script)
+
+        run("initdb", "-D", "data", "-U", "test", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
+        run("pg_ctl", "start", "-D", "data", "-l", "log", "-o", f"-k {folder} -c listen_addresses=''")
+        try:
+            columns = ", ".join(f"{identifier(name)} {type}" for name, (_, type, *_) in COLUMNS.items())
+            rows = ROWS.with_row_index("n").write_csv(include_header=False)
+            psql(f"CREATE TABLE t (n int, {columns});\nCOPY t FROM STDIN CSV;\n{rows}\\.\n")
+            yield lambda query: [
+                tuple(json.loads(line).values()) for line in psql(f"SELECT to_json(q) FROM ({query}) q").splitlines()
+            ]
+        finally:
+            run("pg_ctl", "stop", "-D", "data", "-m", "immediate")
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_postgresql(postgres, name):
+    assert postgres(query(MODELS[name], "postgresql")) == expected(MODELS[name])
+
+
+@pytest.mark.parametrize(
+    ("type", "classes"),
+    [("integer", (-1, 0, 1)), ("double", (0.5, 1.0, 2.0)), ("boolean", (False, True))],
+)
+def test_labels_keep_their_type(postgres, sqlite, type, classes):
+    model = random_model(4, 5, classes=classes, target_type=type)
+    assert postgres(query(model, "postgresql")) == sqlite.execute(query(model, "sqlite")).fetchall() == expected(model)
+
+
+# Java gets a process of its own. It is given text, as from a CSV file, so that it reads each type itself.
+SCORER = """
+import json, sys
+from jpmml_evaluator import make_evaluator
+models, rows = json.load(sys.stdin)
+scorers = {name: make_evaluator(pmml.encode()).verify() for name, pmml in models.items()}
+json.dump({name: [scorer.evaluate(row) for row in rows] for name, scorer in scorers.items()}, sys.stdout)
+"""
+
+
+def test_pmml():
+    def spelt(value):
+        if isinstance(value, datetime):
+            return value.replace(tzinfo=None).isoformat()
+        return None if value is None else to_text(value).replace("inf", "INF").replace("nan", "NaN")
+
+    models = {name: model for name, model in MODELS.items() if name != "deferring vote"}
+    rows = [{name: spelt(value) for name, value in row.items()} for row in ROWS.to_dicts()]
+    given = json.dumps([{name: as_pmml(model) for name, model in models.items()}, rows])
+    environment = os.environ | {"JAVA_TOOL_OPTIONS": "-XX:TieredStopAtLevel=1"}
+    done = subprocess.run([sys.executable, "-c", SCORER], input=given, capture_output=True, text=True, env=environment)
+    assert done.returncode == 0, done.stderr
+    scored = json.loads(done.stdout)
+    for name, model in models.items():
+        predictions, rule_ids = map(list, zip(*expected(model), strict=True))
+        assert [row["prediction"] for row in scored[name]] == predictions, name
+        if model.predictor == "first_match":
+            assert [row["rule_id"] and int(row["rule_id"]) for row in scored[name]] == rule_ids, name
+
+
+def test_what_a_format_cannot_say_is_refused(sqlite):
+    nul = only(Condition("<script>", "text", "!=", values=("a\0b",)))
+    assert sqlite.execute(query(nul, "sqlite")).fetchall() == expected(nul)
+    with pytest.raises(InputError, match="PostgreSQL cannot hold the NUL"):
+        query(nul, "postgresql")
+    with pytest.raises(InputError, match="PMML cannot hold the character"):
+        as_pmml(nul)
+    with pytest.raises(InputError, match="PMML cannot defer"):
+        as_pmml(MODELS["deferring vote"])
+    with pytest.raises(InputError, match="cannot tell 9007199254740993"):
+        as_pmml(only(Condition("select", "integer", "=", values=(2**53 + 1,))))
