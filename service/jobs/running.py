@@ -1,6 +1,7 @@
 """Running one job, the same in a worker as in a command that owns the database itself."""
 
 import logging
+import time
 from functools import lru_cache
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
@@ -25,16 +26,18 @@ def run_job(store: "Jobs", job_id: int, worker: str | None = None, watch: Progre
     """Claim a job and see it to its end. Without a server nobody would try again, so an error is raised as it is."""
     if not (job := store.claim(job_id, worker)):
         return
+    facts, began = {key: job[key] for key in ("job_id", "parent_id", "kind", "attempt")}, time.monotonic()
     with Lease(store, job, watch) as lease:
         try:
             (_run_part if job["parent_id"] else _run_method)(lease, job)
+            _LOG.info("job done", extra=facts | {"seconds": round(time.monotonic() - began, 3)})
         except LostError:
-            _LOG.info("job lost", extra={"job_id": job_id})
+            _LOG.info("job lost", extra=facts)
         except Exception as error:
             if not store.is_served:
                 raise
             is_mistake = isinstance(error, InputError) and not isinstance(error, FaultError)
-            _LOG.warning("job failed", extra={"job_id": job_id}, exc_info=not isinstance(error, InputError))
+            _LOG.warning("job failed", extra=facts, exc_info=not isinstance(error, InputError))
             cause = f"{type(error).__name__}: {error}\nThe log of worker {worker} has the details."
             store.fail(*lease.key, str(error) if isinstance(error, InputError) else cause, retry=not is_mistake)
 

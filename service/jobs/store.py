@@ -6,6 +6,7 @@ import secrets
 import shutil
 import zlib
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -105,13 +106,16 @@ class Jobs(Queue):
             with self.holding(job_id, attempt) as (tx, job):
                 if ran:
                     self.end(tx, {"job_id": ran, "parent_id": job_id}, "done")
-                shown = (jobs.c.job_id, jobs.c.state, jobs.c.error)
+                shown = (jobs.c.job_id, jobs.c.state, jobs.c.error, jobs.c.worker)
                 parts = tx.execute(sa.select(*shown).where(jobs.c.job_id.in_(wanted)).order_by(jobs.c.job_id.desc()))
             if error := next((part["error"] for part in parts if part["state"] in ("failed", "cancelled")), ""):
                 raise InputError(error)
             # Other workers take parts from the front, so taking them from the back spares them stale messages.
             queued = (part["job_id"] for part in parts if part["state"] == "queued")
-            run = next((part for part in queued if self.claim(part, job["worker"], leased=False)), None)
+            claimed = (part for part in queued if self.claim(part, job["worker"], leased=False))
+            # If the last reply was lost, the job has a part that it does not know of.
+            unheard = (p["job_id"] for p in parts if (p["state"], p["worker"]) == ("running", job["worker"]))
+            run = next(chain(unheard, claimed), None)
             done = [part["job_id"] for part in parts if part["state"] == "done"]
             if wanted and not (run or done):
                 ended.wait(1)

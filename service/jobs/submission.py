@@ -101,6 +101,10 @@ def pin_tables(
 def enqueue(queue: Queue, tx: Transaction, method: Method, task: Row, pins: dict[str, Row], **more: Any) -> int:
     source = pins["source"]
     job_id = queue.add(tx, method.name, source["table_name"], task, digest=source["digest"], **more)
+    save_pins(tx, job_id, pins)
+    return job_id
+
+
+def save_pins(tx: Transaction, job_id: int, pins: dict[str, Row]) -> None:
     for field, pinned in pins.items():
         tx.execute(job_schema.inputs.insert().values(job_id=job_id, field=field, **pinned))
-    return job_id

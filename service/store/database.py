@@ -97,6 +97,14 @@ class Database:
             kept = [job_schema.jobs, job_schema.inputs, job_schema.stages]
             job_schema.jobs.metadata.create_all(tx.connection, kept, checkfirst=False)
 
+    def is_sound(self) -> bool:
+        try:
+            with self.transaction() as tx:
+                tx.sql("FROM mining._jobs LIMIT 0")
+        except InputError:
+            return False
+        return True
+
     def reopen(self) -> None:
         """Start afresh from the file. A failed checkpoint, as on a full disk, leaves DuckDB refusing all work."""
         assert self.path

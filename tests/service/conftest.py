@@ -10,6 +10,7 @@ import duckdb
 import pytest
 from typer.testing import CliRunner
 
+from benchmarks.cluster import Cluster
 from service.cli import app
 
 
@@ -101,6 +102,20 @@ def spawn(pytestconfig):
     for process in started:
         with process:
             process.kill()
+
+
+@pytest.fixture
+def cluster(folder):
+    """Starts nothing by itself. Its processes can be told to misbehave: see faulty.py."""
+    with Cluster(folder, [sys.executable, str(Path(__file__).with_name("faulty.py"))]) as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def served(cluster):
+    """Redis, a server that owns the default database, and one worker. `cli` then goes through that server."""
+    cluster.start()
+    return cluster
 
 
 @pytest.fixture

@@ -1,0 +1,148 @@
+"""`roughmine worker`: a Celery worker that runs the jobs whose ids it is sent."""
+
+import json
+import logging
+import os
+import platform
+import time
+from contextlib import suppress
+from functools import cache, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, cast
+
+import redis
+from celery import shared_task, signals
+
+from miner.errors import InputError
+from service import logs, sidecars
+from service.errors import FaultError, LostError, UnreachableError
+from service.jobs import broker
+from service.jobs.version import code_version
+from service.remote import PATIENCE, Server
+from service.settings import WorkerSettings
+
+if TYPE_CHECKING:
+    from service.jobs.store import Jobs
+
+_LOG = logging.getLogger("roughmine")
+# How a worker tells the processes that it spawns where the server is.
+_PLACE = "ROUGHMINE_WORKER_PLACE"
+
+
+class RemoteJobs:
+    """`Jobs`, over HTTP. A call is repeated while the server is away, as each is harmless the second time."""
+
+    is_served = True
+
+    def __init__(self, database: Path, url: str | None) -> None:
+        self._database, self._url = database, url
+        self._server: Server | None = None
+
+    def server(self) -> Server:
+        if not self._server:
+            url = self._url or sidecars.served_at(self._database)
+            if not url:
+                raise UnreachableError(f"No server owns {self._database}. Start `roughmine serve`, or pass --url.")
+            self._server = Server.find(url, self._database)
+        return self._server
+
+    def __getattr__(self, name: str) -> Any:
+        return partial(self._call, name)
+
+    def _call(self, name: str, *arguments: Any, **keywords: Any) -> Any:
+        from service.jobs import codec
+
+        pieces, deadline = codec.encode((arguments, keywords)), time.monotonic() + PATIENCE
+        headers = {"Content-Length": str(sum(map(len, pieces))), "Roughmine-Code": code_version()}
+        while True:
+            try:
+                with self.server().request("POST", f"/work/{name}", body=pieces, headers=headers) as response:
+                    return codec.decode(response.read())
+            except UnreachableError:
+                if time.monotonic() > deadline:
+                    raise
+                # A server may come back on another port.
+                self._server = self._server if self._url else None
+                time.sleep(0.2)
+
+
+@cache
+def _jobs() -> RemoteJobs:
+    database, url = json.loads(os.environ[_PLACE])
+    return RemoteJobs(Path(database), url)
+
+
+@shared_task(name=broker.TASK)  # type: ignore[untyped-decorator]
+def run(job_id: int) -> None:
+    from service.jobs.running import run_job
+
+    try:
+        with suppress(LostError):
+            run_job(cast("Jobs", _jobs()), int(job_id), f"{platform.node()}:{os.getpid()}")
+    except InputError as error:
+        _LOG.warning("job left to the server", extra={"job_id": job_id, "cause": str(error)})
+
+
+@signals.setup_logging.connect  # type: ignore[untyped-decorator]
+def _log(**_: object) -> None:
+    logs.configure([os.environ.get("ROUGHMINE_TOKEN", "")])
+
+
+@signals.worker_process_init.connect  # type: ignore[untyped-decorator]
+def _warm_up(**_: object) -> None:
+    """Load the kernels now, so that the first job is as quick as any."""
+    import polars as pl
+
+    import miner
+    import service.jobs.running  # noqa: F401
+
+    _log()
+    x = pl.int_range(400, eager=True)
+    miner.mine(pl.DataFrame({"x": x / 7, "kind": (x % 3).cast(str), "y": (x > 200) & (x % 3 > 0)}), target="y")
+    _LOG.info("worker ready", extra={"worker": f"{platform.node()}:{os.getpid()}"})
+
+
+def work(database: Path, url: str | None, settings: WorkerSettings) -> None:
+    os.environ[_PLACE] = json.dumps([str(database), url])
+    if settings.check:
+        return _check(settings)
+    _log()
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    concurrency = settings.concurrency or cores
+    os.environ.setdefault("POLARS_MAX_THREADS", str(max(1, cores // concurrency)))
+    app = broker.celery_app(settings.broker_url, _await_queue())
+    app.conf.imports = [__name__]
+    # Where they share a machine, the server's answers come before the mining.
+    os.nice(5)
+    app.set_current()
+    lonely = dict.fromkeys(("without_gossip", "without_mingle", "without_heartbeat"), True)
+    worker = app.Worker(concurrency=concurrency, quiet=True, redirect_stdouts=False, **lonely)
+    worker.start()
+    if worker.exitcode:
+        raise SystemExit(worker.exitcode)
+
+
+def _queue() -> str:
+    with _jobs().server().request("GET", "/work", headers={"Roughmine-Code": code_version()}) as response:
+        return str(json.loads(response.read())["queue"])
+
+
+def _await_queue() -> str:
+    told = ""
+    while True:
+        try:
+            return _queue()
+        except UnreachableError as error:
+            if str(error) != told:
+                _LOG.warning("waiting for the server", extra={"cause": (told := str(error))})
+            _jobs.cache_clear()
+            time.sleep(0.2)
+
+
+def _check(settings: WorkerSettings) -> None:
+    _queue()
+    try:
+        redis.Redis.from_url(settings.broker_url, socket_timeout=5, socket_connect_timeout=5).ping()
+    except redis.RedisError as error:
+        raise FaultError(f"Redis does not answer: {error}") from error
+    print("The server and Redis answer.")

@@ -1,0 +1,1 @@
+"""The server: the one process that owns a database for a whole team."""

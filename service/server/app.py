@@ -1,0 +1,106 @@
+"""The HTTP application: its routes, its errors, and what it tells of its health."""
+
+import errno
+from collections.abc import Iterator
+from typing import get_args
+
+from fastapi import APIRouter, Depends, FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from fastapi.security import HTTPBearer
+from fastapi_offline import FastAPIOffline
+from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Histogram, ProcessCollector, generate_latest
+from prometheus_client.core import GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+from starlette.requests import ClientDisconnect
+
+from miner.errors import InputError
+from service.errors import FaultError, LostError
+from service.jobs.store import Jobs
+from service.server import transfers, verb_routes
+from service.server.access import Gate
+from service.server.dispatch import Dispatcher
+from service.server.spool import Spool
+from service.verbs.jobs import State
+
+
+def build(jobs: Jobs, spool: Spool, dispatcher: Dispatcher, tokens: tuple[str, str], queue_name: str) -> FastAPI:
+    app = FastAPIOffline(
+        title="roughmine",
+        summary="Each command is a POST. A method gives a job's id, and /wait gives that job's result.",
+        redoc_url=None,
+        static_url="/docs/static",
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+    )
+    registry = CollectorRegistry()
+    ProcessCollector(registry=registry)
+    registry.register(_Gauges(jobs, dispatcher))
+    seconds = Histogram("roughmine_request_seconds", "Time to answer.", ("route", "status"), registry=registry)
+    app.add_middleware(Gate, tokens=tokens, seconds=seconds)
+    for kind in (InputError, LostError, OSError, RequestValidationError, ClientDisconnect):
+        app.add_exception_handler(kind, _error)
+
+    @app.get("/health", tags=["status"])
+    def health(response: Response) -> dict[str, str]:
+        """Needs no token. Without Redis the server is `ok`, and jobs wait."""
+        is_sound = jobs.database.is_sound()
+        response.status_code = 200 if is_sound else 503
+        return {"status": "ok" if is_sound else "failing", "broker": "up" if dispatcher.is_up else "down"}
+
+    status = APIRouter(tags=["status"])
+
+    @status.get("/metrics", response_class=Response)
+    def metrics() -> Response:
+        """For Prometheus."""
+        return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)
+
+    # The gate checks the token. This tells the OpenAPI page of it.
+    bearer = [Depends(HTTPBearer(auto_error=False))]
+    for router in (verb_routes.router(jobs, spool), transfers.files(jobs, spool), status):
+        app.include_router(router, dependencies=bearer)
+    app.include_router(transfers.work(jobs, queue_name))
+    return app
+
+
+async def _error(request: Request, error: Exception) -> JSONResponse:
+    if isinstance(error, RequestValidationError):
+        first = error.errors()[0]
+        return JSONResponse({"detail": f"{'.'.join(map(str, first['loc'][1:2])) or 'The body'}: {first['msg']}."}, 422)
+    if isinstance(error, OSError):
+        is_full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        remedy = "Nothing was stored. Free some space, and try again." if is_full else "See the server's disk."
+        return JSONResponse({"detail": f"The server cannot write or read: {error.strerror}. {remedy}"}, 507)
+    status = 409 if isinstance(error, LostError) else 507 if isinstance(error, FaultError) else 400
+    # Users' text may hold halves of surrogate pairs.
+    return JSONResponse({"detail": str(error).encode(errors="backslashreplace").decode()}, status)
+
+
+class _Gauges(Collector):
+    def __init__(self, jobs: Jobs, dispatcher: Dispatcher) -> None:
+        self._jobs, self._dispatcher = jobs, dispatcher
+
+    def collect(self) -> Iterator[Metric]:
+        with self._jobs.database.transaction() as tx:
+            states = dict(tx.sql("SELECT state, count(*) FROM mining.jobs GROUP BY state"))
+            [(retries, waited, runs)] = tx.sql("""
+                SELECT coalesce(sum(greatest(attempt - 1, 0)), 0),
+                    coalesce(epoch(now() - min(created_at) FILTER (state = 'queued')), 0),
+                    (SELECT count(*) FROM mining.runs)
+                FROM mining.jobs""")
+            schedules = tx.sql("""
+                SELECT name, last_state = 'failed', (SELECT epoch(max(finished_at)) FROM mining.jobs
+                    WHERE schedule = name AND state = 'done')
+                FROM mining.schedules""")
+        by_state = GaugeMetricFamily("roughmine_jobs", "Jobs in each state.", labels=["state"])
+        for state in get_args(State):
+            by_state.add_metric([state], states.get(state, 0))
+        failing = GaugeMetricFamily("roughmine_schedule_failing", "1 if its last job failed.", labels=["schedule"])
+        done = GaugeMetricFamily("roughmine_schedule_done_seconds", "When it last succeeded.", labels=["schedule"])
+        for name, has_failed, done_at in schedules:
+            failing.add_metric([name], bool(has_failed))
+            done.add_metric([name], done_at or 0)
+        yield from (by_state, failing, done)
+        yield GaugeMetricFamily("roughmine_job_retries", "Attempts after the first, over all jobs.", float(retries))
+        yield GaugeMetricFamily("roughmine_queue_seconds", "The age of the oldest queued job.", waited)
+        yield GaugeMetricFamily("roughmine_runs", "Stored runs.", runs)
+        yield GaugeMetricFamily("roughmine_broker_up", "1 if Redis answers.", bool(self._dispatcher.is_up))

@@ -1,0 +1,82 @@
+"""`roughmine serve`: take the database, and answer until told to stop."""
+
+import asyncio
+import logging
+import signal
+import socket
+from contextlib import suppress
+from pathlib import Path
+
+import anyio.to_thread
+import uvicorn
+
+from miner.errors import InputError
+from service import logs, sidecars
+from service.jobs.broker import queue_name
+from service.jobs.store import Jobs
+from service.server.app import build
+from service.server.spool import Spool
+from service.server.upkeep import Upkeep
+from service.settings import ServerSettings
+from service.store.database import open_database
+
+_LOG = logging.getLogger("roughmine")
+# Each client that waits for a job holds one.
+_THREADS = 500
+
+
+def serve(path: Path, url: str | None, settings: ServerSettings) -> None:
+    logs.configure()
+    if settings.snapshot_dir:
+        Path(settings.snapshot_dir).mkdir(parents=True, exist_ok=True)
+    with _listener(settings) as listener:
+        # Opening removes a new file if its block fails, and by then the file may hold much.
+        with open_database(path, _LOG.warning, write=True, create=True):
+            pass
+        with open_database(path, _LOG.warning, write=True) as database:
+            tokens, spool = sidecars.server_tokens(path), Spool(path)
+            logs.configure(tokens)
+            database.seal(spool.path)
+            jobs, queue = Jobs(database, settings), queue_name(tokens[0])
+            upkeep = Upkeep(jobs, spool, queue)
+            config = uvicorn.Config(
+                build(jobs, spool, upkeep.dispatcher, tokens, queue),
+                log_config=None,
+                access_log=False,
+                server_header=False,
+                timeout_keep_alive=75,
+                timeout_graceful_shutdown=5,
+            )
+            # Uvicorn raises the signal again once it has stopped, and the database is yet to be closed.
+            signal.signal(signal.SIGTERM, signal.default_int_handler)
+            with upkeep.running(), suppress(KeyboardInterrupt):
+                try:
+                    sidecars.write(path, "server", url := _url(listener))
+                    _LOG.info("serving", extra={"url": url, "database": str(path), "token_file": f"{path}.token"})
+                    asyncio.run(_answer(config, listener))
+                finally:
+                    Path(f"{path}.server").unlink(missing_ok=True)
+    _LOG.info("stopped")
+
+
+async def _answer(config: uvicorn.Config, listener: socket.socket) -> None:
+    anyio.to_thread.current_default_thread_limiter().total_tokens = _THREADS
+    await uvicorn.Server(config).serve([listener])
+
+
+def _listener(settings: ServerSettings) -> socket.socket:
+    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+    try:
+        listener = socket.create_server((settings.host, settings.port), family=family, backlog=2048)
+    except OSError as error:
+        place = f"{settings.host}:{settings.port}"
+        raise InputError(f"Cannot listen on {place}: {error.strerror}.\nChoose another --port or --host.") from error
+    # Connections inherit this. Without it, a reply's body waits 40 ms behind its headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _url(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://{f'[{host}]' if ':' in host else host}:{port}"

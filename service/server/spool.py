@@ -1,0 +1,78 @@
+"""The server's private folder, and the uploads and downloads that pass through it."""
+
+import secrets
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Generic, TypeVar
+
+from miner.errors import InputError
+from service.files.sources import LocalFile
+
+Kept = TypeVar("Kept")
+
+KEPT_SECONDS = 3600
+
+
+class Shelf(Generic[Kept]):
+    """Files that wait for one request, each under a key that cannot be guessed."""
+
+    def __init__(self) -> None:
+        self._kept: dict[str, tuple[Kept, Path, float]] = {}
+
+    def put(self, kept: Kept, folder: Path) -> str:
+        key = secrets.token_urlsafe(24)
+        self._kept[key] = kept, folder, time.monotonic()
+        return key
+
+    def take(self, key: str) -> Kept:
+        """The taker removes the file's folder."""
+        if entry := self._kept.pop(key, None):
+            return entry[0]
+        raise InputError("That upload or download is unknown. Each serves one request, within an hour.")
+
+    def expire(self) -> None:
+        for key, (_, folder, since) in list(self._kept.items()):
+            if since < time.monotonic() - KEPT_SECONDS and self._kept.pop(key, None) is not None:
+                discard(folder)
+
+
+class Spool:
+    def __init__(self, database: Path) -> None:
+        self.path = Path(f"{database}.spool")
+        self.uploads, self.downloads = Shelf[LocalFile](), Shelf[Path]()
+        self.path.mkdir(mode=0o700, exist_ok=True)
+        # The files of jobs outlast a restart, as their workers do.
+        for entry in self.path.iterdir():
+            if not entry.name.startswith("job-"):
+                discard(entry)
+
+    def new_folder(self) -> Path:
+        folder = self.path / secrets.token_hex(12)
+        folder.mkdir()
+        return folder
+
+    @contextmanager
+    def folder(self) -> Iterator[Path]:
+        folder = self.new_folder()
+        try:
+            yield folder
+        finally:
+            discard(folder)
+
+    def expire(self) -> None:
+        self.uploads.expire()
+        self.downloads.expire()
+
+
+def discard(folder: Path) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+def file_name(name: str) -> str:
+    """A client may name a file, which tells its format, but never a place."""
+    if not name.strip(".") or {"/", "\\", "\0"} & set(name) or len(name.encode(errors="replace")) > 200:
+        raise InputError(f"{name!r} is no plain file name. The server reads and writes no path that a client names.")
+    return name

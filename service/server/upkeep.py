@@ -1,0 +1,117 @@
+"""What a server does by itself: it sends and takes back jobs, fires schedules, writes snapshots and tidies up."""
+
+import logging
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from threading import Event, Thread
+
+from miner.errors import InputError
+from service.errors import FaultError
+from service.jobs import inputs, schedules, submission
+from service.jobs.store import Jobs
+from service.server.dispatch import Dispatcher
+from service.server.spool import Spool
+from service.store import snapshots
+from service.store.job_schema import inputs as pins
+from service.store.job_schema import jobs as job_rows
+from service.verbs import METHODS
+
+_LOG = logging.getLogger("roughmine")
+_TICK = 0.25
+
+
+class Upkeep:
+    """Each duty has a thread, so that a slow one, or a Redis that hangs, holds up no other."""
+
+    def __init__(self, jobs: Jobs, spool: Spool, queue_name: str) -> None:
+        self.dispatcher = Dispatcher(jobs, queue_name)
+        self._jobs, self._spool = jobs, spool
+        self._stopping = Event()
+        self._snapshot_run: int | None = None
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        self._pin_again()
+        duties = [(self._dispatch, 0), (self._sweep, _TICK), (self._fire, _TICK), (self._tidy, 2)]
+        duties += [(self._snapshot, 1)] if self._jobs.settings.snapshot_dir else []
+        threads = [Thread(target=self._repeat, args=duty, daemon=True) for duty in duties]
+        for thread in threads:
+            thread.start()
+        try:
+            yield
+        finally:
+            self._stopping.set()
+            for thread in threads:
+                thread.join(10)
+
+    def _repeat(self, duty: Callable[[], None], seconds: float) -> None:
+        told, pause = "", 0.0
+        while not self._stopping.wait(pause):
+            try:
+                duty()
+                told, pause = "", seconds
+            except Exception as error:
+                if str(error) != told:
+                    facts = {"duty": duty.__name__.strip("_"), "cause": str(error)}
+                    _LOG.error("upkeep failed", extra=facts, exc_info=not isinstance(error, InputError | OSError))
+                told, pause = str(error), max(4 * seconds, 1)
+
+    def _dispatch(self) -> None:
+        self._jobs.has_news.clear()
+        self.dispatcher.dispatch()
+        self._jobs.has_news.wait(2 * _TICK)
+
+    def _sweep(self) -> None:
+        if not self._jobs.database.is_sound():
+            self._jobs.database.reopen()
+            _LOG.warning("database reopened")
+        for job_id in self._jobs.sweep():
+            _LOG.warning("lease expired", extra={"job_id": job_id})
+
+    def _fire(self) -> None:
+        for job_id in schedules.fire(self._jobs, datetime.now(UTC)):
+            _LOG.info("schedule fired", extra={"job_id": job_id})
+
+    def _tidy(self) -> None:
+        self._spool.expire()
+        self._jobs.tidy()
+
+    def _snapshot(self) -> None:
+        database, settings = self._jobs.database, self._jobs.settings
+        with database.transaction() as tx:
+            [(run_id,)] = tx.sql("SELECT max(run_id) FROM mining._jobs WHERE schedule IS NOT NULL")
+        assert database.path
+        folder, prefix = Path(settings.snapshot_dir or ""), f"{database.path.stem}-run-"
+        path = folder / f"{prefix}{run_id}.duckdb"
+        if run_id not in (None, self._snapshot_run) and not path.exists():
+            with (
+                self._spool.folder() as spooled,
+                tempfile.TemporaryDirectory(prefix=".roughmine-", dir=folder) as draft,
+            ):
+                snapshots.write(database, spooled / path.name)
+                Path(shutil.move(spooled / path.name, draft)).replace(path)
+            _LOG.info("snapshot written", extra={"file": path.name})
+            ids = (file.name.removeprefix(prefix).removesuffix(".duckdb") for file in folder.iterdir())
+            older = sorted(int(id) for id in ids if id.isdecimal() and int(id) <= run_id)
+            for old in older[: -settings.keep_snapshots]:
+                (folder / f"{prefix}{old}.duckdb").unlink(missing_ok=True)
+        self._snapshot_run = run_id
+
+    def _pin_again(self) -> None:
+        """Start afresh the jobs whose tables another program has changed since the server last ran."""
+        jobs = self._jobs
+        for job_id in inputs.changed_meanwhile(jobs.database):
+            with suppress(FaultError), jobs.database.changing() as tx:
+                [job] = tx.execute(job_rows.select().where(job_rows.c.job_id == job_id))
+                try:
+                    tx.execute(pins.delete().where(pins.c.job_id == job_id))
+                    pinned = submission.pin_tables(jobs, tx, METHODS[job["kind"]], job["request"], job["table_name"])
+                    submission.save_pins(tx, job_id, pinned)
+                    jobs.end(tx, job, "queued", digest=pinned["source"]["digest"], request=job["request"])
+                except InputError as error:
+                    tx.restart()
+                    jobs.end(tx, job, "failed", error=f"Its table was changed while the server was stopped. {error}")

@@ -1,0 +1,121 @@
+"""A route for each verb: `POST /VERB` with the request as JSON."""
+
+import json
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import MISSING, fields
+from functools import partial
+from pkgutil import resolve_name
+from typing import IO, Any
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import StreamingResponse
+from pydantic import BaseModel, ConfigDict, Field, create_model
+
+from miner.errors import InputError
+from service.call import Call
+from service.files.options import FileOptions
+from service.jobs.store import Jobs
+from service.json_values import jsonable
+from service.server.access import require_full
+from service.server.spool import Spool, discard, file_name
+from service.verbs import VERBS
+from service.verbs.base import Verb
+
+_IN_MEMORY = 1 << 20
+REQUEST_BYTES, RESULT_BYTES = 10_000_000, 2_000_000_000
+
+
+class Upload(BaseModel):
+    """A file that was sent to `POST /uploads`."""
+
+    upload: str
+
+
+class Answer(BaseModel):
+    result: Any = Field(description="What the command prints with --json.")
+    notices: list[str]
+    download: str | None = Field(None, description="The path from which to GET the file `out`, once.")
+
+
+def router(jobs: Jobs, spool: Spool) -> APIRouter:
+    routes = APIRouter(tags=["verbs"], max_body_size=REQUEST_BYTES)
+    for verb in VERBS.values():
+        _add(routes, verb, jobs, spool)
+    return routes
+
+
+def _add(routes: APIRouter, verb: Verb, jobs: Jobs, spool: Spool) -> None:
+    model, function = _model(verb), resolve_name(verb.function)
+
+    def endpoint(http: Request, body: Any = None) -> Response:
+        given = {name.removesuffix("_"): value for name, value in (body or ()) if name in body.model_fields_set}
+        notices: list[str] = []
+        with ExitStack() as stack:
+            call = Call(notify=notices.append)
+            call.jobs = jobs
+            for field in verb.sources:
+                if isinstance(given.get(field), Upload):
+                    require_full(http)
+                    file = call.files[field] = spool.uploads.take(given[field].upload)
+                    stack.callback(discard, file.path.parent)
+                    given[field] = file.name
+            if verb.sources:
+                call.reading = FileOptions(
+                    **{f.name: given.pop(f.name) for f in fields(FileOptions) if f.name in given}
+                )
+            request = verb.request(**given)
+            if verb.does_write(request):
+                require_full(http)
+            if not given.get("out"):
+                return _answer(partial(function, call, request), notices, {}, spool)
+            call.out = stack.enter_context(spool.folder()) / file_name(given["out"])
+            value = function(call, request)
+            kept = call.out.replace(spool.new_folder() / call.out.name)
+            download = {"download": f"/downloads/{spool.downloads.put(kept, kept.parent)}"}
+            return _answer(lambda: value, notices, download, spool)
+
+    is_optional = not any(field.is_required() for field in model.model_fields.values())
+    endpoint.__annotations__["body"] = model | None if is_optional else model
+    endpoint.__defaults__ = (None,) if is_optional else None
+    routes.post(verb.path, name=verb.name, description=verb.help, responses={200: {"model": Answer}})(endpoint)
+
+
+def _model(verb: Verb) -> type[BaseModel]:
+    declared: dict[str, Any] = {}
+    for field in (*fields(verb.request), *(fields(FileOptions) if verb.sources else ())):
+        default = field.default if field.default_factory is MISSING else field.default_factory()
+        type: Any = field.type
+        details = Field(... if default is MISSING else default, alias=field.name, description=field.metadata["help"])
+        # The underscore keeps an option clear of the attributes of pydantic's models.
+        declared[f"{field.name}_"] = (type | Upload if field.name in verb.sources else type, details)
+    settings = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+    return create_model(verb.name.title().replace(" ", ""), __config__=settings, **declared)
+
+
+def _answer(compute: Any, notices: list[str], more: dict[str, str], spool: Spool) -> Response:
+    """A verb that yields rows is written out as it goes, so that memory is bounded and an error is still an error."""
+    value = compute()
+    if not isinstance(value, Iterator):
+        answer = {"result": jsonable(value), "notices": notices, **more}
+        return Response(json.dumps(answer), media_type="application/json")
+    with ExitStack() as stack:
+        file = stack.enter_context(tempfile.SpooledTemporaryFile(_IN_MEMORY, dir=str(spool.path)))
+        file.write(b'{"result": [')
+        for i, row in enumerate(value):
+            file.write(b"," * (i > 0) + json.dumps(jsonable(row)).encode())
+            if file.tell() > RESULT_BYTES:
+                raise InputError(f"The result is over {RESULT_BYTES // 10**9} GB. Take a `snapshot` and query that.")
+        file.write(f'], "notices": {json.dumps(notices)}}}'.encode())
+        size = file.tell()
+        file.seek(0)
+        if size <= _IN_MEMORY:
+            return Response(file.read(), media_type="application/json")
+        stack.pop_all()
+    return StreamingResponse(_chunks(file), headers={"Content-Length": str(size)}, media_type="application/json")
+
+
+def _chunks(file: IO[bytes]) -> Iterator[bytes]:
+    with file:
+        yield from iter(partial(file.read, _IN_MEMORY), b"")

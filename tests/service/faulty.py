@@ -1,0 +1,66 @@
+"""The real command, which misbehaves while certain files exist in the test's folder.
+
+hold: a job waits in the middle of its search. hold-part: a part that another job offered waits.
+crash, raise: a job ends its process, or raises. halt: the server waits with half of a run written.
+A process that waits says so with a file `held-PID`. With SMALL_SHARDS set, a few thousand rows are a large table.
+"""
+
+import os
+import sys
+import time
+from pathlib import Path
+
+from service.cli import main
+
+FOLDER = Path.cwd().parent if Path.cwd().name.startswith("worker-") else Path.cwd()
+
+
+def wait_while(name):
+    if (FOLDER / name).exists():
+        (FOLDER / f"held-{os.getpid()}").touch()
+    while (FOLDER / name).exists():
+        time.sleep(0.02)
+
+
+def before(owner, name, action):
+    real = getattr(owner, name)
+
+    def changed(*arguments):
+        action(*arguments)
+        return real(*arguments)
+
+    setattr(owner, name, changed)
+
+
+def misbehave(*_):
+    if (FOLDER / "crash").exists():
+        os._exit(1)
+    if (FOLDER / "raise").exists():
+        raise ZeroDivisionError("on purpose")
+    wait_while("hold")
+
+
+def shrink(setattr=setattr):
+    from miner import pool, work
+
+    for module, name, value in ((pool, "WHOLE_ROWS", 4000), (pool, "POOL_ROWS", 4000), (work, "_SHARD_CELLS", 20_000)):
+        setattr(module, name, value)
+
+
+if __name__ == "__mp_main__":
+    from miner import pipeline
+    from service.jobs import crew, running
+
+    before(pipeline, "generate_rules", misbehave)
+    before(running, "_run_part", lambda *_: wait_while("hold-part"))
+    if os.environ.get("SMALL_SHARDS"):
+        shrink()
+        # Slow steps, so that there is time for another worker to take some.
+        before(crew, "run_step", lambda *_: time.sleep(0.15))
+
+if __name__ == "__main__":
+    if "serve" in sys.argv:
+        from service.store.transaction import Transaction
+
+        before(Transaction, "insert", lambda tx, table, frame: table == "_conditions" and wait_while("halt"))
+    main()
