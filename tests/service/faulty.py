@@ -32,7 +32,7 @@ def before(owner, name, action):
     setattr(owner, name, changed)
 
 
-def misbehave(*_):
+def misbehave():
     if (FOLDER / "crash").exists():
         os._exit(1)
     if (FOLDER / "raise").exists():
@@ -48,10 +48,9 @@ def shrink(setattr=setattr):
 
 
 if __name__ == "__mp_main__":
-    from miner import pipeline
     from service.jobs import crew, running
 
-    before(pipeline, "generate_rules", misbehave)
+    before(crew.JobCrew, "stage", lambda crew, name, *_: name == "rules" and misbehave())
     before(running, "_run_part", lambda *_: wait_while("hold-part"))
     if os.environ.get("SMALL_SHARDS"):
         shrink()

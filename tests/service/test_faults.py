@@ -47,7 +47,8 @@ def done_once(expected):
         assert [[rule["text"] for rule in run["rules"]] for run in runs] == [expected] * len(runs)
         jobs = client.jobs(state="done")
         stored = client.sql(
-            "SELECT run_id, count(rule_id) AS n FROM mining.runs FULL JOIN mining.rules USING (run_id) GROUP BY 1 ORDER BY 1"
+            "SELECT run_id, count(rule_id) AS n FROM mining.runs "
+            "FULL JOIN mining.rules USING (run_id) GROUP BY 1 ORDER BY 1"
         )
         assert stored == [{"run_id": run_id, "n": len(expected)} for run_id in sorted(job["run_id"] for job in jobs)]
         return [job["attempt"] for job in jobs if job["job_id"] in job_ids]
@@ -109,7 +110,7 @@ def test_redis_is_down_at_submission_then_restarted_empty_then_repeats_itself(cl
     assert done_once(client, *waiting) == [1, 1, 1]
 
     Path("hold").touch()
-    jobs = [submit(client, name=name, max_rules=99) for name in "ab"]
+    jobs = [submit(client, name=name) for name in "ab"]
     app = broker.celery_app(cluster.broker, broker.queue_name(cluster.token))
     for job in [first, *jobs, 9999] * 5:
         app.send_task(broker.TASK, args=[job])
@@ -149,7 +150,7 @@ def test_a_full_disk_leaves_the_store_whole(cluster, done_once, plain):
     limit_files_to(resource.RLIM_INFINITY)
     eventually(cluster.is_healthy)
     Path("hold").touch()
-    second = submit(client, max_rules=99)
+    second = submit(client)
     held()
     limit_files_to(1)
     Path("hold").unlink()
