@@ -23,6 +23,7 @@ from miner.kernels import Array
 from miner.options import MineOptions, ReductOptions
 from miner.options.fuzzy import AuditOptions
 from miner.progress import between, reporting
+from miner.reducts import TINY_TABLE
 from miner.results import Progress
 from miner.table import DecisionTable
 from miner.values import to_text
@@ -106,6 +107,8 @@ def _audit(table: DecisionTable, positions: Array, options: AuditOptions, progre
     values = pl.DataFrame(shown[:_SHOWN_COLUMNS])[order[ranked[: options.top]]]
     top = rows.head(options.top).with_columns(values.to_struct("values"))
     notices = table.notices + form_notices(form)
+    if table.n_rows < TINY_TABLE:
+        notices += (f"{table.n_rows} rows are too few to tell a wrong label from a rare case.",)
     return Audit(table.n_rows, int(rows["suspect"].sum()), noise, form, attributes, top, rows, notices)
 
 
