@@ -16,8 +16,8 @@ BUDGET = 32_768
 """A search among more rows than this may stop early, having compared each row with about this many."""
 
 _LEAF = 256
-_RUN = 32
-_BITS = np.uint32(1) << np.arange(_RUN, dtype=np.uint32)
+_RUN = 64
+_BITS = np.uint64(1) << np.arange(_RUN, dtype=np.uint64)
 _FAR = int(np.float32(np.inf).view(np.int32)) << 32
 
 
@@ -142,14 +142,14 @@ def _search(
 
             # Few rows are nearer than the bar, so they are found by their bits and not by a branch each.
             for start in range(0, _LEAF, _RUN):
-                mask = np.uint32(0)
+                mask = np.uint64(0)
                 for i in range(_RUN):
-                    mask = np.uint32(mask | (_BITS[i] if total[np.uint64(start + i)] <= bar else np.uint32(0)))
+                    mask = np.uint64(mask | (_BITS[i] if total[np.uint64(start + i)] <= bar else np.uint64(0)))
                 if not mask:
                     continue
                 while mask:
-                    i = start + trailing_zeros(mask)  # type: ignore[call-arg]
-                    mask = np.uint32(mask & (mask - np.uint32(1)))
+                    i = start + np.int64(trailing_zeros(mask))  # type: ignore[call-arg, assignment]
+                    mask = np.uint64(mask & (mask - np.uint64(1)))
                     if leaf * _LEAF + i >= size:
                         break
                     key, before = _key(total[i], leaf * _LEAF + i), 0

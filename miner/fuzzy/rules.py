@@ -19,7 +19,7 @@ from miner.progress import between
 from miner.reducts import Found
 from miner.results import Progress
 from miner.roles import Attribute
-from miner.ruleset import RuleSet
+from miner.rules.generation import model_of
 from miner.sampling import Shuffled, draw_sample
 from miner.table import DecisionTable
 from miner.work import Crew
@@ -49,9 +49,10 @@ def fuzzy_rules(
 
     attributes = tuple(replace(a, fixed_cuts=cuts) for a, (_, cuts) in zip(table.attributes, parted, strict=True))
     coded = discretise(attributes, draw_sample(table, order, attributes, _DESCRIBED_ROWS))
+    described = zip(coded.bins, table.attributes, strict=True)
+    coded = replace(coded, bins=tuple(b if a.fixed_cuts else replace(b, origin="kohonen") for b, a in described))
     found = Found(tuple(reduct), "it has the gamma of all attributes", "dependency")
-    decision = table.decision
-    model = RuleSet(decision.name, decision.type, decision.classes, tuple(table.class_rows.tolist()), rules, ABSTAIN)
+    model = model_of(table, rules, ABSTAIN, table.class_rows)
     notices = []
     if options.partition == "paper":
         notices.append(

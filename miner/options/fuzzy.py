@@ -192,8 +192,8 @@ class FuzzyMineOptions(TableOptions):
         if getattr(self, "method", None) != "fuzzy":
             for name in {"centres", "lambda_cut", "partition", "widen"} & set(self.chosen()):
                 raise InputError(f"{flag(name)} belongs to --method fuzzy. Add that, or leave it out.")
-        elif unused := {"preset", "discretiser"} & set(self.chosen()):
-            raise InputError(f"--method fuzzy has cuts and rules of its own. Leave out {flag(min(unused))}.")
+        elif "discretiser" in self.chosen():
+            raise InputError("--method fuzzy makes cuts of its own. Leave out --discretiser.")
         _require(self.centres <= 100, self, "centres", "at most 100")
         self.lambdas()
 

@@ -82,7 +82,7 @@ def test_the_papers_partition_inflates_gamma():
     rng = np.random.default_rng(0)
     frame = pl.DataFrame({"x": rng.random(1000), "y": rng.integers(0, 2, 1000)})
     safe, paper = mine(frame), mine(frame, partition="paper", max_rules=5)
-    assert safe.rules.is_empty() and safe.reduction.cuts.height == 8
+    assert safe.rules.is_empty() and safe.reduction.cuts["origin"].to_list() == ["kohonen"] * 8
     assert any("gives gamma 0.4" in notice for notice in paper.notices) and paper.rules.height == 5
 
 
@@ -130,7 +130,8 @@ def test_widening_gives_fewer_rules_and_limits_hold(monkeypatch):
         ({"lambda_cut": 0.5}, "above 0.5"),
         ({"lambda_cut": "z=0.7"}, "no column 'z'"),
         ({"lambda_cut": "kind=0.7"}, "has no centres"),
-        ({"preset": "accurate"}, "Leave out --preset"),
+        ({"preset": "accurate"}, "--preset"),
+        ({"discretiser": "quantile"}, "Leave out --discretiser"),
         ({"method": "default", "centres": 3}, "belongs to --method fuzzy"),
     ],
 )
