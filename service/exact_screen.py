@@ -8,6 +8,7 @@ from service.screen import Page, Value, _best_reduct, count
 _LINES = 20
 _FEW = 8
 _SHOWN_PROOFS = 3
+_CONDITIONS = 24
 
 
 def _share(value: float | None) -> str:
@@ -83,8 +84,10 @@ def show_approximations(found: Value) -> None:
         )
         page.table(("from beta", "", "gamma"), lines, (True, True, True))
 
-    page.heading("The largest blocks" if found["n_blocks"] > _FEW else "Blocks")
-    for block in found["blocks"][: _FEW if len(attributes) <= _FEW else 1]:
+    # The more attributes, the longer each block's text.
+    if blocks := found["blocks"][: min(_FEW, _CONDITIONS // max(len(attributes), 1))]:
+        page.heading("The largest blocks" if found["n_blocks"] > len(blocks) else "Blocks")
+    for block in blocks:
         outcome = f"({count(block['n_rows'], 'row')}, {'no label' if block['label'] is None else block['label']})"
         page.clauses("  - ", [*_parts(block["text"]), outcome])
     _stored(page, found, "mining.regions has each row's region, and joins to the table on row_id = rowid.")

@@ -69,7 +69,8 @@ class Universe:
             bounds = [None, *bins.granule_bounds, None]
             return Condition.interval(name, type, bounds[code], bounds[code + 1])
         if attribute.values is not None and code < len(attribute.values):
-            return Condition(name, type, "=", values=(attribute.values[code],))
+            value = attribute.values[code]
+            return Condition(name, type, "=", values=(float(str(np.float32(value))) if type == "float" else value,))
         return Condition(name, type, "is null")
 
     @property

@@ -14,7 +14,7 @@ from miner.columns import type_of
 from miner.conditions import Condition
 from miner.errors import InputError, require_columns
 from miner.logic.formulas import Formula, Junction, Literal, Quantified, implication, negate, prefix
-from miner.values import NUMBERS, family, from_text
+from miner.values import FLOATS, NUMBERS, family, from_text
 
 MAX_CHARACTERS = 10_000
 MAX_ATOMS = 200
@@ -41,12 +41,12 @@ _GRAMMAR = r"""
     | term "is"i "not"i "null"i -> present
 set: "{" value ("," value)* "}" | "(" value ("," value)* ")"
 term: WORD+ | QUOTED
-value: (ANGLED | WORD) WORD* | QUOTED
+value: VALUE WORD* | QUOTED
 
 EQUALITY: /==?|!=|<>/
 ORDER: /<=|>=|<(?!>)|>/
 WORD: /((?!->)[^\s(){},<>=!'"→])+/i
-ANGLED: /[<>]=?/ WORD
+VALUE: /((?!->)[^\s(){},'"→])+/
 QUOTED: /'([^']|'')*'/ | /"([^"\\]|\\.)*"/
 %ignore /\s+/
 """
@@ -158,7 +158,7 @@ class _Reader:
             if type == "boolean":
                 return {"true": True, "false": False}[text.lower()]
             value = from_text(text, type)
-            if type in NUMBERS and (math.isnan(value) or (type != "double" and not abs(value) < 10**37)):
+            if type in NUMBERS and (math.isnan(value) or (type not in FLOATS and not abs(value) < 10**37)):
                 raise ValueError
         except (KeyError, ValueError, ArithmeticError):
             hint = " A formula compares a column with values, not with another column." * (text in self.schema)

@@ -100,6 +100,7 @@ def test_a_threshold_between_the_cuts_is_still_sharp():
         ("job title in {in, 'it''s odd'}", [1, 3]),
         ("job title not in (none)", [1, 2, 3]),
         ("band = >50K", [2, 3]),
+        ("band in {<=50K, 1<=X<4}", [0, 1]),
         ("born >= 2007-01-01", [0, 1]),
         ("drives->age>=18", [0, 2, 3]),
         ("IF drives = TRUE AND age < 18 THEN band = <=50K", [0, 1, 2, 3]),
