@@ -10,10 +10,11 @@ from miner.columns import plain_series
 from miner.conditions import Condition
 from miner.decision import Decision
 from miner.dependency import Grouping, add_granules, count_granules, granules_of
+from miner.dictionaries import dictionary
 from miner.kernels import Array
 from miner.matching import matches
 from miner.results import Progress
-from miner.roles import Attribute, dictionary, ordered_data
+from miner.roles import Attribute, ordered_data
 from miner.ruleset import Rule
 from miner.table import DecisionTable, decided_rows
 from miner.work import Shards, step

@@ -9,10 +9,10 @@ import polars as pl
 
 from miner.columns import on_number_line, plain_series, type_of
 from miner.decimals import threshold
+from miner.dictionaries import dictionary
 from miner.errors import InputError
 from miner.kernels import Array
 from miner.options import TableOptions
-from miner.roles import dictionary
 from miner.values import MOMENTS, NUMBERS, from_number, to_text
 
 MAX_CLASSES = 1000

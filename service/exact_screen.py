@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from service.screen import Page, Value, _best_reduct, count
+from service.screen import Page, Value, best_reduct, count
 
 _LINES = 20
 _FEW = 8
@@ -45,7 +45,7 @@ def show_reducts(found: Value) -> None:
         is_exact = found["searches"][0]["kind"] not in ("approximate", "fuzzy")
         core = ", ".join(found["core"]) or "no attribute" + " for certain" * found["partial"]
         page.paragraph(f"{'Core, in every reduct of the table' if is_exact else 'In all of them'}: {core}", indent=2)
-        _best_reduct(page, found)
+        best_reduct(page, found)
     _stored(page, found, "The reducts are in mining.found_reducts.")
 
 

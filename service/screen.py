@@ -78,7 +78,7 @@ def show_load(loaded: Value) -> None:
 def show_mining(run: Value) -> None:
     page = Page()
     _rules(page, run)
-    _best_reduct(page, run)
+    best_reduct(page, run)
     if estimate := run["estimate"]:
         page.heading(f"Accuracy on unseen rows: {estimate['accuracy']:.1%}")
         baseline = f"The baseline, always answering the majority class, scores {estimate['baseline']:.1%}."
@@ -172,7 +172,7 @@ def _list_rules(page: Page, rules: Sequence[Value], excepting: set[int]) -> None
         page.paragraph(more, indent=2)
 
 
-def _best_reduct(page: Page, reduction: Value) -> None:
+def best_reduct(page: Page, reduction: Value) -> None:
     best = reduction["searches"][0]
     page.heading(f"Reduct: {', '.join(best['attributes']) or 'no attributes'}")
     if best["attributes"]:
@@ -181,18 +181,10 @@ def _best_reduct(page: Page, reduction: Value) -> None:
         page.table(("after adding", "gamma", "significance"), rows, (False, True, True))
         beta = f"{reduction['beta']:.3g}"
         meaning = f"Gamma is the share of rows that these attributes classify with error at most beta = {beta}."
+        if best["kind"] == "fuzzy":
+            meaning = "Gamma is a row's mean membership in the fuzzy lower approximation of its class."
         page.paragraph(meaning, "dim", indent=2)
     page.paragraph(f"The search stopped because {best['stopped']}.", indent=2)
-
-
-def show_reducts(reduction: Value) -> None:
-    page = Page()
-    page.paragraph(f"{count(len(reduction['reducts']), 'reduct')}, the best first", "bold")
-    for i, reduct in enumerate(reduction["searches"], 1):
-        names = ", ".join(reduct["attributes"]) or "no attributes"
-        page.clauses(f"{i:>3}. ", [names, f"(gamma {reduct['gamma']:.3f})"])
-    page.paragraph(f"In all of them: {', '.join(reduction['core']) or 'no attribute'}", indent=2)
-    _best_reduct(page, reduction)
 
 
 def show_rows(rows: Sequence[Value]) -> None:

@@ -51,6 +51,8 @@ QUOTED: /'([^']|'')*'/ | /"([^"\\]|\\.)*"/
 %ignore /\s+/
 """
 _OPERATOR = re.compile(r"\d?(\.\d{1,9})?|\d{1,9}/0*[1-9]\d{0,8}")
+# Polars and DuckDB hold no longer whole numbers or decimals.
+_MOST_DIGITS = 37
 _EXAMPLE = "Write it like: age < 30 and job in {clerk, 'self employed'} -> risk = high"
 
 
@@ -158,7 +160,9 @@ class _Reader:
             if type == "boolean":
                 return {"true": True, "false": False}[text.lower()]
             value = from_text(text, type)
-            if type in NUMBERS and (math.isnan(value) or (type not in FLOATS and not abs(value) < 10**37)):
+            if type in NUMBERS and (math.isnan(value) or (type not in FLOATS and not abs(value) < 10**_MOST_DIGITS)):
+                raise ValueError
+            if type == "decimal" and value.as_tuple().exponent < -_MOST_DIGITS:
                 raise ValueError
         except (KeyError, ValueError, ArithmeticError):
             hint = " A formula compares a column with values, not with another column." * (text in self.schema)

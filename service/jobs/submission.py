@@ -74,7 +74,8 @@ def with_columns(options: Row, columns: dict[str, str]) -> Row:
         return name
 
     named: Row = {"target": spelt(options["target"], "target")} if options.get("target") else {}
-    named |= {key: [spelt(name, key) for name in options[key]] for key in ("ignore", "categorical") if key in options}
+    for key in filter(options.get, ("ignore", "categorical", "attribute")):
+        named[key] = [spelt(name, key) for name in options[key]]
     if "cuts" in options:
         named["cuts"] = {spelt(name, "cuts"): cuts for name, cuts in options["cuts"].items()}
     return options | named

@@ -1,5 +1,6 @@
 import random
 from datetime import date
+from decimal import Decimal
 from fractions import Fraction
 from itertools import product
 
@@ -30,6 +31,7 @@ PEOPLE = pl.DataFrame(
         "band": ["<=50K", "<=50K", ">50K", ">50K"],
         "born": [date(2009, 1, 1), date(2007, 1, 1), date(1994, 1, 1), None],
         "drives": [False, True, True, None],
+        "rate": [Decimal("0.25")] * 4,
         "tags": [[1], [2], [3], [4]],
     }
 )
@@ -123,6 +125,7 @@ def test_the_language(formula, rows):
         ("age = old", "'old' is not a number"),
         ("age = nan", "not a number"),
         ("age < " + "9" * 400, "not a number"),
+        ("rate < 1e-50", "not a number"),
         ("age < born", "not with another column"),
         ("drives = maybe", "not a boolean"),
         ("age", "needs a comparison"),

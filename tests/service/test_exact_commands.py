@@ -36,6 +36,7 @@ def test_regions_join_back_to_the_rows(cli, plain, t9):
     found = cli.json("approximate", "t", "--condition", condition, "--target", "d", "--where", "n > 0")
     assert found["sets"][0]["accuracy"] == 3 / 7
     assert joined(plain, "regions", f"analysis_id = {found['analysis_id']} AND region = 'boundary'") == [2, 3, 4, 5]
+    assert cli.json("approximate", "t", "--target", "d", "--attribute", "F", "--beta", 0.2)["sweep"][-1]["gamma"] == 1
     assert "no class '2'" in cli.error("approximate", "t", "--target", "d", "--decision", "2")
 
 
