@@ -18,7 +18,7 @@ Figure = dict[str, Any]
 PALETTE = ("#2f6fde", "#e8710a", "#1a9e77", "#c2418f", "#7a5bd6", "#12a4c4", "#b99400", "#d93a3a", "#6b8e23", "#8c5a3c")
 GREY = "#9aa5b4"
 _INK = "#1c2738"
-_MOST_LABELS = 4
+_MOST_LABELS = 6
 _MOST_WHISKERS = 40
 
 
@@ -96,7 +96,7 @@ def column(spread: Spread, type: str, cuts: Sequence[Cut], groups: Sequence[Grou
         for by_class in (spread.counts, spread.missing, spread.others)
     )
     if spread.places and not spread.values:
-        return _densities(spread.places, counts, type, cuts, groups)
+        return _densities(spread.places, class_densities(counts, without=spread.spike), type, cuts, groups)
     extra = {name: rows for name, rows in (("(others)", others), ("(missing)", missing)) if rows.any()}
     names, counts = [*spread.values, *extra], np.column_stack([counts, *extra.values()])
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
@@ -118,13 +118,15 @@ def column(spread: Spread, type: str, cuts: Sequence[Cut], groups: Sequence[Grou
     axis = {"tickformat": ".0%", "showgrid": True, "visible": side_by_side}
     mode = "group" if side_by_side else "stack"
     if not spread.places:
-        y = _named_axis(names, 20) | {"autorange": "reversed"}
-        return _figure(traces, axis, y, barmode=mode, height=max(200, 50 + 20 * len(names)))
+        y = _named_axis(names, 20) | {"autorange": "reversed", "tickfont": {"size": 11}}
+        return _figure(traces, axis, y, barmode=mode, margin={"l": 8, "r": 12, "t": 6, "b": 24})
     between = [(bisect_left if cut.above else bisect_right)(spread.places, cut.at) - 0.5 for cut in cuts]
-    return _figure(traces, _named_axis(names, 19), axis, barmode=mode, **_cut_lines(cuts, between))
+    return _figure(traces, _named_axis(names, 19), axis, barmode=mode, **_cut_lines(cuts, between, len(names)))
 
 
-def _densities(places: list[float], counts: Array, type: str, cuts: Sequence[Cut], groups: Sequence[Group]) -> Figure:
+def _densities(
+    places: list[float], densities: Array, type: str, cuts: Sequence[Cut], groups: Sequence[Group]
+) -> Figure:
     # Plotly counts time in milliseconds.
     scale = 1000 if type in MOMENTS else 1
     traces = [
@@ -138,26 +140,29 @@ def _densities(places: list[float], counts: Array, type: str, cuts: Sequence[Cut
             "fillcolor": group.colour + ("26" if len(groups) <= 4 else "0d"),
             "hovertext": _text(group.name),
         }
-        for group, density in zip(groups, class_densities(counts), strict=True)
+        for group, density in zip(groups, densities, strict=True)
     ]
     x: Figure = {"range": [places[0] * scale, places[-1] * scale], "nticks": 7}
     if type in MOMENTS:
         x |= {"type": "date", "tickformat": "%H:%M" if type == "time" else ""}
-    return _figure(traces, x, {"visible": False}, **_cut_lines(cuts, [cut.at * scale for cut in cuts]))
+    lines = _cut_lines(cuts, [cut.at * scale for cut in cuts], (places[-1] - places[0]) * scale)
+    return _figure(traces, x, {"visible": False}, **lines)
 
 
-def _cut_lines(cuts: Sequence[Cut], places: Sequence[float]) -> Figure:
-    n_used = sum(cut.in_rule for cut in cuts)
-    used = {"color": _INK, "width": 1.5} if n_used <= _MOST_LABELS else {"color": f"{_INK}66", "width": 1}
-    lines: list[Figure] = []
-    labels: list[Figure] = []
+def _cut_lines(cuts: Sequence[Cut], places: Sequence[float], span: float) -> Figure:
+    """`span` is the length of the axis. A threshold gets its label where that has room."""
+    few = sum(cut.in_rule for cut in cuts) <= _MOST_LABELS
+    used = {"color": _INK, "width": 1.5} if few else {"color": f"{_INK}55", "width": 1}
+    lines, labels, free = [], [], -np.inf
     for cut, x in zip(cuts, places, strict=True):
         line = used if cut.in_rule else {"color": GREY, "width": 1, "dash": "dot"}
         lines.append({"type": "line", "x0": x, "x1": x, "y0": 0, "y1": 1, "yref": "paper", "line": line})
-        if cut.in_rule and n_used <= _MOST_LABELS:
-            # Neighbours take turns between two heights, so that close cuts stay legible.
-            place = {"x": x, "y": 1, "yref": "paper", "yanchor": "bottom", "yshift": -20 * (len(labels) % 2)}
-            labels.append({"text": f"<b>{_text(cut.text)}</b>", "showarrow": False, "bgcolor": "#fff", **place})
+        text = cut.text.removesuffix("+00:00").removesuffix(" 00:00:00")
+        reach = span * (len(text) + 1) / 70
+        if cut.in_rule and few and x - reach > free:
+            place = {"x": x, "y": 1, "yref": "paper", "yanchor": "bottom"}
+            labels.append({"text": f"<b>{_text(text)}</b>", "showarrow": False, **place})
+            free = x + reach
     return {"shapes": lines, "annotations": labels}
 
 
@@ -194,7 +199,7 @@ def _figure(traces: list[Figure], x: Figure, y: Figure, **layout: Any) -> Figure
             "xaxis": {**axis, "showline": True, "linecolor": "#c9d1dd", "ticklabelstandoff": 4, **x},
             "yaxis": {**axis, "ticklabelstandoff": 6, **y},
             "margin": {"l": 8, "r": 12, "t": 22, "b": 28},
-            "height": 200,
+            "height": 230,
             "showlegend": False,
             "hovermode": "closest",
             "hoverlabel": {"bgcolor": _INK, "bordercolor": _INK, "font": {"color": "#fff"}, "align": "left"},

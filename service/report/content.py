@@ -140,6 +140,7 @@ def _columns(
             "figure": charts.column(spread, counted.types[name], cuts[name] if spread.places else [], groups),
             "rules": sum(any(c.attribute == name for c in rule.conditions) for rule in model.rules),
             "cuts": [cut.text for cut in cuts[name] if cut.in_rule],
+            "spike": None if spread.spike is None else spread.counts[:, spread.spike].sum() / rows,
             "missing": spread.missing.sum() / max(rows, 1),
         }
 

@@ -35,6 +35,12 @@ class Spread:
     missing: Array
     others: Array
 
+    @property
+    def spike(self) -> int | None:
+        """A cell of the grid with over half of the rows, such as zero among amounts. It would dwarf the rest."""
+        rows = self.counts.sum(axis=0)
+        return int(rows.argmax()) if self.places and not self.values and rows.max() > rows.sum() / 2 else None
+
 
 class Counter:
     """Counts, by class, the rows of a run's table that pass its filter."""

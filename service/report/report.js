@@ -1,6 +1,6 @@
 "use strict";
 // Without this script the report still reads whole, less its charts.
-const PAGE = 50;
+const PAGE = 25;
 const form = document.querySelector("#rules form");
 const rows = [...document.querySelectorAll("#rules tbody tr")];
 const more = document.querySelector(".more");

@@ -139,6 +139,7 @@ def test_densities_keep_each_class_whole_and_in_place():
     densities = class_densities(counts)
     assert densities.sum(axis=1) == pytest.approx([1, 1, 0])
     assert densities[0].argmax() == 0
+    assert class_densities(counts, without=100).sum(axis=1) == pytest.approx([1, 0.9, 0])
     # Values ten cells apart are drawn level, not as a comb.
     assert densities[1, 135:165] == pytest.approx(0.01, rel=0.02)
 
