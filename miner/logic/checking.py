@@ -31,6 +31,7 @@ from miner.rules.bitsets import pack
 from miner.ruleset import RuleSet
 from miner.table import listing
 
+MAX_COMPARISONS = 1000
 _EXAMPLES = 5
 
 _FORMULAS = pl.Schema(
@@ -104,6 +105,8 @@ def check(frame: pl.DataFrame, progress: Progress | None = None, model: RuleSet 
     if not chosen.formula and model is None:
         raise InputError("Say what to check: a formula with --formula, or a run's rules with --run.")
     typed = [of_text("formula", text, frame) for text in chosen.formula]
+    if sum(1 for statement in typed for _ in literals(statement.formula)) > MAX_COMPARISONS:
+        raise InputError(f"The formulas have more than {MAX_COMPARISONS:,} comparisons in all. Check fewer at a time.")
     goal = None if chosen.prove is None else of_text("goal", chosen.prove, frame)
     rules = of_rules(model, frame) if model else []
     stated = [*typed, *([goal] if goal else []), *rules]

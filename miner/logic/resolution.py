@@ -164,16 +164,22 @@ class _Algebra:
         self.opposed, self.stronger, self.completing, self.weaker = ([0] * len(self.bounds) for _ in range(4))
         by_column = defaultdict(list)
         for i, bound in enumerate(self.bounds):
-            by_column[bound.literal.atom.attribute].append((i, bound, bound.opposite))
-        for column in by_column.values():
-            for i, bound, opposite in column:
-                for j, other, other_opposite in column:
-                    self.opposed[i] |= logic.complementary(bound, other) << j
-                    is_certain = not bound.needs_rows or logic.complementary(opposite, other_opposite)
-                    self.completing[i] |= is_certain << j
-                    if i == j or logic.complementary(other, opposite):
+            atom, negated = bound.literal.atom, bound.literal.negated
+            by_column[atom.attribute].append((i, bound, bound.opposite, logic.atoms.kinds_of(atom, negated)))
+        for name, column in by_column.items():
+            everything = logic.atoms.all_kinds[name]
+            for i, bound, opposite, kinds in column:
+                self.stronger[i] |= 1 << i
+                self.completing[i] |= (not bound.needs_rows) << i
+                # Most pairs are settled by their kinds of values alone, which is far quicker.
+                for j, other, other_opposite, other_kinds in column:
+                    if not kinds & other_kinds and logic.complementary(bound, other):
+                        self.opposed[i] |= 1 << j
+                    if kinds | other_kinds == everything and logic.complementary(opposite, other_opposite):
+                        self.completing[i] |= 1 << j
+                    if i != j and kinds | other_kinds == kinds and logic.complementary(other, opposite):
                         self.stronger[i] |= 1 << j
-                        self.weaker[j] |= (i != j) << i
+                        self.weaker[j] |= 1 << i
 
     def clause(self, bounds: Iterable[Bound]) -> int | None:
         return self.simplified(sum({1 << self.index[bound] for bound in bounds if bound in self.index}))

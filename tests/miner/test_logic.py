@@ -147,6 +147,9 @@ def test_a_bad_formula_is_refused_with_its_cause(formula, message):
 def test_nothing_to_check_and_a_misspelt_value():
     with pytest.raises(InputError, match="Say what to check"):
         check(PEOPLE)
+    with pytest.raises(InputError, match="1,000 comparisons in all"):
+        check(PEOPLE, formula=["drives"] * 1001)
+    assert check(T9, model=rule_set()).formulas.is_empty()
     assert "No row has job title = None" in check(PEOPLE, formula="job title != None").notices[-1]
 
 
