@@ -6,6 +6,7 @@ import numpy as np
 
 from miner.costs.decisions import Costs
 from miner.kernels import Array
+from miner.predictors import ABSTAIN
 from miner.reducts import TINY_TABLE
 from miner.rules.bitsets import pack, unpack
 from miner.rules.search import Draft, Search
@@ -26,8 +27,11 @@ def priced(search: Search, by_row: Space, costs: Array) -> tuple[Search, Space]:
     return replace(search, space=space, costs=costs), by_row
 
 
-def three_way_list(search: Search, by_row: Space, values: Array, costs: Costs) -> list[Draft]:
-    """For each class, rules for the rows where saying so is cheaper than deferring. The safest come first."""
+def three_way_list(search: Search, by_row: Space, values: Array, costs: Costs) -> list[Draft] | None:
+    """For each class, rules for the rows where saying so is cheaper than deferring. The safest come first.
+
+    None if the rows that they leave are not worth deferring, as a list with a default class is then shorter.
+    """
     drafts = [
         draft
         for label in np.flatnonzero(by_row.class_rows).tolist()
@@ -44,7 +48,7 @@ def three_way_list(search: Search, by_row: Space, values: Array, costs: Costs) -
         if counts.any() and costs.pays(counts, draft.label):
             kept.append(draft)
             left = left & ~draft.cover
-    return kept
+    return kept if costs.decide(by_row.rows_by_class(left)) == ABSTAIN else None
 
 
 def _rather_than_defer(search: Search, by_row: Space, values: Array, costs: Costs, label: int) -> list[Draft]:

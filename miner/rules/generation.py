@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
+from functools import cached_property
 
 import numpy as np
 
@@ -81,8 +81,9 @@ def generate_rules(
         return model
     setting = _Setting(sample, tuple(b.bare() for b in bins), n_reduct, n_values, table.class_rows, options)
     by_row, search = setting.spaces[0], setting.search(setting.spaces[1])
-    if costs.may_defer and options.preset == "short":
-        model = _three_way(model, by_row, three_way_list(search, by_row, sample.values, costs), costs)
+    defers = costs.may_defer and options.preset == "short"
+    if defers and (drafts := three_way_list(search, by_row, sample.values, costs)) is not None:
+        model = _first_match(model, by_row, drafts, ABSTAIN, lambda cover: by_row.rows_by_class(cover) * costs.missing)
     else:
         if not costs.are_equal:
             search, by_row = priced(search, by_row, costs.missing)
@@ -115,12 +116,6 @@ def _voting(model: RuleSet, search: Search, costs: Costs) -> RuleSet:
         default_shares=(),
         margin=margin,
     )
-
-
-def _three_way(model: RuleSet, by_row: Space, drafts: list[Draft], costs: Costs) -> RuleSet:
-    left = by_row.rows_by_class(reduce(lambda left, draft: left & ~draft.cover, drafts, by_row.everything))
-    default = costs.decide(left) if left.any() else ABSTAIN
-    return _first_match(model, by_row, drafts, default, lambda entries: by_row.rows_by_class(entries) * costs.missing)
 
 
 def _first_match(

@@ -142,6 +142,11 @@ def test_three_classes_defer_where_they_mix():
     assert result.predict(pl.DataFrame({"x": range(4)}))["prediction"].to_list() == [0, 1, 2, None]
 
 
+def test_a_table_without_doubtful_rows_gets_the_ordinary_list():
+    frame = graded(2000).filter(pl.col("x").is_in([0, 4]))
+    assert miner.mine(frame, target="y", defer=0.3).model == miner.mine(frame, target="y").model
+
+
 def test_deferring_that_never_pays_changes_nothing():
     frame = graded(500)
     result = miner.mine(frame, target="y", defer=0.5)
