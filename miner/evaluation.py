@@ -81,7 +81,6 @@ class _Fold:
     rows: int
     outcomes: Array
     auc: float | None
-    baseline_right: float
     matched: float
     matched_right: float
     rules: int
@@ -102,7 +101,6 @@ def hold_out(fold: int, trial: _Trial, progress: Progress) -> _Fold:
         rows=len(test),
         outcomes=np.bincount(cells, weights, n_classes * (n_classes + 1)).reshape(n_classes, -1),
         auc=auc(table.labels[ranked], model.probabilities(table.frame[ranked])),
-        baseline_right=float(weights[labels == train.class_rows.argmax()].sum()),
         matched=float(weights[rule_ids > 0].sum()),
         matched_right=float(weights[(predicted == labels) & (rule_ids > 0)].sum()),
         rules=len(model.deciding),
@@ -132,7 +130,7 @@ def _scores(tested: list[_Fold], table: DecisionTable, options: MineOptions) -> 
     counts, aucs = np.rint(outcomes).astype(np.int64), [fold.auc for fold in tested if fold.auc is not None]
     scores = Scores(
         accuracy=float(right.sum()) / total,
-        baseline=sum(fold.baseline_right for fold in tested) / total,
+        baseline=float(actual.max()) / total,
         rows=sum(fold.rows for fold in tested),
         right=int(counts.trace()),
         wrong=int(counts[:, :-1].sum() - counts.trace()),

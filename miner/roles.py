@@ -7,8 +7,7 @@ import numpy as np
 import polars as pl
 
 from miner.columns import on_number_line, plain_series, type_of
-from miner.dictionaries import NATIVE_INTEGERS
-from miner.dictionaries import dictionary as dictionary
+from miner.dictionaries import NATIVE_INTEGERS, dictionary
 from miner.errors import InputError
 from miner.kernels import Array, read_only
 from miner.options import TableOptions

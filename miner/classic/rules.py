@@ -12,13 +12,13 @@ from miner.classic.covering import greedy_cover, lem2, without_redundant
 from miner.classic.index import Complex, Concept, Index, build_index
 from miner.classic.minimal import Limits, minimal_rules
 from miner.columns import plain_series
+from miner.dictionaries import dictionary
 from miner.exact.blocks import find_blocks
 from miner.exact.universe import read_universe
 from miner.options import MineOptions
 from miner.pipeline import Searched, reduce_table
 from miner.progress import between
 from miner.results import Progress
-from miner.roles import dictionary
 from miner.rules.generation import model_of
 from miner.ruleset import Rule, class_shares
 from miner.sampling import Shuffled

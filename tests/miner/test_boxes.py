@@ -76,6 +76,7 @@ def test_one_attribute(criterion, score):
     assert score in result.notices[1]
     tested = miner.evaluate(LINE, leave_one_out=True, **options)
     assert (tested.folds, tested.right, tested.wrong, tested.abstained, tested.auc) == (6, 6, 0, 0, None)
+    assert tested.baseline == 0.5
 
 
 def test_two_attributes():

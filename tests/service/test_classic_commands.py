@@ -1,6 +1,7 @@
 """Classic rule sets, boxes and costs through the command line, and the Python examples of their pages."""
 
 import doctest
+from importlib import import_module
 
 import pytest
 
@@ -50,4 +51,10 @@ def test_cost_regions_join_back_to_their_rows(cli, plain, graded):
 @pytest.mark.parametrize("page", ["classic", "boxes", "costs"])
 def test_the_python_examples(pytestconfig, page):
     outcome = doctest.testfile(str(pytestconfig.rootpath / f"docs/{page}.md"), module_relative=False)
+    assert outcome.attempted and not outcome.failed
+
+
+@pytest.mark.parametrize("module", ["boxes.criteria", "classic.discretisers", "costs.approximation"])
+def test_examples_in_docstrings(module):
+    outcome = doctest.testmod(import_module(f"miner.{module}"))
     assert outcome.attempted and not outcome.failed
