@@ -83,21 +83,20 @@ class Client:
     def call(self, verb: Verb, given: dict[str, Any]) -> Any:
         """A verb's whole value. Its files are read and written here, wherever the database is."""
         reading = {f.name: given.pop(f.name) for f in fields(FileOptions) if verb.sources and f.name in given}
-        request = _request(verb, given)
+        external = [f for f in verb.sources if given.get(f) is not None and (f == "file" or is_external(given[f]))]
+        request = _request(verb, given | dict.fromkeys(external, "a file"))
         call = Call(notify=self.notify, progress=self.progress, reading=FileOptions(**reading))
         with ExitStack() as stack:
             names, out = {}, getattr(request, "out", None)
             if out:
                 call.out = stack.enter_context(self._draft(Path(out), [given.get(field) for field in verb.sources]))
                 names["out"] = Path(out).name
-            for field in verb.sources:
-                source = given.get(field)
-                if source is not None and (field == "file" or is_external(source)):
-                    if _is_same_file(source, self.path):
-                        raise InputError(f"{self.path.name} is the database itself. Name one of its tables instead.")
-                    options = call.reading if field == verb.sources[0] else FileOptions()
-                    call.files[field] = stack.enter_context(as_file(source, options))
-                    names[field] = call.files[field].name
+            for field in external:
+                if _is_same_file(given[field], self.path):
+                    raise InputError(f"{self.path.name} is the database itself. Name one of its tables instead.")
+                options = call.reading if field == verb.sources[0] else FileOptions()
+                call.files[field] = stack.enter_context(as_file(given[field], options))
+                names[field] = call.files[field].name
             value = self._perform(verb, replace(request, **names), call)
         return {**value, "out": str(out)} if out else value
 

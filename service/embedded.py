@@ -11,7 +11,7 @@ from service.call import Call
 from service.jobs import inputs, status, submission
 from service.jobs.store import Jobs
 from service.json_values import jsonable
-from service.store.database import open_database, scratch_database
+from service.store.database import open_database
 from service.verbs import METHODS
 from service.verbs.base import Verb
 
@@ -21,18 +21,12 @@ def perform(path: Path, verb: Verb, request: Options, call: Call) -> Any:
     named = [name for field in verb.sources if field not in call.files and (name := getattr(request, field))]
     if named and not path.exists():
         raise InputError(f"There is no file {named[0]!r}, and no database at {path} with such a table.")
-    write = method.stores or method.takes_run if method else verb.does_write(request)
-    if method and not (write or named):
-        opened = scratch_database()
-    else:
-        opened = open_database(path, call.notify, write=write, create=write and bool(call.files))
-    with opened as database:
+    write = verb.does_write(request)
+    with open_database(path, call.notify, write=write, create=write and bool(call.files)) as database:
         call.jobs = Jobs(database)
         if not method:
             value = function(call, request)
             return jsonable(list(value) if isinstance(value, Iterator) else value)
-        if not write:
-            database.keep_jobs_in_memory()
         request = submission.store_further_tables(call, request)
         # The file's table, the job and its run commit together, so a mistake or a kill leaves nothing behind.
         with database.one_transaction():

@@ -30,27 +30,25 @@ def pin(
     tx: Transaction,
     table: str,
     *,
-    staged: str | None = None,
     where: str | None = None,
     expressions: Sequence[str] = (),
     temporary: bool = False,
 ) -> Row:
-    """A row for `_inputs`, for a stored table, or for the `staged` rows of a file that is not to be stored.
+    """A row for `_inputs`. The `expressions` become further columns.
 
-    The `expressions` become further columns. Copies are `temporary` if the job runs in this very transaction.
+    Copies are `temporary` if the job runs in this very transaction.
     """
-    relation = staged or tables.qualified(table)
-    is_table = staged or tx.sql(
+    relation = tables.qualified(table)
+    is_table = tx.sql(
         "FROM duckdb_tables() WHERE (database_name, schema_name, table_name) = (?, 'main', ?)", ALIAS, table
     )
     has_row_ids = is_table and "rowid" not in map(str.lower, tx.columns(relation))
-    known = None if staged or not is_table else tables.known_fingerprint(database, tx, table)
-    if has_row_ids and not (where or expressions) and (temporary or not staged):
+    known = tables.known_fingerprint(database, tx, table) if is_table else None
+    if known and has_row_ids and not (where or expressions):
         [(first, last, n_rows)] = tx.sql(f"SELECT min(rowid), max(rowid), count(*) FROM {relation}")
         # A checkpoint closes the gaps that deleted rows leave, which would move the others.
         if n_rows and last % _UNCOMMITTED == n_rows - 1:
-            first = first if temporary else 0
-            return _pinned(table, staged, first, n_rows, known or "", known or secrets.token_hex(16))
+            return _pinned(table, None, first if temporary else 0, n_rows, known, known)
     for expression, flag in ((where, "--where"), *((expression, "An option") for expression in expressions)):
         if expression:
             require_expression(tx, expression, flag)
@@ -61,7 +59,7 @@ def pin(
     if where and not n_rows:
         raise InputError(f"No row of {table!r} satisfies --where {where}.")
     digest = tables.digest(tx, f"(SELECT * EXCLUDE ({ROW_ID}, {_PLACE}) FROM {copy})")
-    fingerprint = known or (digest if staged or not (where or expressions) else tables.fingerprint(tx, table))
+    fingerprint = known or (digest if not (where or expressions) else tables.fingerprint(tx, table))
     return _pinned(table, copy, 0, n_rows, fingerprint, digest)
 
 
@@ -107,7 +105,7 @@ def rows(pinned: Row, start: int = 0, stop: int | None = None) -> str:
     """A FROM clause with the pinned rows from one place to another, in order, and the column ROW_ID."""
     first, stop = pinned["first_row"], pinned["n_rows"] if stop is None else min(stop, pinned["n_rows"])
     relation = pinned["copy"] or tables.qualified(pinned["table_name"])
-    if "._input_" in (pinned["copy"] or ""):
+    if pinned["copy"]:
         columns, place = f"* EXCLUDE ({_PLACE}) REPLACE (coalesce({ROW_ID}, {_PLACE}) AS {ROW_ID})", _PLACE
     else:
         columns, place = f"*, {_ROW_ID} AS {ROW_ID}", "rowid"

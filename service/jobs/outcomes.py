@@ -1,4 +1,4 @@
-"""What a method's result leaves in the store: a run, an analysis, or only the job's summary."""
+"""What a method's result leaves in the store: a run, or an analysis."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
@@ -22,7 +22,7 @@ def of(method: Method, result: Any, row_ids: Callable[[], "pl.Series"]) -> Row:
     outcome: Row = {"summary": jsonable(method.summarise(result)), "tables": {}}
     if method.stores_run:
         outcome |= runs.parts(result)
-    for name, frame in (method.tables(result) if method.tables else {}).items():
+    for name, frame in method.tables(result).items():
         if "row" in frame.columns:
             frame = frame.with_columns(row=row_ids().gather(frame["row"])).rename({"row": "row_id"})
         outcome["tables"][name] = frame
@@ -43,7 +43,7 @@ def prepare(tx: Transaction, job: Row, pinned: Row, outcome: Row) -> Callable[[T
         return {**key, "result": {**key, "table_name": table}}
 
     if not method.stores_run:
-        return save_analysis if method.tables else lambda tx: {"result": summary}
+        return save_analysis
 
     run = record | outcome["run"] | {"name": request["name"]}
     run["row_filter"] = f"({where}) AND {run['row_filter']}" if where else run["row_filter"]

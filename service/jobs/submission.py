@@ -21,16 +21,14 @@ def submit(call: Call, request: Any) -> Row:
     method, request = METHODS[request.job], store_further_tables(call, request)
     options = values_of(request, method.options)
     with call.database.changing() as tx:
-        staged = None
         if "source" in call.files:
             is_labelled = isinstance(request, TableOptions) and request.target
             reading = ReadOptions.for_mining(call.reading, request) if is_labelled else ReadOptions.of(call.reading)
-            loader = Loader.of(call, tx, "source", reading)
-            table, staged = (loader.mirror(), None) if method.stores else (loader.default_table, loader.stage())
+            table = Loader.of(call, tx, "source", reading).mirror()
         else:
             table = tables.require(tx, request.source)
         task: Row = {"options": jsonable(options), "where": request.where}
-        pins = pin_tables(call.jobs, tx, method, task, table, staged)
+        pins = pin_tables(call.jobs, tx, method, task, table)
         if method.stores_run:
             task["name"] = request.name or f"{table}.{task['options']['target']}"
             if tx.execute(job_schema.schedules.select().where(job_schema.schedules.c.name == task["name"])):
@@ -81,17 +79,15 @@ def with_columns(options: Row, columns: dict[str, str]) -> Row:
     return options | named
 
 
-def pin_tables(
-    queue: Queue, tx: Transaction, method: Method, task: Row, table: str, staged: str | None = None
-) -> dict[str, Row]:
+def pin_tables(queue: Queue, tx: Transaction, method: Method, task: Row, table: str) -> dict[str, Row]:
     """Pin the tables that a task reads, and complete the task with what their columns tell."""
     database, temporary = queue.database, not queue.is_served
-    columns = tx.columns(staged or tables.qualified(table))
+    columns = tx.columns(tables.qualified(table))
     options = task["options"] = with_columns(task["options"], columns)
     task["computed"] = [text for text in expressions(method, options) if text not in columns]
     pins = {
         "source": inputs.pin(
-            database, tx, table, staged=staged, where=task["where"], expressions=task["computed"], temporary=temporary
+            database, tx, table, where=task["where"], expressions=task["computed"], temporary=temporary
         )
     }
     for field in filter(options.get, method.table_options):

@@ -15,6 +15,7 @@ from prometheus_client.registry import Collector
 from starlette.requests import ClientDisconnect
 
 from miner.errors import InputError
+from service import pages
 from service.errors import FaultError, LostError
 from service.jobs.store import Jobs
 from service.server import transfers, verb_routes
@@ -59,6 +60,7 @@ def build(jobs: Jobs, spool: Spool, dispatcher: Dispatcher, tokens: tuple[str, s
     for router in (verb_routes.router(jobs, spool), transfers.files(jobs, spool), status):
         app.include_router(router, dependencies=bearer)
     app.include_router(transfers.work(jobs, queue_name))
+    app.include_router(pages.router)
     return app
 
 

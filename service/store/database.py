@@ -13,7 +13,7 @@ import sqlalchemy as sa
 from miner.errors import InputError
 from miner.sql import literal
 from service import sidecars
-from service.store import dialect, job_schema, migrate
+from service.store import dialect, migrate
 from service.store.transaction import DatabaseError, Transaction, plain_errors
 
 Notify = Callable[[str], None]
@@ -88,14 +88,6 @@ class Database:
         """A transaction that changes jobs or runs. It is short, and never waits for a load."""
         with self._jobs_lock, self.transaction() as tx:
             yield tx
-
-    def keep_jobs_in_memory(self) -> None:
-        """Let a job run on a database that is only read, or on none."""
-        self._catalog = "memory"
-        with self.transaction() as tx:
-            tx.sql("CREATE SCHEMA mining")
-            kept = [job_schema.jobs, job_schema.inputs, job_schema.stages]
-            job_schema.jobs.metadata.create_all(tx.connection, kept, checkfirst=False)
 
     def is_sound(self) -> bool:
         try:

@@ -25,11 +25,11 @@ def revision(tx: Transaction) -> str | None:
     return str(found)
 
 
-def upgrade(tx: Transaction) -> None:
+def upgrade(tx: Transaction, to: str = "head") -> None:
     from alembic import command
     from alembic.config import Config
 
     config = Config(attributes={"connection": tx.connection})
     config.set_main_option("script_location", str(FOLDER).replace("%", "%%"))
     with plain_errors():
-        command.upgrade(config, "head")
+        command.upgrade(config, to)

@@ -112,6 +112,6 @@ def _collated(tx: Transaction, relation: str, columns: list[str]) -> set[str]:
     """The columns that ignore case, accents or Unicode form. No catalogue shows a view's collations."""
     if not columns:
         return set()
-    tests = (f"coalesce({identifier(name)}, '\u00e1') IN ('\u00c1', 'a', 'a\u0301')" for name in columns)
-    [found] = tx.sql(f"SELECT {', '.join(tests)} FROM (SELECT 1) LEFT JOIN (FROM {relation} LIMIT 0) ON true")
+    tests = (f"coalesce(t.{identifier(name)}, '\u00e1') IN ('\u00c1', 'a', 'a\u0301')" for name in columns)
+    [found] = tx.sql(f"SELECT {', '.join(tests)} FROM (SELECT 1) LEFT JOIN (FROM {relation} LIMIT 0) t ON true")
     return {name for name, is_collated in zip(columns, found, strict=True) if is_collated}

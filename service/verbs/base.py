@@ -102,15 +102,11 @@ class Method:
     options: type[Options]
     summarise: Callable[[Any], Summary]
     show: Callable[[Summary], None]
-    tables: Callable[[Any], Mapping[str, "pl.DataFrame"]] | None = None
+    tables: Callable[[Any], Mapping[str, "pl.DataFrame"]] = lambda result: {}
     stores_run: bool = False
     streams: bool = False
     takes_run: bool = False
     table_options: tuple[str, ...] = ()
-
-    @property
-    def stores(self) -> bool:
-        return self.stores_run or self.tables is not None
 
     @cached_property
     def verb(self) -> Verb:

@@ -48,6 +48,23 @@ def test_an_older_database_is_migrated_even_by_a_reader(cli, steps, monkeypatch,
     assert cli.json("sql", "SELECT n, count(*) AS rows FROM mining.note, steps GROUP BY n") == [{"n": 7, "rows": 90}]
 
 
+def test_a_database_of_the_first_revision_opens_whole(cli, plain, steps):
+    mined = cli.json("mine", steps(), "--target", "class", "--db", "new.duckdb")
+    with scratch_database() as database:
+        database.attach(Path("roughmine.duckdb"), write=True)
+        with database.transaction() as tx:
+            migrate.upgrade(tx, "0001")
+            tx.sql("ATTACH 'new.duckdb' AS new (READ_ONLY); CREATE TABLE steps AS FROM new.steps")
+            tx.sql("SELECT nextval('mining._run_ids')")
+            for table in ("_runs", "_rules", "_conditions", "_cuts", "_reducts", "_attributes"):
+                columns = ", ".join(tx.columns(f"mining.{table}"))
+                tx.sql(f"INSERT INTO mining.{table} SELECT {columns} FROM new.mining.{table}")
+    assert cli.json("rules") == mined["rules"]
+    assert cli.json("predict", "steps", "--into", "scored")["rows"] == 90
+    assert cli.json("mine", "steps", "--target", "class")["run_id"] == 2
+    assert {change["change"] for change in cli.json("diff")["changes"]} == {"kept"}
+
+
 def test_a_newer_database_is_refused_untouched(cli, plain, steps):
     cli("load", steps())
     # The change stays in the log, which opening for writing would fold into the file.
@@ -69,7 +86,7 @@ def test_reading_a_user_s_database_adds_nothing_to_it(cli, plain):
     plain("CREATE TABLE t AS SELECT range AS x, x > 30 AS class FROM range(90)")
     before = Path("roughmine.duckdb").read_bytes()
     assert cli.json("sql", "SELECT count(*) AS n FROM t") == [{"n": 90}]
-    assert cli.json("evaluate", "t", "--target", "class")["accuracy"] > 0.95
+    assert cli.json("jobs") == cli.json("schedule", "list") == []
     assert "no run yet" in cli.error("rules")
     assert Path("roughmine.duckdb").read_bytes() == before
 

@@ -4,6 +4,7 @@ import resource
 import signal
 from pathlib import Path
 
+import polars as pl
 import pytest
 
 import miner
@@ -137,16 +138,17 @@ def test_a_full_disk_leaves_the_store_whole(cluster, done_once, plain):
     client = cluster.start(*LEASE)
     first = submit(client)
     done_once(client, first)
-    planted_rules(300_000, columns=9).write_parquet("large.parquet")
+    planted_rules(200_000, columns=9).write_parquet("large.parquet")
+    pl.concat([planted_rules(200, columns=9)] * 1000).write_parquet("swells.parquet")
 
     def limit_files_to(size):
         resource.prlimit(cluster.server.pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
 
     # There is no room for an upload, then none for its table, and then none for a job's result.
-    for size in (5_000_000, Path("large.parquet").stat().st_size + 1):
-        limit_files_to(size)
+    limit_files_to(8_000_000)
+    for file in ("large.parquet", "swells.parquet"):
         with pytest.raises(InputError, match="space"):
-            client.load("large.parquet", table="t", replace=True)
+            client.load(file, table="t", replace=True)
     limit_files_to(resource.RLIM_INFINITY)
     eventually(cluster.is_healthy)
     Path("hold").touch()

@@ -293,7 +293,7 @@ def test_users_text_stays_text(cli, write, check_run):
     check_run(1)
 
 
-def test_evaluate_and_reducts_store_nothing(cli, steps, folder):
+def test_evaluate_and_reducts_store_analyses_and_no_run(cli, steps, plain):
     scores = cli.json("evaluate", steps(), *TARGET, "--folds", 3)
     assert scores["accuracy"] > 0.95
     assert (scores["baseline"], len(scores["fold_accuracies"])) == (pytest.approx(2 / 3), 3)
@@ -303,7 +303,8 @@ def test_evaluate_and_reducts_store_nothing(cli, steps, folder):
     shown = cli("reducts", "steps.csv", *TARGET).stdout
     assert re.search(r"x +1\.000", shown)
     assert reducts["searches"][0]["stopped"] in " ".join(shown.split())
-    assert [file.name for file in folder.iterdir()] == ["steps.csv"]
+    assert plain("SELECT kind FROM mining.analyses ORDER BY analysis_id") == [("evaluate",)] * 2 + [("reducts",)] * 2
+    assert plain("FROM mining.runs") == []
 
 
 def test_progress_moves_and_can_cancel(plain, steps):

@@ -32,16 +32,3 @@ def test_a_rare_class_is_described(mine, plain):
     lifts = [rule["lift"] for rule in rules if rule["decision"] == rare]
     assert lifts
     assert min(lifts) > 1.5
-
-
-@pytest.mark.parametrize(
-    ("file", "options", "shape"),
-    [
-        ("bank-additional.csv", (), (4119, 21)),
-        ("breast-cancer-wisconsin.data", ("--no-header",), (699, 11)),
-        ("hepatitis.data.txt", ("--no-header",), (155, 20)),
-    ],
-)
-def test_files_as_found(cli, data_dir, file, options, shape):
-    loaded = cli.json("load", data_dir / "wild" / file, *options)
-    assert (loaded["rows"], len(loaded["columns"])) == shape

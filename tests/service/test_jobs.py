@@ -1,0 +1,183 @@
+"""Stages, the one version that a job reads, cancelling, and spreading over workers."""
+
+import pickle
+import runpy
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time
+from decimal import Decimal
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+
+import miner
+import service
+from benchmarks.cluster import eventually
+from benchmarks.generators import planted_rules
+from miner import InputError
+from miner.work import find_step
+from service import embedded
+from service.jobs import codec, running
+from service.jobs.store import Jobs
+from service.settings import ServerSettings
+from service.store.database import open_database
+
+
+def figures(rules):
+    return [(rule["text"], rule["strength"], rule["support"]) for rule in rules]
+
+
+def test_values_survive_the_codec():
+    plain = [None, True, 2**70, float("inf"), "é\0", (1, [2]), {"dict": {3: ()}}, Decimal("1.50")]
+    plain += [date(2024, 1, 2), time(3, 4), datetime(2024, 1, 2, tzinfo=UTC), miner.MineOptions(target="y", ignore="x")]
+    assert codec.decode(codec.packed(plain)) == plain
+    frame = pl.DataFrame({"a": ["x", None], "b": pl.Series(["u", "v"], dtype=pl.Categorical), "c": [[1], None]})
+    arrays = [np.arange(6, dtype=np.uint16).reshape(2, 3).T, np.empty((0, 2))]
+    new_frame, series, new_arrays = codec.decode(codec.packed((frame, frame["a"], arrays)))
+    assert new_frame.equals(frame)
+    assert series.equals(frame["a"], check_names=True)
+    assert [(a.dtype, a.shape, a.tolist()) for a in new_arrays] == [(a.dtype, a.shape, a.tolist()) for a in arrays]
+
+
+def test_a_message_runs_no_code_of_its_own():
+    @dataclass
+    class Foreign:
+        pass
+
+    with pytest.raises(TypeError, match="no dataclass of miner"):
+        codec.decode(codec.packed(Foreign()))
+    with pytest.raises(ValueError):
+        codec.decode(pickle.dumps("anything at all"))
+    for name in ("os:system", "miner.table:listing"):
+        with pytest.raises(InputError, match="no step"):
+            find_step(name)
+
+
+def test_stages_are_jobs_whose_outputs_are_reused(cli):
+    client, frame = service.connect(), planted_rules(800, columns=9)
+
+    def stages():
+        return {child["kind"]: child["stage"] for child in client.jobs(client.jobs()[-1]["job_id"])[1:]}
+
+    client.load(frame, table="t")
+    client.discretise("t", target="class")
+    assert stages() == {"discretise": None}
+    client.reducts("t", target="class")
+    assert stages() == {"discretise": "Reused from job 1", "reducts": None}
+    for beta in (0.2, 0.1):
+        mined = client.mine("t", target="class", beta=beta)
+        assert stages() == {"discretise": "Reused from job 1", "reducts": "Reused from job 3", "rules": None}
+        assert figures(mined["rules"]) == figures(miner.mine(frame, target="class", beta=beta).rules.to_dicts())
+    client.mine("t", target="class", ignore="a0")
+    assert set(stages().values()) == {None}
+    client.load(frame.head(1), table="t", append=True)
+    client.mine("t", target="class", beta=0.1)
+    assert set(stages().values()) == {None}
+
+
+def test_detaching_without_a_server_runs_the_job(cli, steps):
+    done = cli("mine", steps(), "--target", "class", "--detach", "--json")
+    assert (done.stdout, "already run" in done.stderr) == ('{"job_id": 1}\n', True)
+    assert [(job["state"], job["run_id"]) for job in cli.json("jobs")] == [("done", 1)]
+    assert "no job 77" in cli.error("cancel", 77)
+
+
+def test_a_filter_is_mined_and_stored(cli, plain, steps, check_run):
+    run = cli.json("mine", steps(), "--target", "CLASS", "--where", "x > 10 OR x = 1")
+    assert (run["n_rows"], run["name"]) == (81, "steps.class")
+    assert {rule["decision"]: rule["strength"] for rule in run["rules"]} == {"no": 21, "yes": 60}
+    check_run(run["run_id"])
+    assert "No row" in cli.error("mine", "steps", "--target", "class", "--where", "x < 0")
+    for where in ("x > 1; DROP TABLE steps", "x > 1 --", "x IN (FROM read_csv('steps.csv'))"):
+        assert "--where" in cli.error("mine", "steps", "--target", "class", "--where", where)
+    assert plain("SELECT table_name FROM duckdb_tables() WHERE table_name LIKE '_input\\_%' ESCAPE '\\'") == []
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "TABLE t AS FROM steps",
+        "VIEW t AS FROM steps",
+        "TABLE t AS SELECT *, 0 AS rowid FROM steps",
+        "TABLE t AS FROM steps UNION ALL SELECT 0, 'gone' ORDER BY 1; DELETE FROM t WHERE x = 0",
+    ],
+)
+@pytest.mark.parametrize("change", ["append", "replace"])
+def test_a_job_reads_the_version_that_it_was_given(cli, plain, steps, table, change, monkeypatch):
+    cli("load", steps())
+    plain(f"CREATE {table}")
+    with monkeypatch.context() as patch:
+        # The job is accepted as a server would, and then left queued.
+        patch.setattr(embedded, "Jobs", lambda database: Jobs(database, ServerSettings()))
+        patch.setattr(embedded, "_run", lambda call, job_id, detach: {"job_id": job_id})
+        job_id = cli.json("mine", "t", "--target", "class")["job_id"]
+    later = pl.DataFrame({"x": [1.5] * 50, "class": "yes"} | ({"rowid": 0} if "rowid" in table else {}))
+    service.connect().load(later, table="steps" if "VIEW" in table else "t", **{change: True})
+    with open_database(Path("roughmine.duckdb"), print, write=True) as database:
+        running.run_job(Jobs(database), job_id)
+    assert sorted(rule["strength"] for rule in cli.json("wait", job_id)["rules"]) == [30, 60]
+    assert "has changed" in cli("rules").stderr
+
+
+def test_cancelling_and_a_table_changed_while_the_server_was_down(cli, served, steps, plain):
+    client = served.client()
+    client.load(steps())
+    Path("hold").touch()
+    running_job, queued_job, kept_job = (client.mine("steps", target="class", detach=True)["job_id"] for _ in range(3))
+    eventually(lambda: client.jobs(running_job)[0]["stage"] == "Generating rules")
+    assert 0 < client.jobs(running_job)[0]["progress"] < 1
+    for job in (queued_job, running_job):
+        assert cli.json("cancel", job)["state"] == "cancelled"
+    assert "was cancelled" in cli.error("wait", running_job)
+
+    def interrupt(stage, share):
+        if "worker" in stage:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        served.client(progress=interrupt).mine("steps", target="class")
+    served.server.terminate()
+    assert served.server.wait() == 0
+    assert "waits for a server" in cli.error("wait", kept_job)
+    plain("DELETE FROM steps WHERE x <= 10")
+    served.start_server()
+    Path("hold").unlink()
+    assert sorted(rule["strength"] for rule in client.wait(kept_job)["rules"]) == [20, 60]
+    assert [job["state"] for job in client.jobs()] == ["cancelled", "cancelled", "done", "cancelled"]
+    assert len(client.sql("FROM mining.runs")) == 1
+
+
+def test_a_large_job_spreads_and_gives_the_rules_of_one_process(cluster, monkeypatch):
+    runpy.run_path(cluster.command[1])["shrink"](monkeypatch.setattr)
+    # Most of the 40 classes decide nowhere, so they are described in parts too.
+    frame = planted_rules(16_000, columns=9).with_columns(
+        pl.when(pl.col("a0") > 0.8).then(pl.int_range(16_000) % 38 + 2).otherwise("class").alias("class"),
+        kind=(pl.col("a1") * 3).cast(int).cast(str),
+    )
+    alone, scores = miner.mine(frame, target="class"), miner.evaluate(frame, target="class", folds=3)
+    service.connect().load(frame, table="t")
+    embedded = service.connect().mine("t", target="class", seed=1)
+    assert figures(embedded["rules"]) == figures(miner.mine(frame, target="class", seed=1).rules.to_dicts())
+
+    cluster.environment["SMALL_SHARDS"] = "1"
+    client = cluster.start("--lease", 2, workers=3)
+    Path("hold-part").touch()
+    job = client.mine("t", target="class", detach=True)["job_id"]
+    # A helper dies with a part in its hands, while rows are appended.
+    helper = int(eventually(lambda: list(Path().glob("held-*")))[0].name.removeprefix("held-"))
+    cluster.kill(next(w for w in cluster.workers if f':{helper}"' in cluster.logs[w].read_text()))
+    Path("hold-part").unlink()
+    evaluation = client.evaluate("t", target="class", folds=3, detach=True)["job_id"]
+    client.load(frame.head(5000), table="t", append=True)
+
+    spread = client.wait(job)
+    assert figures(spread["rules"]) == figures(alone.rules.to_dicts())
+    assert (spread["gamma"], spread["estimate"]["accuracy"]) == (alone.reduction.gamma, alone.estimate.accuracy)
+    assert client.wait(evaluation)["fold_accuracies"] == list(scores.fold_accuracies)
+    client.mine("t", target="class")
+    helped = client.sql("""
+        SELECT DISTINCT part.kind FROM mining.child_jobs part JOIN mining.jobs job ON parent_id = job.job_id
+        WHERE part.worker <> job.worker AND part.state = 'done'""")
+    assert {row["kind"] for row in helped} >= {"draw_rows", "count_shard", "hold_out", "describe_classes"}
+    eventually(lambda: not list(Path("roughmine.duckdb.spool").iterdir()))

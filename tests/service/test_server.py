@@ -1,0 +1,211 @@
+"""One server and worker for the whole module: every verb works as on a file, and nothing else gets through."""
+
+import json
+import os
+import shlex
+import stat
+from pathlib import Path
+
+import duckdb
+import pytest
+import urllib3
+
+import service
+from benchmarks.cluster import Cluster
+from miner import InputError
+from service import demo
+from service.verbs import METHODS, VERBS
+
+LOANS = "loans.csv --target outcome"
+SCRIPT = f"""
+load loans.csv --table t
+load loans.csv --table t --append
+mine {LOANS}
+mine loans --target outcome --beta 0.1 --where "age >= 30" --cuts income=40000 --ignore age
+mine {LOANS} --method lem2 --name lem2 --ignore income --ignore savings --ignore debt_ratio
+discretise {LOANS}
+evaluate {LOANS} --folds 2 --cost default=5
+reducts {LOANS}
+reducts {LOANS} --kind pawlak
+approximate loans --condition "credit_score < 600" --attribute housing --attribute employment
+bireducts {LOANS}
+check loans --target outcome --formula "credit_score < 600 -> outcome = 'default'" --run 1
+costs {LOANS} --decision default
+fuzzy {LOANS}
+audit {LOANS}
+stability {LOANS}
+rules --run 1
+diff 1 2
+export --run 1 --format pmml
+export --run 1 --out rules.csv
+explain loans.csv --run 1 --row 3
+report --run 1 --out report.html
+predict loans.csv --run 1 --out scored.csv
+predict t --run 2 --into scored
+sql "FROM scored" --max-rows 700
+sql "SELECT * EXCLUDE (analysis_id) FROM mining.audits ORDER BY row_id"
+schedule add yearly --table t --target outcome --cron "0 3 1 1 *" --timezone Asia/Tokyo --beta 0.2
+schedule pause yearly
+schedule resume yearly
+schedule list
+schedule remove yearly
+prune --keep 1
+"""
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    with Cluster(tmp_path_factory.mktemp("served")) as cluster:
+        cluster.environment["ROUGHMINE_TOKEN"] = ""
+        cluster.start("--max-upload-mb", 1)
+        yield cluster
+
+
+@pytest.fixture
+def http(server):
+    def request(path, body=None, token=server.token, method="POST", **more):
+        headers = {"Authorization": f"Bearer {token}"} if token else {}
+        sent = {"body": body} if more.pop("raw", False) else {"json": body}
+        return urllib3.request(method, server.url + path, headers=headers, retries=False, timeout=100, **sent)
+
+    return request
+
+
+def timeless(value):
+    if isinstance(value, dict):
+        return {key: timeless(member) for key, member in value.items() if key != "created_at"}
+    return list(map(timeless, value)) if isinstance(value, list) else value
+
+
+def test_every_verb_gives_through_a_server_what_it_gives_on_a_file(cli, server, monkeypatch):
+    demo.write_loans(Path("all.csv"))
+    Path("loans.csv").write_text("".join(Path("all.csv").read_text().splitlines(keepends=True)[:401]))
+    commands = [shlex.split(line) for line in SCRIPT.strip().splitlines()]
+    named = {" ".join(words[: 1 + (words[0] == "schedule")]) for words in commands}
+    assert set(VERBS) - named == {"jobs", "wait", "cancel", "snapshot"}
+    monkeypatch.setenv("ROUGHMINE_TOKEN", server.token)
+    for command in commands:
+        outcomes = []
+        for place in (("--db", "local.duckdb"), ("--url", server.url)):
+            done = cli(*command, *place, "--json")
+            notices = [line for line in done.stderr.splitlines() if line.startswith("Note") and "serve" not in line]
+            written = [Path(name).read_text() for name in ("rules.csv", "scored.csv") if name in command]
+            outcomes.append((timeless(json.loads(done.stdout)), [n for n in notices if "worker" not in n], written))
+        assert outcomes[0] == outcomes[1], command
+    jobs = cli.json("jobs", "--url", server.url)
+    assert {job["kind"] for job in jobs} == set(METHODS)
+    assert all(job["worker"] and job["state"] == "done" for job in jobs)
+
+
+def test_a_command_given_the_file_goes_through_its_server(cli, server, steps):
+    db = ("--db", server.database)
+    job = cli.json("mine", steps(), "--target", "class", "--detach", *db)
+    assert list(job) == ["job_id"]
+    assert "IF x < 31" in cli("wait", job["job_id"], *db).stdout
+    assert "already ended" in cli.error("cancel", job["job_id"], *db)
+    assert "nearest is 'class'" in cli.error("mine", "steps", "--target", "clas", *db)
+    assert "owns roughmine.duckdb" in cli.error("serve", "--port", 0, *db)
+    assert "answer" in cli("worker", "--check", "--broker", server.broker, *db).stdout
+
+
+def test_a_snapshot_restores(cli, server, steps):
+    run = server.client().mine(steps("backed.csv"), target="class")
+    server.client(token=server.read_token).snapshot(out="copy.duckdb")
+    with duckdb.connect("copy.duckdb", read_only=True) as own_tool:
+        assert own_tool.execute("SELECT count(*) FROM backed").fetchall() == [(90,)]
+    restored = service.connect(Path("copy.duckdb").rename("roughmine.duckdb"))
+    for view in ("rules", "runs", "jobs", "analyses"):
+        query = f"FROM mining.{view} ORDER BY ALL"
+        assert restored.sql(query) == server.client().sql(query)
+    assert restored.mine("backed", target="class")["run_id"] > run["run_id"]
+
+
+def test_every_data_route_needs_a_token(http, server):
+    routes = json.loads(http("/openapi.json", token=None, method="GET").data)["paths"]
+    assert {verb.path for verb in VERBS.values()} < set(routes)
+    closed = [(method.upper(), path) for path in routes for method in routes[path] if path != "/health"]
+    for method, path in [*closed, ("POST", "/work/read"), ("GET", "/work"), ("GET", "/static/../metrics")]:
+        for token in (None, "wrong", server.token[:-1]):
+            assert http(path, {}, token, method).status == 401, path
+    assert http("/health", token=None, method="GET").json() == {"status": "ok", "broker": "up"}
+    assert "https://" not in http("/docs", token=None, method="GET").data.decode()
+    metrics = http("/metrics", token=server.read_token, method="GET").data.decode()
+    assert 'roughmine_jobs{state="queued"} 0' in metrics
+
+
+def test_tokens_are_private_and_stay_out_of_logs(server, steps, monkeypatch):
+    for kind in ("token", "read-token"):
+        assert stat.S_IMODE(Path(f"{server.database}.{kind}").stat().st_mode) == 0o600
+    server.client().mine(steps(), target="class")
+    for process in (server.server, *server.workers):
+        log = server.logs[process].read_text()
+        assert all(json.loads(line)["event"] for line in log.splitlines())
+        assert server.token not in log
+        assert server.read_token not in log
+    # The token beside a database goes to its own server alone.
+    assert service.connect(server.url, near=server.database).jobs()
+    with pytest.raises(InputError, match="needs a token"):
+        service.connect(f"http://127.0.0.1:{server.redis_port}", near=server.database).jobs()
+
+
+def test_the_read_only_token_changes_nothing(server, steps, http):
+    run_id = server.client().mine(steps(), target="class")["run_id"]
+    analyst = server.client(token=server.read_token)
+    assert analyst.rules(run_id)
+    assert analyst.predict("steps", run=run_id, out="out.csv")["rows"] == 90
+    for refused in (
+        lambda: analyst.load("steps.csv", table="mine"),
+        lambda: analyst.mine("steps", target="class"),
+        lambda: analyst.predict("steps", run=run_id, into="scored"),
+        lambda: analyst.prune(keep=1),
+        lambda: analyst.cancel(1),
+        lambda: analyst.schedule_remove("any"),
+    ):
+        with pytest.raises(InputError, match="read-only"):
+            refused()
+    assert http("/work/claim", {}, server.read_token).status == 403
+
+
+def test_no_client_names_a_path(server, steps, http):
+    secret, client = steps("secret.csv").absolute(), server.client()
+    run_id = client.mine(steps(), target="class")["run_id"]
+    upload = http("/uploads?name=waiting.csv", b"a,b\n1,2\n", raw=True).json()
+    spool = f"{server.database}.spool"
+    attempts = [
+        ("/load", {"file": str(secret)}),
+        ("/mine", {"source": str(secret), "target": "class"}),
+        ("/mine", {"source": "steps", "target": "class", "where": f"x IN (SELECT x FROM '{secret}')"}),
+        ("/mine", {"source": "steps", "target": "class", "where": "true) OR (true"}),
+        ("/predict", {"source": "steps", "run": run_id, "out": str(secret)}),
+        ("/snapshot", {"out": "../escaped.duckdb"}),
+        ("/sql", {"query": f"FROM '{secret}'"}),
+        ("/sql", {"query": f"FROM '{spool}/*/*.csv'"}),
+        ("/sql", {"query": f'FROM "{spool}/*/waiting".csv'}),
+        ("/sql", {"query": f"FROM read_text('{server.database}.token')"}),
+        ("/sql", {"query": "SELECT nextval('mining._run_ids')"}),
+        ("/sql", {"query": "SELECT setval('mining._run_ids', 1)"}),
+    ]
+    before = secret.read_bytes()
+    for path, body in attempts:
+        assert http(path, body).status == 400, body
+    assert http("/uploads?name=../escaped.csv", b"a\n1\n", raw=True).status == 400
+    assert secret.read_bytes() == before
+    assert not list(server.folder.glob("**/escaped*"))
+    assert http("/load", {"file": upload}).json()["result"]["table"] == "waiting"
+    assert http("/load", {"file": upload}).status == 400
+
+
+def test_limits_are_told(server, http):
+    Path("large.csv").write_bytes(b"x\n" + b"1\n" * 600_000)
+    with pytest.raises(InputError, match="may have 1 MB"):
+        server.client().load("large.csv")
+    assert http("/uploads?name=a.csv", iter([b"1\n" * 500_001]), raw=True).status == 413
+    notices = []
+    rows = server.client(notify=notices.append).sql(
+        "SELECT range, repeat('x', 100) FROM range(1e6::INT)", max_rows=20_000
+    )
+    assert (len(rows), notices) == (20_000, ["The result is cut off after 20,000 rows. Raise --max-rows for more."])
+    with pytest.raises(InputError, match="--timeout"):
+        server.client().sql("SELECT sum(hash(range)) FROM range(1e15::BIGINT)", timeout=0.1)
+    assert http("/sql", {"query": "SELECT 1", "rows": 3}).json() == {"detail": "rows: Extra inputs are not permitted."}
+    assert [name for name in os.listdir(f"{server.database}.spool") if not name.startswith("job-")] == []  # noqa: PTH208
