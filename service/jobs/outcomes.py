@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from service.jobs import inputs
 from service.json_values import jsonable
-from service.store import drift, runs, schema
+from service.store import runs, schema
 from service.store.job_schema import analyses
 from service.store.transaction import Row, Transaction
 from service.verbs import METHODS
@@ -44,6 +44,9 @@ def prepare(tx: Transaction, job: Row, pinned: Row, outcome: Row) -> Callable[[T
 
     if not method.stores_run:
         return save_analysis
+
+    # This imports Polars, which commands that run no job are spared.
+    from service.store import drift
 
     run = record | outcome["run"] | {"name": request["name"]}
     run["row_filter"] = f"({where}) AND {run['row_filter']}" if where else run["row_filter"]

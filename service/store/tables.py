@@ -19,7 +19,7 @@ _FAMILIES = {
     "TIMESTAMP WITH TIME ZONE": "timestamp",
     "BOOLEAN": "boolean",
     "DATE": "date",
-    "TIME": "time",
+    **dict.fromkeys(("TIME", "TIME_NS"), "time"),
 }
 
 
@@ -103,6 +103,8 @@ def _comparable(column: str, type: str, is_collated: bool) -> str:
         # Infinite dates become the first and last that Python has, which keeps their order.
         first, last = f"'0001-01-01'::{type}", f"'9999-12-31'::{type}"
         return f"CASE WHEN {column} < {first} THEN {first} WHEN {column} > {last} THEN {last} ELSE {column} END"
+    if type == "TIME_NS":
+        return f"CAST({column} AS TIME)"
     if type.endswith("HUGEINT"):
         return f"CAST({column} AS DOUBLE)"
     return f"CAST({column} AS VARCHAR)" if family(type) == "text" else column

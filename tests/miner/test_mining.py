@@ -350,8 +350,3 @@ def test_progress_moves_forward_and_can_stop_the_job():
 def test_examples_in_docstrings(module):
     outcome = doctest.testmod(__import__(f"miner.{module}", fromlist=[module]))
     assert outcome.attempted and not outcome.failed
-
-
-def test_examples_in_the_python_page():
-    outcome = doctest.testfile(str(ROOT / "docs/python.md"), module_relative=False, optionflags=doctest.ELLIPSIS)
-    assert outcome.attempted and not outcome.failed

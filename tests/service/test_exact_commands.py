@@ -1,6 +1,5 @@
 import json
 import re
-import shlex
 from pathlib import Path
 
 import duckdb
@@ -99,19 +98,3 @@ def test_a_runs_conflicts_and_consequences_agree_with_sql(cli, plain):
             assert db.execute(f"SELECT count(*) FROM synthetic_loans WHERE NOT {predicate}").fetchall() == [
                 (violations,)
             ]
-
-
-@pytest.mark.parametrize("page", ["approximations", "reducts", "logic"])
-def test_the_docs_show_what_their_examples_print(cli, monkeypatch, page):
-    monkeypatch.setenv("COLUMNS", "110")
-    cli("demo")
-    printed = []
-    for language, code in re.findall(r"(?s)```(\w+)\n(.*?)```", (ROOT / f"docs/{page}.md").read_text(encoding="utf-8")):
-        if language == "sh":
-            printed = cli(*shlex.split(code)[1:]).stdout.splitlines()
-        elif language == "sql":
-            assert cli.json("sql", code)
-        elif language == "python":
-            exec(code, {})
-        else:
-            assert [line for line in code.splitlines() if line not in printed] == []

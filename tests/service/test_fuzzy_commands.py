@@ -1,6 +1,5 @@
 """The fuzzy-rough commands, and their results in plain DuckDB."""
 
-import doctest
 
 import pytest
 
@@ -54,9 +53,3 @@ def test_fuzzy_reducts_and_rules_are_stored_like_others(cli, check_run, mislabel
     assert cli.json("reducts", mislabelled, "--target", "class", "--kind", "fuzzy")["reducts"] == [["x"]]
     options = ("--method", "fuzzy", "--skip-suspects", "--lambda-cut", "x=0.9", "--centres", 4)
     check_run(cli.json("mine", mislabelled, "--target", "class", *options)["run_id"])
-
-
-@pytest.mark.parametrize("page", ["fuzzy.md", "fuzzy-rules.md"])
-def test_the_python_examples_in_the_docs(pytestconfig, page):
-    failed, attempted = doctest.testfile(str(pytestconfig.rootpath / "docs" / page), False, encoding="utf-8")
-    assert attempted and not failed

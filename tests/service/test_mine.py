@@ -252,6 +252,7 @@ COMPARABLE = {
     "DATE with infinity": "if(i < 40, DATE 'infinity', DATE '2024-01-01' + i::INT)",
     "TIMESTAMPTZ with infinity": "if(i < 40, TIMESTAMPTZ '-infinity', to_timestamp(i))",
     "TIME": "TIME '08:00' + INTERVAL (i) MINUTE",
+    "TIME_NS": "(TIME '08:00' + INTERVAL (i) MINUTE)::TIME_NS",
     "TIMESTAMP_S": "(TIMESTAMP '2024-01-01' + INTERVAL (i) HOUR)::TIMESTAMP_S",
     "TIMESTAMP_NS": "make_timestamp_ns(1700000000000000007 + i * 1000000000)",
     "TIMESTAMPTZ": "TIMESTAMPTZ '2024-01-01 00:00:00+05' + INTERVAL (i) HOUR",

@@ -1,6 +1,7 @@
 """The project as a whole: its layers, its documentation and its installation."""
 
 import ast
+import doctest
 import os
 import re
 import runpy
@@ -57,17 +58,32 @@ def test_every_view_and_column_is_documented(cli, plain, steps):
     assert [(view, column) for view, column in columns if f"`{column}`" not in sections[view]] == []
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/commands.md", "docs/sql.md"])
-def test_the_examples_in_the_docs_run(cli, page):
-    cli("demo")
-    blocks = re.findall(r"(?s)```(sh|sql)\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"))
-    commands = [["sql", code] for language, code in blocks if language == "sql"]
-    for script in (code for language, code in blocks if language == "sh"):
-        lines = (shlex.split(line, comments=True) for line in script.splitlines())
-        commands += [words[1:] for words in lines if words[:1] == ["roughmine"]]
-    assert commands
-    for command in commands:
-        assert cli(*command).stdout
+def blocks(page):
+    return re.findall(r"(?s)```(\w+)\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"))
+
+
+PAGES = ["README.md", *(f"docs/{page.name}" for page in sorted(ROOT.glob("docs/*.md")))]
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)])
+def test_the_examples_in_the_docs_run(cli, monkeypatch, page):
+    """A `text` block shows lines of what the command before it prints. Only `console` blocks are not run."""
+    monkeypatch.setenv("COLUMNS", "80" if page == "README.md" else "110")
+    printed, names = cli("demo").stdout, {}
+    for language, code in blocks(page):
+        if language == "sh":
+            for words in (shlex.split(line, comments=True) for line in code.splitlines()):
+                if words[:1] == ["roughmine"]:
+                    assert (printed := cli(*words[1:]).stdout)
+        elif language == "sql":
+            assert cli.json("sql", code), code
+        elif language == "text":
+            assert {line.strip() for line in code.splitlines()} - {line.strip() for line in printed.split("\n")} <= {
+                "..."
+            }
+        elif language == "python" and ">>>" not in code:
+            exec(code, names)
+    assert not doctest.testfile(str(ROOT / page), False, optionflags=doctest.ELLIPSIS, encoding="utf-8").failed
 
 
 def test_the_python_example_runs(cli, capsys):

@@ -30,7 +30,7 @@ reducts {LOANS} --kind pawlak
 approximate loans --condition "credit_score < 600" --attribute housing --attribute employment
 bireducts {LOANS}
 check loans --target outcome --formula "credit_score < 600 -> outcome = 'default'" --run 1
-costs {LOANS} --decision default
+costs {LOANS} --decision default --exclusion-cost 5
 fuzzy {LOANS}
 audit {LOANS}
 stability {LOANS}

@@ -1,0 +1,228 @@
+"""The service under size, load and failure. Everything runs as real processes on loopback."""
+
+import os
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+from statistics import median, quantiles
+from threading import Event
+from typing import Any
+
+import psutil
+import pyarrow.parquet as pq
+
+import miner
+import service
+from benchmarks.cluster import ROOT, Cluster, Process
+from benchmarks.generators import planted_rules
+from benchmarks.markdown import table
+from service.client import Client
+
+MILLION = 1_000_000
+# The command line and the server use every core, as they do for users. Only workers are held to one thread.
+_ALL_CORES = {"POLARS_MAX_THREADS": str(os.cpu_count())}
+
+
+@contextmanager
+def _folder() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="roughmine-benchmark-") as folder:
+        yield Path(folder)
+
+
+def _write_planted(path: Path, millions: int) -> Path:
+    with pq.ParquetWriter(path, planted_rules(1).to_arrow().schema, compression="none", use_dictionary=False) as writer:
+        for seed in range(millions):
+            writer.write_table(planted_rules(MILLION, seed).to_arrow(), row_group_size=125_000)
+    return path
+
+
+def _seconds(work: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    work()
+    return time.perf_counter() - began
+
+
+def _command(folder: Path, *arguments: str) -> tuple[float, float]:
+    """A whole command's seconds, and its peak resident memory in GB."""
+    began, environment = time.perf_counter(), os.environ | _ALL_CORES | {"PYTHONPATH": str(ROOT)}
+    quiet: dict[str, Any] = dict.fromkeys(("stdout", "stderr"), subprocess.DEVNULL)
+    process = subprocess.Popen([sys.executable, "-m", "service", *arguments], cwd=folder, env=environment, **quiet)
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = status
+    assert not status, arguments
+    return time.perf_counter() - began, usage.ru_maxrss / 1e6
+
+
+def _peak(process: Process) -> float:
+    """The highest peak of resident memory among a process and its children, in GB."""
+    family = [process.pid, *(child.pid for child in psutil.Process(process.pid).children(recursive=True))]
+    return max(int(Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")[2].split()[0]) for pid in family) / 1e6
+
+
+def large_tables(sizes: tuple[int, int] = (5, 50)) -> str:
+    commands = (("load", "t.parquet"), ("mine", "t", "--target", "class"), ("predict", "t", "--out", "out.parquet"))
+    seconds: dict[tuple[str, int], list[float]] = {}
+    peaks: dict[tuple[str, int], float] = {}
+    for millions in sizes:
+        with _folder() as folder:
+            _write_planted(folder / "t.parquet", millions)
+            _command(folder, "demo", "--db", "warm.duckdb")
+            for mode in ("embedded", "served"):
+                with Cluster(folder) as cluster:
+                    if mode == "served":
+                        cluster.start(workers=2)
+                    times, memory = zip(*(_command(folder, *command) for command in commands), strict=True)
+                    seconds[mode, millions], peaks[mode, millions] = (
+                        list(times),
+                        max(*memory, *map(_peak, cluster.logs)),
+                    )
+                for file in (cluster.database, folder / "out.parquet"):
+                    file.unlink()
+    return table(
+        ("", "rows", "load", "mine", "predict", "all", f"against {sizes[0]}M", "largest process"),
+        [
+            (
+                mode,
+                f"{millions}M",
+                *(f"{part:.1f} s" for part in (*times, sum(times))),
+                f"{sum(times) / sum(seconds[mode, sizes[0]]):.1f}x",
+                f"{peaks[mode, millions]:.2f} GB",
+            )
+            for (mode, millions), times in sorted(seconds.items())
+        ],
+    )
+
+
+def _cpu(process: Process) -> float:
+    whole = psutil.Process(process.pid)
+    return float(sum(sum(member.cpu_times()[:2]) for member in (whole, *whole.children(recursive=True))))
+
+
+def scaling(millions: int = 20, repeats: int = 3) -> str:
+    """Every job has a seed of its own, so that no stage is reused."""
+    seeds = iter(range(1, 10_000))
+
+    def batch(client: Client) -> None:
+        jobs = [client.mine("medium", target="class", seed=next(seeds), detach=True) for _ in range(16)]
+        for job in jobs:
+            client.wait(job["job_id"])
+
+    loads: dict[str, Callable[[Client], object]] = {
+        "16 jobs of 20,000 rows": batch,
+        f"`mine` on {millions}M rows": lambda client: client.mine("large", target="class", seed=next(seeds)),
+        f"`evaluate --folds 10` on {millions}M rows": lambda client: client.evaluate(
+            "large", target="class", folds=10, seed=next(seeds)
+        ),
+    }
+    with _folder() as folder, Cluster(folder) as cluster:
+        service.connect(cluster.database).load(_write_planted(folder / "large.parquet", millions))
+        service.connect(cluster.database).load(planted_rules(20_000), table="medium")
+        client, measured = cluster.start(), {}
+        for workers in (1, 2):
+            if workers > 1:
+                cluster.await_log(cluster.start_worker(), "worker ready")
+            for name, load in loads.items():
+                load(client)
+                runs = []
+                for _ in range(repeats):
+                    before = _cpu(cluster.server)
+                    runs.append((_seconds(lambda: load(client)), _cpu(cluster.server) - before))  # noqa: B023
+                measured[name, workers] = [median(figures) for figures in zip(*runs, strict=True)]
+    rows = []
+    for name in loads:
+        (one, serving), (two, _) = measured[name, 1], measured[name, 2]
+        # Karp and Flatt's serial share, which counts every loss, and then Amdahl's law.
+        serial = max(2 * two / one - 1, 0)
+        figures = (f"{one:.2f} s", f"{two:.2f} s", f"{one / two:.2f}x", f"{serial:.0%}", f"{serving / one:.0%}")
+        rows.append((name, *figures, f"{1 / (serial + (1 - serial) / 16):.1f}x"))
+    return table(("", "1 worker", "2 workers", "speed-up", "serial share", "server's CPU", "16 workers"), rows)
+
+
+def latency(millions: int = 20) -> str:
+    small = planted_rules(1000)
+    queries: dict[str, Callable[[Client], object]] = {
+        "`rules`": lambda client: client.rules("small.class"),
+        "`sql` on `latest_rules`": lambda client: client.sql("FROM mining.latest_rules WHERE name = 'small.class'"),
+    }
+    with _folder() as folder, Cluster(folder) as cluster:
+        service.connect(cluster.database).load(_write_planted(folder / "large.parquet", millions))
+        client = cluster.start(workers=2)
+        client.load(small, table="small")
+        mined = [_seconds(lambda: miner.mine(small, target="class", seed=seed)) for seed in range(21)]  # noqa: B023
+        queued = [_seconds(lambda: client.mine("small", target="class", seed=seed)) for seed in range(21)]  # noqa: B023
+        rows = [_compared("A job of 1,000 rows: in memory, and through the queue", mined[1:], queued[1:])]
+        for seed, (name, query) in enumerate(queries.items()):
+
+            def timed(query: Callable[[Client], object] = query) -> float:
+                time.sleep(0.02)
+                return _seconds(lambda: query(client))
+
+            idle, busy = [timed() for _ in range(100)], []
+            with ThreadPoolExecutor(1) as pool:
+                job = pool.submit(client.mine, "large", target="class", seed=seed)
+                while not job.done():
+                    busy.append(timed())
+                job.result()
+            rows.append(_compared(f"{name}: idle, and while {millions}M rows are mined", idle, busy))
+    return table(("", "median", "95th percentile", "median", "95th percentile"), rows)
+
+
+def _compared(name: str, *series: list[float]) -> tuple[str, ...]:
+    return name, *(f"{1000 * at:.1f} ms" for times in series for at in (median(times), quantiles(times, n=20)[-1]))
+
+
+def chaos(n_jobs: int = 500, n_clients: int = 8) -> str:
+    frame, rng, ended = planted_rules(300, columns=9), random.Random(0), Event()
+    with _folder() as folder, Cluster(folder) as cluster, ThreadPoolExecutor(n_clients + 1) as pool:
+        client = cluster.start("--lease", 3, workers=2)
+        client.load(frame, table="t")
+
+        def kill() -> int:
+            kills = 0
+            while not ended.wait(rng.uniform(1, 4)):
+                cluster.kill(cluster.workers.pop(rng.randrange(len(cluster.workers))))
+                cluster.await_log(cluster.start_worker(), "worker ready")
+                kills += 1
+            return kills
+
+        def use(first: int) -> list[tuple[int, list[str]]]:
+            own, seeds = cluster.client(notify=lambda notice: None), range(first, n_jobs, n_clients)
+            jobs = [own.mine("t", target="class", seed=seed, name=f"job {seed}", detach=True) for seed in seeds]
+            runs = (own.wait(job["job_id"]) for job in jobs)
+            return [(seed, [rule["text"] for rule in run["rules"]]) for seed, run in zip(seeds, runs, strict=True)]
+
+        killer, began = pool.submit(kill), time.perf_counter()
+        try:
+            results = [result for results in pool.map(use, range(n_clients)) for result in results]
+        finally:
+            ended.set()
+        seconds, kills, jobs = time.perf_counter() - began, killer.result(), client.jobs()
+        [stored] = client.sql("SELECT count(*) AS runs, count(DISTINCT name) AS names FROM mining.runs")
+    right = sum(
+        texts == miner.mine(frame, target="class", seed=seed).rules["text"].to_list() for seed, texts in results
+    )
+    figures = {
+        "jobs": len(jobs),
+        "workers killed": kills,
+        "jobs tried again": sum(job["attempt"] > 1 for job in jobs),
+        "done": sum(job["state"] == "done" for job in jobs),
+        "lost": n_jobs - stored["names"],
+        "doubled": stored["runs"] - stored["names"],
+        "with the rules of `miner.mine`": right,
+        "seconds": round(seconds),
+    }
+    return table(tuple(figures), [tuple(map(str, figures.values()))])
+
+
+SELF_CONTAINED: dict[str, Callable[[], str]] = {
+    "service-large": large_tables,
+    "service-scaling": scaling,
+    "service-latency": latency,
+    "service-chaos": chaos,
+}

@@ -1,0 +1,53 @@
+# docs/service.md says how to use this.
+x-roughmine: &roughmine
+  build: .
+  user: "1000:1000"
+  init: true
+  restart: unless-stopped
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+
+x-environment: &environment
+  ROUGHMINE_BROKER: redis://redis:6379/0
+  ROUGHMINE_TOKEN: ${ROUGHMINE_TOKEN:?put a long random ROUGHMINE_TOKEN in a file named .env}
+
+services:
+  redis:
+    image: redis:8-alpine
+    # Jobs are in the database, so Redis keeps nothing.
+    command: ["redis-server", "--save", "", "--appendonly", "no"]
+    user: redis
+    restart: unless-stopped
+    healthcheck:
+      test: ["CMD", "redis-cli", "ping"]
+      interval: 10s
+
+  server:
+    <<: *roughmine
+    command: ["roughmine", "serve", "--host", "0.0.0.0", "--port", "8765"]
+    environment: *environment
+    ports: ["127.0.0.1:8765:8765"]
+    volumes: ["data:/data"]
+    stop_grace_period: 1m
+    depends_on:
+      redis: { condition: service_healthy }
+    healthcheck:
+      test: ["CMD", "python", "-c", "import urllib.request as r; r.urlopen('http://127.0.0.1:8765/health', timeout=5)"]
+      interval: 10s
+      start_period: 30s
+
+  worker:
+    <<: *roughmine
+    command: ["roughmine", "worker", "--concurrency", "1"]
+    environment:
+      <<: *environment
+      ROUGHMINE_URL: http://server:8765
+    depends_on:
+      server: { condition: service_healthy }
+    healthcheck:
+      test: ["CMD", "roughmine", "worker", "--check"]
+      interval: 30s
+      start_period: 30s
+
+volumes:
+  data:
