@@ -4,6 +4,7 @@ import json
 import logging
 import os
 import platform
+import signal
 import time
 from contextlib import suppress
 from functools import cache, partial
@@ -79,8 +80,12 @@ def run(job_id: int) -> None:
     try:
         with suppress(LostError):
             run_job(cast("Jobs", _jobs()), int(job_id), f"{platform.node()}:{os.getpid()}")
-    except InputError as error:
+    except FaultError as error:
         _LOG.warning("job left to the server", extra={"job_id": job_id, "cause": str(error)})
+    except InputError as error:
+        # With an old token or build, this worker would only take messages away from those that can run them.
+        _LOG.error("refused by the server, so stopping", extra={"cause": str(error)})
+        os.kill(os.getppid(), signal.SIGTERM)
 
 
 @signals.setup_logging.connect  # type: ignore[untyped-decorator]
@@ -97,6 +102,7 @@ def _warm_up(**_: object) -> None:
     import service.jobs.running  # noqa: F401
 
     _log()
+    code_version()
     x = pl.int_range(400, eager=True)
     miner.mine(pl.DataFrame({"x": x / 7, "kind": (x % 3).cast(str), "y": (x > 200) & (x % 3 > 0)}), target="y")
     _LOG.info("worker ready", extra={"worker": f"{platform.node()}:{os.getpid()}"})

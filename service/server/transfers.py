@@ -69,13 +69,16 @@ def files(jobs: Jobs, spool: Spool) -> APIRouter:
     return routes
 
 
-async def _require_same_code(roughmine_code: Annotated[str, Header()] = "") -> None:
-    if roughmine_code != code_version():
-        raise HTTPException(400, "The worker and the server are different builds of roughmine. Install the same one.")
-
-
 def work(jobs: Jobs, queue_name: str) -> APIRouter:
-    routes = APIRouter(include_in_schema=False, dependencies=[Depends(_require_same_code)])
+    own_code = code_version()
+
+    async def require_same_code(roughmine_code: Annotated[str, Header()] = "") -> None:
+        if roughmine_code != own_code:
+            raise HTTPException(
+                400, "The worker and the server are different builds of roughmine. Install one on both."
+            )
+
+    routes = APIRouter(include_in_schema=False, dependencies=[Depends(require_same_code)])
 
     @routes.get("/work")
     async def greet() -> dict[str, str]:

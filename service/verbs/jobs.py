@@ -42,7 +42,7 @@ def _show_jobs(jobs: list[Summary]) -> None:
 def _show_result(result: Summary) -> None:
     from service.verbs import METHODS
 
-    METHODS[result["kind"]].show(result)
+    METHODS[result["command"]].show(result)
 
 
 DECLARED: list[Method | Verb] = [

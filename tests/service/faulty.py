@@ -2,7 +2,8 @@
 
 hold: a job waits in the middle of its search. hold-part: a part that another job offered waits.
 crash, raise: a job ends its process, or raises. halt: the server waits with half of a run written.
-A process that waits says so with a file `held-PID`. With SMALL_SHARDS set, a few thousand rows are a large table.
+A process that waits says so with a file `held-PID`. With SMALL_SHARDS set, a few thousand rows are a large table,
+and every step is offered. While others-only exists, a job may not take its own parts back.
 """
 
 import os
@@ -54,12 +55,16 @@ if __name__ == "__mp_main__":
     before(running, "_run_part", lambda *_: wait_while("hold-part"))
     if os.environ.get("SMALL_SHARDS"):
         shrink()
-        # Slow steps, so that there is time for another worker to take some.
-        before(crew, "run_step", lambda *_: time.sleep(0.15))
+        before(crew._Batch, "results", lambda batch, *_: setattr(batch._lease, "backlog", 0) or batch._offer())
 
 if __name__ == "__main__":
     if "serve" in sys.argv:
+        from service.jobs.queue import Queue
         from service.store.transaction import Transaction
 
+        claim = Queue.claim
+        Queue.claim = lambda *a, leased=True: (
+            None if not leased and Path("others-only").exists() else claim(*a, leased=leased)
+        )
         before(Transaction, "insert", lambda tx, table, frame: table == "_conditions" and wait_while("halt"))
     main()

@@ -1,6 +1,5 @@
 """The fuzzy-rough commands, and their results in plain DuckDB."""
 
-
 import pytest
 
 

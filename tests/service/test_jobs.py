@@ -1,7 +1,9 @@
 """Stages, the one version that a job reads, cancelling, and spreading over workers."""
 
+import os
 import pickle
 import runpy
+import signal
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
@@ -157,27 +159,33 @@ def test_a_large_job_spreads_and_gives_the_rules_of_one_process(cluster, monkeyp
     )
     alone, scores = miner.mine(frame, target="class"), miner.evaluate(frame, target="class", folds=3)
     service.connect().load(frame, table="t")
-    embedded = service.connect().mine("t", target="class", seed=1)
-    assert figures(embedded["rules"]) == figures(miner.mine(frame, target="class", seed=1).rules.to_dicts())
+    service.connect("alone.duckdb").load(frame, table="t")
+    assert figures(service.connect("alone.duckdb").mine("t", target="class")["rules"]) == figures(
+        alone.rules.to_dicts()
+    )
 
     cluster.environment["SMALL_SHARDS"] = "1"
-    client = cluster.start("--lease", 2, workers=3)
+    client = cluster.start("--lease", 2, workers=2)
     Path("hold-part").touch()
+    Path("others-only").touch()
     job = client.mine("t", target="class", detach=True)["job_id"]
     # A helper dies with a part in its hands, while rows are appended.
     helper = int(eventually(lambda: list(Path().glob("held-*")))[0].name.removeprefix("held-"))
-    cluster.kill(next(w for w in cluster.workers if f':{helper}"' in cluster.logs[w].read_text()))
+    os.kill(helper, signal.SIGKILL)
     Path("hold-part").unlink()
-    evaluation = client.evaluate("t", target="class", folds=3, detach=True)["job_id"]
     client.load(frame.head(5000), table="t", append=True)
 
     spread = client.wait(job)
     assert figures(spread["rules"]) == figures(alone.rules.to_dicts())
     assert (spread["gamma"], spread["estimate"]["accuracy"]) == (alone.reduction.gamma, alone.estimate.accuracy)
-    assert client.wait(evaluation)["fold_accuracies"] == list(scores.fold_accuracies)
-    client.mine("t", target="class")
     helped = client.sql("""
         SELECT DISTINCT part.kind FROM mining.child_jobs part JOIN mining.jobs job ON parent_id = job.job_id
         WHERE part.worker <> job.worker AND part.state = 'done'""")
-    assert {row["kind"] for row in helped} >= {"draw_rows", "count_shard", "hold_out", "describe_classes"}
+    steps = {"count_classes", "draw_rows", "hold_out", "describe_classes", "count_shard", "measure"}
+    assert {row["kind"] for row in helped} == steps
+
+    # Now the job takes its share of the parts.
+    Path("others-only").unlink()
+    client.load(frame, table="t", replace=True)
+    assert client.evaluate("t", target="class", folds=3)["fold_accuracies"] == list(scores.fold_accuracies)
     eventually(lambda: not list(Path("roughmine.duckdb.spool").iterdir()))
