@@ -12,11 +12,13 @@ from service.terminal import console, printable
 Value = dict[str, Any]
 
 MAX_RULES = 50
-MAX_COLUMNS = 50
 _MAX_WIDTH = 110
 _LEGEND = (
     "Strength: rows that match the rule. Support: those of them in its class. Accuracy: support / strength. "
     "Coverage: support / rows of that class. Lift: accuracy / that class's share of all rows."
+)
+_FUZZY_GAMMA = (
+    "Gamma is a row's mean membership in the fuzzy lower approximation of its class, judged by its nearest other rows."
 )
 
 
@@ -64,15 +66,6 @@ class Page:
 
 def count(n: int, noun: str) -> str:
     return f"{n:,} {noun}{'' if n == 1 else 's'}"
-
-
-def show_load(loaded: Value) -> None:
-    page, columns = Page(), loaded["columns"]
-    size = f"{count(loaded['rows'], 'row')} and {count(len(columns), 'column')}"
-    page.paragraph(f"Table {loaded['table']} has {size}.", "bold")
-    page.table(("column", "type"), ((c["name"], c["type"]) for c in columns[:MAX_COLUMNS]), (False, False))
-    if len(columns) > MAX_COLUMNS:
-        page.paragraph(f"... and {len(columns) - MAX_COLUMNS:,} more. --json lists them all.", indent=2)
 
 
 def show_mining(run: Value) -> None:
@@ -183,7 +176,7 @@ def best_reduct(page: Page, reduction: Value) -> None:
         meaning = f"Gamma is the share of rows that these attributes classify with error at most beta = {beta}."
         if best["kind"] == "fuzzy":
             meaning = "Gamma is a row's mean membership in the fuzzy lower approximation of its class."
-        page.paragraph(meaning, "dim", indent=2)
+        page.paragraph(_FUZZY_GAMMA if best["kind"] == "fuzzy" else meaning, "dim", indent=2)
     page.paragraph(f"The search stopped because {best['stopped']}.", indent=2)
 
 
