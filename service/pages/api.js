@@ -12,8 +12,12 @@ async function ask(path, request) {
   return response;
 }
 
+// A JavaScript number would round a large id.
+const exactly = (key, value, { source } = {}) =>
+  Number.isInteger(value) && !Number.isSafeInteger(value) && /^-?\d+$/.test(source) ? BigInt(source) : value;
+
 export async function send(verb, request) {
-  return (await ask(verb, request)).json();
+  return JSON.parse(await (await ask(verb, request)).text(), exactly);
 }
 
 export async function query(text, most) {

@@ -27,17 +27,19 @@ export function table(rows, columns, empty, className = "") {
   return element("div", { className: "card flush" }, element("div", { className: "scroll" }, whole));
 }
 
+const digits = (key, value) => (typeof value === "bigint" ? String(value) : value);
+
 // The rows of any query, with `types` under their columns' names.
 export function result(rows, types = new Map()) {
   const cell = (value) => {
     if (value === null) return element("span", { className: "null" }, "NULL");
-    const text = typeof value === "string" ? value : JSON.stringify(value);
+    const text = typeof value === "object" ? JSON.stringify(value, digits) : String(value);
     return element("span", { title: text }, text);
   };
-  const columns = Object.keys(rows[0] ?? {}).map((name) => [
+  const columns = (types.size ? [...types.keys()] : Object.keys(rows[0] ?? {})).map((name) => [
     [name, types.has(name) && element("small", {}, types.get(name))],
     (row) => cell(row[name]),
-    rows.some((row) => typeof row[name] === "number"),
+    rows.some((row) => ["number", "bigint"].includes(typeof row[name])),
   ]);
   return table(rows, columns, "No rows.", "result");
 }

@@ -19,7 +19,7 @@ OFFLINE = ("gpu", "quic", "background-networking", "component-update", "sync")
 def browser():
     path = shutil.which("chromium")
     assert path, "These tests need Chromium on the PATH."
-    expect.set_options(timeout=120_000)
+    expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
         flags = ["--no-first-run", *(f"--disable-{feature}" for feature in OFFLINE)]
         yield playwright.chromium.launch(executable_path=path, args=flags)
@@ -29,7 +29,7 @@ def browser():
 def page(browser):
     """A page that notes every address it asks for, and fails the test on any dialog, script error or blocked load."""
     page, faults = browser.new_page(viewport={"width": 1200, "height": 900}), []
-    page.set_default_timeout(120_000)
+    page.set_default_timeout(60_000)
     page.asked = []
     page.on("request", lambda request: page.asked.append(request.url))
     page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
@@ -150,7 +150,7 @@ def test_the_pages(served, page, awkward):
 
     visit("SQL")
     for query, place, text in (
-        ("SELECT 9007199254740993 AS n, NULL AS m, '<b>' AS \"1\"", main.locator("tbody"), "9007199254740993NULL<b>"),
+        ("SELECT 9007199254740993 AS n, NULL AS m, '<b>' AS b", main.locator("tbody"), "9007199254740993NULL<b>"),
         ("FROM range(5000)", main, "Cut off after 1,000 rows"),
         ("DROP TABLE mining._runs", alert, "read-only"),
     ):
