@@ -33,7 +33,8 @@ def html(value: Any) -> str:
         return _sequence(value)
     if isinstance(value, float):
         return f"{value:.4g}" if abs(value) < 1 else repr(round(float(value), 4))
-    return "" if value is None else escape(str(value))
+    text = "" if value is None else escape(str(value))
+    return f"<pre>{text}</pre>" if "\n" in text else text
 
 
 def _is_record(value: Any) -> bool:

@@ -91,5 +91,10 @@ def _reading_also(model: RuleSet, columns: Collection[str]) -> RuleSet:
 
 def _as_rules_read(tx: Transaction, model: RuleSet, row: Source, mined: str | None) -> pl.DataFrame:
     typed = prediction.typed(tx, _reading_also(model, row.types), row, mined)
+    # A collation may hold a word equal to one that a rule names, which a frame would not.
+    named = {(c.attribute, v) for rule in model.rules for c in rule.conditions for v in c.values if c.type == "text"}
+    for name, value in typed.items():
+        if words := [literal(word) for column, word in sorted(named) if column == name]:
+            typed[name] = f"CASE {value} {' '.join(f'WHEN {word} THEN {word}' for word in words)} ELSE {value} END"
     columns = ", ".join(f"{value} AS {identifier(name)}" for name, value in typed.items())
     return tables.frame(tx, f"(SELECT {columns or 1} FROM {row.relation})")

@@ -17,9 +17,6 @@ _LEGEND = (
     "Strength: rows that match the rule. Support: those of them in its class. Accuracy: support / strength. "
     "Coverage: support / rows of that class. Lift: accuracy / that class's share of all rows."
 )
-_FUZZY_GAMMA = (
-    "Gamma is a row's mean membership in the fuzzy lower approximation of its class, judged by its nearest other rows."
-)
 
 
 class Page:
@@ -176,7 +173,7 @@ def best_reduct(page: Page, reduction: Value) -> None:
         meaning = f"Gamma is the share of rows that these attributes classify with error at most beta = {beta}."
         if best["kind"] == "fuzzy":
             meaning = "Gamma is a row's mean membership in the fuzzy lower approximation of its class."
-        page.paragraph(_FUZZY_GAMMA if best["kind"] == "fuzzy" else meaning, "dim", indent=2)
+        page.paragraph(meaning, "dim", indent=2)
     page.paragraph(f"The search stopped because {best['stopped']}.", indent=2)
 
 

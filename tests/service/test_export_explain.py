@@ -37,6 +37,13 @@ def test_values_replace_a_row_or_make_one(cli, mined):
     assert "<table" in explained._repr_html_()
 
 
+def test_a_column_that_ignores_case_matches_as_in_sql(cli, plain):
+    rows = "SELECT ['red', 'RED', 'blue', 'green'][i % 4 + 1] COLLATE nocase AS c, i % 4 < 2 AS y FROM range(80) r(i)"
+    plain(f"CREATE TABLE t AS {rows}")
+    cli("mine", "t", "--target", "y")
+    assert [cli.json("explain", "--row", row)["prediction"] for row in (1, 2, 3)] == [True, True, False]
+
+
 def test_mistakes_are_named(cli, mined):
     assert "--row N" in cli.error("explain")
     assert "only 120 rows" in cli.error("explain", "--row", 121)
