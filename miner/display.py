@@ -10,7 +10,7 @@ MAX_ROWS = 50
 # The text of a rule says the same as its predicate, and its id is its rank.
 _REPEATED_IN_RULES = ("run_id", "rank", "predicate")
 _LEFT = ' style="text-align:left;vertical-align:top"'
-_RIGHT = ' style="text-align:right;vertical-align:top"'
+_RIGHT = ' style="text-align:right;vertical-align:top;white-space:nowrap"'
 
 
 class Displayed:

@@ -44,12 +44,12 @@ async function run(id) {
 async function tables(name) {
   if (name) return preview(name);
   const { rows } = await query(`
-    SELECT name, kind, n_rows, column_count, (SELECT max(run_id) FROM mining.runs WHERE table_name = name) AS run_id
+    SELECT name, kind, n_rows, column_count, (SELECT max(run_id) FROM mining.runs WHERE table_name = t.name) AS run_id
     FROM (
       SELECT table_name AS name, 'table' AS kind, estimated_size AS n_rows, column_count, database_name, schema_name
       FROM duckdb_tables() UNION ALL
       SELECT view_name, 'view', NULL, column_count, database_name, schema_name FROM duckdb_views() WHERE NOT internal
-    ) WHERE database_name = current_database() AND schema_name = 'main' ORDER BY lower(name)`);
+    ) t WHERE database_name = current_database() AND schema_name = 'main' ORDER BY lower(name)`);
   const columns = [
     ["Name", (row) => link(row.name, "tables", row.name)],
     ["Kind", (row) => tag(row.kind)],
@@ -70,7 +70,7 @@ async function preview(name) {
 }
 
 async function jobs() {
-  const { rows } = await query(`SELECT * EXCLUDE (request) FROM mining.jobs ORDER BY job_id DESC LIMIT ${MOST}`);
+  const rows = (await send("jobs", { last: MOST })).result.reverse();
   const progress = (job) =>
     job.state === "running" ? [element("progress", { value: job.progress }), hint(job.stage)] : job.error;
   const cancel = (job) =>
@@ -113,7 +113,7 @@ function sql() {
     answer.replaceChildren();
     const { rows, cut } = await query(box.value, 1000).finally(() => (submit.disabled = false));
     const size = `${number(rows.length)} ${rows.length === 1 ? "row" : "rows"}`;
-    answer.append(result(rows), hint(cut ? `Cut off after ${size}. roughmine sql gives more.` : size));
+    answer.append(hint(cut ? `Cut off after ${size}. The command roughmine sql gives more.` : size), result(rows));
   });
   box.onkeydown = (event) => void (event.key === "Enter" && (event.ctrlKey || event.metaKey) && submit.click());
   const about = "One read-only SELECT on your tables and the mining views. Ctrl+Enter runs it.";
