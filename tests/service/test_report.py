@@ -12,7 +12,7 @@ import pytest
 
 from miner.ruleset import RuleSet
 from service.report.counts import Counter
-from service.screen import exceptions
+from service.screen import exceptions, show_run
 from service.store import runs
 from service.store.database import open_database
 
@@ -143,6 +143,28 @@ def test_only_a_default_rule_above_another_is_an_exception():
     assert exceptions(run, rules) == {1}
     assert exceptions(run | {"predictor": "vote"}, rules) == set()
     assert exceptions(run, [rule | {"kind": "certain"} for rule in rules]) == set()
+
+
+def test_the_screen_explains_exceptions_and_abstaining(capsys):
+    figures = {
+        "decides": True,
+        "strength": 4,
+        "support": 3,
+        "accuracy": 0.75,
+        "coverage": 0.6,
+        "lift": 1,
+        "weight": None,
+    }
+    rules = [{"rule_id": i, "decision": name, "text": "", **figures} for i, name in enumerate(["no", "yes"], 1)]
+    run = {"run_id": 1, "name": "t.y", "target": "y", "n_rows": 10, "predictor": "first_match", "rules": rules}
+    show_run(run | {"default_decision": "no"})
+    shown = capsys.readouterr().out
+    assert "An exception gives the same answer as OTHERWISE" in shown
+    assert shown.count("exception: strength 4") == 1
+    show_run(run | {"default_decision": None})
+    shown = capsys.readouterr().out
+    assert "OTHERWISE no prediction" in shown
+    assert "exception" not in shown
 
 
 def test_it_is_written_only_as_html(cli):
