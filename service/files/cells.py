@@ -4,7 +4,7 @@ DuckDB's own casts are lenient: they read `007`, `+7` and `6.5` all as the integ
 only if it matches a `Spelling` of that type, and nothing that a spelling tells is ever cast away.
 
 Each expression is repeated for every column, and on thousands of columns DuckDB takes seconds to plan some forms,
-such as BETWEEN, IN and NULLIF. Try a change on a wide table.
+such as BETWEEN, IN, NULLIF and COALESCE outside a CASE. Try a change on a wide table.
 """
 
 import re
@@ -16,6 +16,8 @@ from miner.sql import literal
 TEXT = "VARCHAR"
 MISSING = r"\s*(?i:\?|na|n/a|nan|nat|null|<na>|<null>|\\n|#n/a|#(div/0|value|num|ref|null)!|#name\?)?\s*"
 UNIT = r"[%\p{Sc}]"
+CONSTANTS = f'{[0, *(10**digits for digits in range(1, 10))]} AS "roughmine least"'
+"""What a query must select for `Spelling.usual`: the least number of each length. `007` and `6.5` fall short of it."""
 
 _ISO_DATE = r"\d{4}-\d\d-\d\d"
 _EXPONENT = r"[eE][-+]?\d{1,3}"
@@ -51,12 +53,14 @@ def _clock(decimals: int) -> str:
 
 
 PLAIN = (
-    Spelling("BIGINT", r"0|-?[1-9]\d*", usual="{cast}::VARCHAR = {cell}"),
+    Spelling(
+        "BIGINT", r"0|-?[1-9]\d*", usual='{cast} >= "roughmine least"[strlen({cell})] OR {cast}::VARCHAR = {cell}'
+    ),
     Spelling(
         "DOUBLE",
         # Whole numbers of over 15 digits would lose their last ones.
         rf"-?(0|[1-9]\d{{0,14}}|((0|[1-9]\d*)\.\d*|\.\d+)({_EXPONENT})?|(0|[1-9]\d*){_EXPONENT}|{_INFINITY})",
-        usual="{cast} < 1e14 AND {cast} > -1e14 AND ({cell} >= '1' OR {cell} < '00' AND {cell} >= '-')",
+        usual="{cast} < 1e14 AND ({cell} >= '1' OR {cell} < '00' AND {cell} >= '-' AND {cast} > -1e14)",
     ),
     Spelling("DATE", _ISO_DATE, usual="{cast} IS NOT NULL AND strlen({cell}) = 10 AND {cell} LIKE '____-__-__'"),
     Spelling(
@@ -144,4 +148,5 @@ def without(value: str, missing: Sequence[str]) -> str:
 
 def or_fail(value: str, cell: str, message: str) -> str:
     """`value`, unless it is NULL for a cell that is not missing: then the statement fails with `message`."""
-    return f"coalesce({value}, CASE WHEN NOT {is_missing(cell)} THEN error({message}) END)"
+    failure = f"CASE WHEN NOT {matches(f'trim({cell})', MISSING)} THEN error({message}) END"
+    return f"CASE WHEN {cell} IS NOT NULL THEN coalesce({value}, {failure}) END"

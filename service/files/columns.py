@@ -21,7 +21,9 @@ from service.store.transaction import DatabaseError, Transaction
 T = TypeVar("T")
 
 SAMPLE_ROWS = 10_000
-_SAMPLE_CELLS = 200_000
+_SAMPLE_CELLS = 100_000
+# On more columns, planning the quick tests takes longer than they save.
+_MOST_SHORTCUTS = 500
 _LATE_VALUE = "roughmine: a late value breaks its type"
 _MOST_NOTICES = 5
 
@@ -67,16 +69,20 @@ class Columns:
         tests = {}
         for name, wanted in spellings.items():
             cell = self.cells[name]
-            values = (_value(s, cell, f"TRY_CAST({cell} AS {s.type})", s.checked(cell)) for s in wanted)
-            lacks = " OR ".join(f"{value} IS NULL" for value in values) or "true"
-            tests[name] = f"CASE WHEN NOT ({lacks}) THEN NULL WHEN NOT {cells.is_missing(cell)} THEN {cell} END"
-        found = misfits(self.tx, self.grid.relation, tests) if tests else {}
+            fits = " AND ".join(f"{spelling.checked(cell)} IS NOT NULL" for spelling in wanted) or "false"
+            if len(wanted) == 1 and self._has_shortcut(wanted[0]):
+                fits = f"{wanted[0].usual.format(cell=cell, cast=f'TRY_CAST({cell} AS {wanted[0].type})')} OR {fits}"
+            tests[name] = f"CASE WHEN {fits} THEN NULL WHEN NOT {cells.is_missing(cell)} THEN {cell} END"
+        found = misfits(self.tx, f"(SELECT *, {cells.CONSTANTS} FROM {self.grid.relation})", tests) if tests else {}
         if self.grid.may_repeat_header and any(name in odd for name, odd in found.items()):
             raise RepeatedHeader
         is_new = any(odd - self.late[name] for name, odd in found.items())
         for name, odd in found.items():
             self.late[name] |= odd
         return is_new
+
+    def _has_shortcut(self, spelling: Spelling) -> bool:
+        return bool(spelling.usual) and len(self.cells) <= _MOST_SHORTCUTS
 
     def _is_needed(self, name: str) -> bool:
         return self.options.wanted is None or self.wanted[name] is not None
@@ -85,21 +91,20 @@ class Columns:
         """`is_whole` says that the choices rest on every row, so that none needs checking."""
         blank = [name for name in self.grid.unnamed if choices[name].is_empty and not self.wanted[name]]
         choices = {name: choice for name, choice in choices.items() if name not in blank}
-        types, parsers, casts = {}, {}, ["*"]
+        types, parsers, casts = {}, {}, ["*", cells.CONSTANTS]
         for i, (name, choice) in enumerate(choices.items()):
             self._refuse_doubt(name, choice)
             cell, spelling, late = self.cells[name], choice.spelling, literal(_LATE_VALUE)
             types[name], parsers[name] = cells.TEXT, cells.as_text(cell)
             if choice.is_empty and not is_whole:
-                parsers[name] = f"coalesce({cells.or_fail('NULL', cell, late)}, {parsers[name]})"
+                parsers[name] = f"CASE WHEN {cells.is_missing(cell)} THEN {parsers[name]} ELSE error({late}) END"
             elif spelling:
-                if is_whole:
-                    value = spelling.parsed(cell)
-                else:
+                value = spelling.parsed(cell) if is_whole else cells.or_fail(spelling.checked(cell), cell, late)
+                if not is_whole and self._has_shortcut(spelling):
                     # Cast in a query of its own, since DuckDB would repeat the work for each mention in a CASE.
                     cast = identifier(f"roughmine cast {i}")
-                    casts += [f"TRY_CAST({cell} AS {spelling.type}) AS {cast}"] if spelling.usual else []
-                    value = _value(spelling, cell, cast, cells.or_fail(spelling.checked(cell), cell, late))
+                    casts.append(f"TRY_CAST({cell} AS {spelling.type}) AS {cast}")
+                    value = f"CASE WHEN {spelling.usual.format(cell=cell, cast=cast)} THEN {cast} ELSE {value} END"
                 if self._respells_labels(name, spelling):
                     parsers[name], choices[name] = f"CASE WHEN {value} IS NOT NULL THEN trim({cell}) END", Choice()
                 else:
@@ -161,9 +166,3 @@ class Columns:
             yield f"Column {name!r} is read as text, as it holds {cell}. If that means missing, pass --missing {cell}."
         if odd[_MOST_NOTICES:]:
             yield f"Read as text for a like reason: {some(name for name, _ in odd[_MOST_NOTICES:])}."
-
-
-def _value(spelling: Spelling, cell: str, cast: str, otherwise: str) -> str:
-    if not spelling.usual:
-        return otherwise
-    return f"CASE WHEN {spelling.usual.format(cell=cell, cast=cast)} THEN {cast} ELSE {otherwise} END"

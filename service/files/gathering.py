@@ -142,7 +142,9 @@ def _require_alike(columns: Mapping[Path, Collection[str]]) -> None:
 def _choose(wanted: str | None, names: Collection[str], place: str) -> str:
     if wanted is None and len(names) == 1:
         return next(iter(names))
-    if wanted is None or not names:
+    if not names:
+        raise InputError(f"{place} has no tables in that schema. Name one as --source-table SCHEMA.NAME.")
+    if wanted is None:
         listed = ", ".join(sorted(names)[:8]) + (", ..." if len(names) > 8 else "")
         raise InputError(f"{place} has {len(names)} tables. Name one with --source-table: {listed}")
     found = wanted if wanted in names else str(nearest(wanted, names))

@@ -38,8 +38,10 @@ def read(tx: Transaction, path: Path, options: ReadOptions) -> Source | Grid:
             raise InputError(f"{path.name} has damaged metadata. Write it again.") from error
     text = options.text_among(types)
     values = {name: cells.without(identifier(name), options.missing) for name in types}
-    values |= {name: f"CAST({values[name]} AS VARCHAR)" for name in text}
-    return Source(relation([path]), types | dict.fromkeys(text, cells.TEXT), values, exact=text)
+    # Polars writes every time in nanoseconds, a type that rules do not compare.
+    cast = {name: "TIME" for name, type in types.items() if type == "TIME_NS"} | dict.fromkeys(text, cells.TEXT)
+    values |= {name: f"CAST({values[name]} AS {type})" for name, type in cast.items()}
+    return Source(relation([path]), types | cast, values, exact=text)
 
 
 def write_grid(tx: Transaction, grid: Grid, path: Path) -> None:

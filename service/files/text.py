@@ -37,7 +37,8 @@ class TextFile:
         """Enough of the start to hold the longest row allowed."""
         with self._open() as stream:
             head = stream.read(MAX_CELL_BYTES + 1)
-        if "\0" in head[:1000]:
+        # UTF-16 without a byte-order mark, and many a binary file, would pass for UTF-8.
+        if "\0" in head[:16]:
             raise self._undecodable()
         if not head.strip():
             raise InputError(f"{self.name} is empty. It needs a header and at least one row.")

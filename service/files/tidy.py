@@ -13,7 +13,7 @@ from service.files.source import Source, counted, some
 from service.store.transaction import Transaction
 
 MOST_WORDS = 20_000
-"""A column with more distinct values than about this holds ids or free text, where letter case may matter."""
+"""A column with more distinct values than this holds ids or free text, where letter case may matter."""
 _MOST_USUAL = 200
 _MOST_NOTICES = 5
 
@@ -46,14 +46,14 @@ def missing_counts(tx: Transaction, relation: str) -> dict[str, int]:
 
 def word_key(text: str) -> str:
     """What the spellings of a word share. A code with one letter keeps its case."""
-    text = unicodedata.normalize("NFC", text.strip())
+    text = unicodedata.normalize("NFC", " ".join(text.split()))
     return text.lower() if _is_word(text) else text
 
 
 def respelt(value: str, words: Sequence[str], known: Collection[str]) -> str:
     """SQL for the text `value` as the one of `words` that it is a spelling of. A `known` spelling stays as it is."""
     spellings = Counter(map(word_key, known))
-    trimmed = f"nfc_normalize(trim({value}))"
+    trimmed = rf"nfc_normalize(trim(regexp_replace({value}, '[\s\pZ]+', ' ', 'g')))"
     arms = [
         f"WHEN lower({trimmed}) = lower({literal(word_key(word))}) THEN {literal(word)}"
         if _is_word(word)
@@ -70,10 +70,12 @@ def respelt(value: str, words: Sequence[str], known: Collection[str]) -> str:
 
 def word_counts(tx: Transaction, relation: str, names: Sequence[str]) -> dict[str, dict[str, int]]:
     """The number of rows with each value, in those of the columns that hold words."""
-    sizes = _each(tx, relation, names, "approx_count_distinct({})")
-    few = [name for name in names if 0 < sizes[name] <= MOST_WORDS]
+    # The first rows show most ids to be such, which spares grouping them.
+    sizes = _each(tx, f"(FROM {relation} LIMIT {5 * MOST_WORDS})", names, "approx_count_distinct({})")
+    few = [name for name in names if sizes[name] <= 2 * MOST_WORDS]
     groups = (
-        f'SELECT {i}, {identifier(name)}::VARCHAR COLLATE "binary", count(*) FROM {relation} GROUP BY 2'
+        f'(SELECT {i}, {identifier(name)}::VARCHAR COLLATE "binary", count(*) FROM {relation} '
+        f"GROUP BY 2 LIMIT {MOST_WORDS + 2})"
         for i, name in enumerate(few)
     )
     counts: dict[str, dict[str, int]] = defaultdict(dict)
@@ -81,7 +83,7 @@ def word_counts(tx: Transaction, relation: str, names: Sequence[str]) -> dict[st
         for position, value, rows in tx.sql(" UNION ALL ".join(batch)):
             if value is not None:
                 counts[few[position]][value] = rows
-    return {name: counts[name] for name in few}
+    return {name: found for name in few if len(found := counts[name]) <= MOST_WORDS}
 
 
 def _is_word(text: str) -> bool:

@@ -239,6 +239,7 @@ def test_words_merge_into_their_commonest_spelling(column):
     _, values, notices = column(*cells)
     assert values == ["yes"] * 4 + ["a", "A", "A1", "a1"] + ["caf\u00e9"] * 3
     assert "3 cells took the commonest spelling" in notices
+    assert column("a b", "a b", "a\u00a0b", "a  b")[1] == ["a b"] * 4
     assert column("no", "No")[1] == column("No", "no")[1]
     assert column("AA", "Aa", "aa", text="v") == ("VARCHAR", ["AA", "Aa", "aa"], "")
 
@@ -465,6 +466,11 @@ def test_a_database_url(read, monkeypatch):
             read(source=source, source_table=table)
         assert "secret" not in str(refusal.value)
     assert not Path("absent.sqlite").exists()
+
+
+def test_a_frame_keeps_its_types(read):
+    frame = pl.DataFrame({"at": [time(9, 30)], "flag": [True], "code": ["1"]})
+    assert read(source=frame) == Table({"at": "TIME", "flag": "BOOLEAN", "code": "VARCHAR"}, frame.rows(), "")
 
 
 def test_another_duckdb_file(read, plain):

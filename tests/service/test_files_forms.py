@@ -123,6 +123,15 @@ def test_every_form_gives_the_same_rules(expected, monkeypatch, form):
     assert [(rule["text"], rule["strength"], rule["support"]) for rule in rules] == expected
 
 
+def test_every_form_reaches_a_server(served, monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(LOANS.write_csv().encode())))
+    client = service.connect("roughmine.duckdb")
+    for form, make in FORMS.items():
+        source, options = make()
+        client.load(source, table="t", replace=True, **options)
+        assert client.sql("FROM t") == json.loads(LOANS.write_json()), form
+
+
 @pytest.mark.parametrize(
     ("file", "rows", "columns", "target", "missing"),
     [
