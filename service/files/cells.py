@@ -22,7 +22,10 @@ CONSTANTS = f'{[0, *(10**digits for digits in range(1, 10))]} AS "roughmine leas
 _ISO_DATE = r"\d{4}-\d\d-\d\d"
 _EXPONENT = r"[eE][-+]?\d{1,3}"
 _INFINITY = r"(?i:inf|infinity)"
-_MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-zA-Z]{0,6}"
+_MONTH = (
+    "(?i:jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?|oct(ober)?"
+    "|(nov|dec)(ember)?)"
+)
 
 
 @dataclass(frozen=True)
@@ -37,9 +40,12 @@ class Spelling:
 
     def checked(self, cell: str) -> str:
         """The cell's value, or NULL if it is not spelt so."""
-        value = self.value or f"TRY_CAST(CELL AS {self.type})"
         trimmed = f"trim({cell})"
-        return f"CASE WHEN {matches(trimmed, self.pattern)} THEN {value.replace('CELL', trimmed)} END"
+        if self.value:
+            return f"CASE WHEN {matches(trimmed, self.pattern)} THEN {self.value.replace('CELL', trimmed)} END"
+        # A cast passes over the tabs that trim leaves.
+        fits = matches(trimmed, rf"\t*({self.pattern})\t*")
+        return f"CASE WHEN {fits} THEN TRY_CAST({trimmed} AS {self.type}) END"
 
     def parsed(self, cell: str) -> str:
         """The value of a cell that is known to be spelt so, or missing. It is quicker to plan than `checked`."""

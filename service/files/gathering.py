@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from decimal import Decimal
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -93,18 +94,25 @@ def _copy_rows(connection: sa.Connection, table: sa.Table, path: Path) -> None:
 
     as_is = (sa.Integer, sa.Numeric, sa.Float, sa.Boolean, sa.Date, sa.DateTime, sa.Time, sa.String, sa.types.NullType)
     columns = [c if isinstance(c.type, as_is) else sa.cast(c, sa.Text) for c in table.columns]
-    size = max(1, _BATCH_CELLS // len(columns))
+    names, size = list(map(str, table.columns.keys())), max(1, _BATCH_CELLS // len(columns))
     parts: list[pl.LazyFrame] = []
     try:
         for rows in connection.execution_options(yield_per=size).execute(sa.select(*columns)).partitions():
             part = path.with_suffix(f".{len(parts)}")
-            batch = dict(zip(map(str, table.columns.keys()), zip(*rows, strict=True), strict=True))
+            batch = {name: _finite(values) for name, values in zip(names, zip(*rows, strict=True), strict=True)}
             pl.DataFrame(batch, strict=False).write_parquet(part)
             parts.append(pl.scan_parquet(part))
-        empty = pl.LazyFrame(schema=list(map(str, table.columns.keys())))
+        empty = pl.LazyFrame(schema=names)
         pl.concat([empty, *parts], how="vertical_relaxed").sink_parquet(path)
     except (TypeError, ValueError, pl.exceptions.PolarsError) as error:
         raise InputError(f"{table.name} holds a value that is not of its type: {_first_line(error)}") from error
+
+
+def _finite(values: Sequence[Any]) -> Sequence[Any]:
+    """The values, as floats if one is a decimal that is NaN or infinite, which Polars cannot hold."""
+    if all(value.is_finite() for value in values if isinstance(value, Decimal)):
+        return values
+    return [None if value is None else float(value) for value in values]
 
 
 def from_files(paths: Sequence[Path], options: FileOptions, path: Path) -> Path:

@@ -125,9 +125,11 @@ def _separator(head: str, above: int) -> str:
 
     shares = {separator: share(separator) for separator in SEPARATORS}
     best = max(shares, key=shares.__getitem__)
-    if shares[best] < 1 and share(" ") >= max(0.75, shares[best] + 0.01):
+    first, *others = [line for line in head.splitlines()[above : above + HEAD_ROWS] if line.strip()] or [""]
+    # One word above names such as Ann Lee heads a single column, but above numbers it is a title.
+    may_be_spaced = len(first.split()) > 1 or any(map(_is_value, "".join(others[-1:]).split()))
+    if may_be_spaced and shares[best] < 1 and share(" ") >= max(0.75, shares[best] + 0.01):
         return " "
-    first = next((line for line in head.splitlines()[above:] if line.strip()), "")
     # In a file of one column, a few cells may hold a comma.
     return best if shares[best] >= 0.5 or best in first else next((s for s in SEPARATORS if not shares[s]), best)
 

@@ -89,6 +89,7 @@ def column(read):
         ("2024-02-30", "2024-01-01"),
         ("1.2.10", "1.3.11"),
         ("10.0.0.1", "192.168.1.1"),
+        ("1 Mayday 2024",),
         ("18-25", "26-35"),
         ("$5", "\u20ac5"),
         ("5%", "0.05"),
@@ -105,7 +106,7 @@ def test_text_stays_as_written(column, cells):
 @pytest.mark.parametrize(
     ("cells", "type", "values"),
     [
-        (("1", "", " ", "?", "NA", " -2 ", "#DIV/0!"), "BIGINT", [1, None, None, None, None, -2, None]),
+        (("1", "", " ", "?", "NA", " -2\t", "#DIV/0!"), "BIGINT", [1, None, None, None, None, -2, None]),
         (("1", ".5", "1e3", "NaN", "-inf", "Infinity"), "DOUBLE", [1, 0.5, 1000, None, -1e999, 1e999]),
         (("9007199254740993", "1"), "BIGINT", [9007199254740993, 1]),
         (("2024-12-31", "NA"), "DATE", [date(2024, 12, 31), None]),
@@ -292,7 +293,7 @@ def test_data_is_not_taken_for_a_title_or_a_total(read):
     assert len(read("firm,n\nShell,1\nTotal,2\n", keep_footer=True).rows) == 2
     assert len(read("x,,\ny,1,2\nz,3,4\n", header=False).rows) == 3
     assert list(read(",a,b\nr,x,y\ns,z,w\n").types) == ["c1", "a", "b"]
-    assert read("city\nNew York\nRome\nParis\n").rows == [("New York",), ("Rome",), ("Paris",)]
+    assert read("city\n" + "New York\n" * 9).rows == [("New York",)] * 9
     assert read("a,b\nc,d\n1,2\n", skip_rows=1).types == {"c": "BIGINT", "d": "BIGINT"}
 
 

@@ -23,8 +23,9 @@ def loans():
         income = None if rng.random() < 0.1 else round(rng.uniform(500, 9000), 2)
         home, day = rng.choice(["own", "rent", "with parents"]), date(2024, 1, 1) + timedelta(rng.randrange(366))
         branch = rng.choice(["01", "1", "02"])
-        is_bad = income is None or (income < 3000 and home == "rent") or (day.month > 9 and branch == "01")
-        rows.append((income, rng.randrange(18, 80), home, day, branch, "bad" if is_bad else "good"))
+        age = rng.randrange(18, 80)
+        is_bad = not income or age < 25 or (income < 3000 and home == "rent") or (day.month > 9 and branch == "01")
+        rows.append((income, age, home, day, branch, "bad" if is_bad else "good"))
     return pl.DataFrame(rows, ["income", "age", "home", "day", "branch", "class"], orient="row")
 
 
@@ -91,6 +92,7 @@ FORMS = {
     "CSV": lambda: (written("t.csv", LOANS.write_csv), {}),
     "TSV": lambda: (written("t.tsv", LOANS.write_csv, separator="\t", date_format="%m/%d/%Y"), {}),
     "spaces": lambda: (written("t.data", LOANS.write_csv, separator=" ", null_value="?"), {}),
+    "whole numbers as floats": lambda: (written("t.csv", LOANS.cast({"age": pl.Float64}).write_csv), {}),
     "a European export": european,
     "Parquet": lambda: (written("t.parquet", LOANS.write_parquet), {}),
     "xlsx": lambda: (written("t.xlsx", LOANS.write_excel), {}),
@@ -111,7 +113,7 @@ FORMS = {
 @pytest.fixture(scope="module")
 def expected():
     rules = miner.mine(LOANS, target="class").rules.select("text", "strength", "support").rows()
-    assert all(any(name in text for text, *_ in rules) for name in ("income", "home", "day", "branch"))
+    assert all(any(name in text for text, *_ in rules) for name in ("income", "age", "home", "day", "branch"))
     return rules
 
 
