@@ -3,13 +3,14 @@
 Unlike pickle, decoding runs no code but the constructors of `miner`'s dataclasses.
 """
 
+import io
 import json
 import struct
 from dataclasses import fields, is_dataclass
 from datetime import date, datetime, time
 from decimal import Decimal
 from pkgutil import resolve_name
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
@@ -20,6 +21,7 @@ Buffer = bytes | memoryview
 _LENGTH = struct.Struct("<Q")
 # Arrow reads aligned buffers in place.
 _ALIGNMENT = 64
+_SMALL = 16_384
 _SPELT: dict[str, Any] = {
     "datetime": datetime.fromisoformat,
     "date": date.fromisoformat,
@@ -33,12 +35,13 @@ def encode(value: Any) -> list[Buffer]:
     attached: list[Buffer] = []
     size = 0
 
-    def attach(buffer: Any) -> list[int]:
+    def attach(*buffers: Any) -> list[int]:
         nonlocal size
-        view = memoryview(buffer).cast("B") if len(buffer) else memoryview(b"")
-        attached.extend((view, bytes(-len(view) % _ALIGNMENT)))
-        start, size = size, size + len(view) + len(attached[-1])
-        return [start, len(view)]
+        views = [memoryview(buffer).cast("B") for buffer in buffers if len(buffer)]
+        start, length = size, sum(map(len, views))
+        attached.extend((*views, bytes(-length % _ALIGNMENT)))
+        size += length + len(attached[-1])
+        return [start, length]
 
     def plain(value: Any) -> Any:
         """Every JSON object in the result is a tag with its content."""
@@ -61,7 +64,7 @@ def encode(value: Any) -> list[Buffer]:
         if isinstance(value, pl.Series):
             return {"series": plain(value.to_frame())}
         if isinstance(value, pl.DataFrame | pa.Table):
-            return {"frame": attach(_arrow_stream(value))}
+            return {"frame": attach(*_arrow_stream(value))}
         if is_dataclass(value):
             members = {declared.name: getattr(value, declared.name) for declared in fields(value) if declared.init}
             return {"object": [f"{type(value).__module__}:{type(value).__qualname__}", plain(members)]}
@@ -72,12 +75,30 @@ def encode(value: Any) -> list[Buffer]:
     return [_LENGTH.pack(len(header)) + header, *attached]
 
 
-def _arrow_stream(frame: "pl.DataFrame | pa.Table") -> Any:
-    table = frame.to_arrow() if isinstance(frame, pl.DataFrame) else frame
-    sink = pa.BufferOutputStream()
+class _Pieces(io.RawIOBase):
+    """A file that keeps what Arrow writes, without copying its buffers. Fresh memory is the dearest part of a copy."""
+
+    def __init__(self) -> None:
+        self.pieces: list[Any] = []
+
+    def writable(self) -> bool:
+        return True
+
+    def write(self, piece: Any) -> int:
+        if len(piece) > _SMALL:
+            self.pieces.append(piece)
+        elif self.pieces and isinstance(self.pieces[-1], bytearray):
+            self.pieces[-1] += piece
+        else:
+            self.pieces.append(bytearray(piece))
+        return len(piece)
+
+
+def _arrow_stream(frame: "pl.DataFrame | pa.Table") -> list[Any]:
+    table, sink = frame.to_arrow() if isinstance(frame, pl.DataFrame) else frame, _Pieces()
     with pa.ipc.new_stream(sink, table.schema) as writer:
         writer.write_table(table)
-    return sink.getvalue()
+    return sink.pieces
 
 
 def packed(value: Any) -> bytes:
@@ -105,12 +126,16 @@ def decode(data: Buffer) -> Any:
             case "series":
                 return content.to_series()
             case "frame":
-                return pl.DataFrame(pa.ipc.open_stream(attachment(*content)).read_all())
+                return as_frame(pa.ipc.open_stream(attachment(*content)).read_all())
             case "object":
                 return _miner_class(content[0])(**content[1])
         return _SPELT[tag](content)
 
     return json.loads(bytes(view[_LENGTH.size : body]), object_hook=revive)
+
+
+def as_frame(table: "pl.DataFrame | pa.Table") -> pl.DataFrame:
+    return table if isinstance(table, pl.DataFrame) else cast(pl.DataFrame, pl.from_arrow(table, rechunk=False))
 
 
 def _miner_class(name: str) -> Any:

@@ -35,11 +35,7 @@ def run_step(store: "Jobs", job_id: int, work: Row, index: int, progress: Progre
     function, item = find_step(work["step"]), work["items"][index]
     if work["columns"] is None:
         return function(item, work["shared"], progress)
-    return function(_frame(store.read(job_id, "source", work["columns"], *item)), work["shared"])
-
-
-def _frame(table: Any) -> pl.DataFrame:
-    return table if isinstance(table, pl.DataFrame) else pl.DataFrame(table)
+    return function(codec.as_frame(store.read(job_id, "source", work["columns"], *item)), work["shared"])
 
 
 class _Batch:
@@ -127,7 +123,7 @@ class JobShards(Shards):
 
     @cached_property
     def schema(self) -> pl.Schema:
-        return _frame(self.described["empty"]).rename(self._names).schema
+        return codec.as_frame(self.described["empty"]).rename(self._names).schema
 
     @property
     def n_rows(self) -> int:
@@ -150,7 +146,9 @@ class JobShards(Shards):
         store, job_id = self._lease.store, self._lease.key[0]
         # A server holds each reply in memory.
         ranges = self._ranges(len(columns or self.schema)) if store.is_served else [(0, self.n_rows)]
-        return pl.concat([_frame(store.read(job_id, self._field, columns, *rows)) for rows in ranges], rechunk=True)
+        return pl.concat(
+            [codec.as_frame(store.read(job_id, self._field, columns, *rows)) for rows in ranges], rechunk=True
+        )
 
     def _ranges(self, n_columns: int) -> list[tuple[int, int]]:
         size = shard_rows(n_columns)

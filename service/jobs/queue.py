@@ -7,7 +7,7 @@ given up for dead, or a second message about one job, can change nothing.
 import math
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from threading import Event, Lock
 from typing import Any
@@ -22,6 +22,7 @@ from service.store.transaction import Row, Transaction
 from service.verbs.jobs import UNFINISHED
 
 NOW = sa.func.now()
+_WORKING = jobs.c["job_id", "parent_id", "kind", "state", "table_name", "request", "attempt", "worker", "digest"]
 
 
 @dataclass
@@ -30,7 +31,8 @@ class _Lease:
 
     attempt: int
     deadline: float
-    unsaved: tuple[str, float] | None = None
+    progress: tuple[str, float] | None = None
+    saved: tuple[str, float] | None = None
 
 
 class Queue:
@@ -44,7 +46,7 @@ class Queue:
         self.backlog = 0
         self._leases: dict[int, _Lease] = {}
         self._watch_lock = Lock()
-        self._watched: dict[int, list[Event]] = {}
+        self._watched: dict[tuple[int, bool], list[Event]] = {}
 
     def add(self, tx: Transaction, kind: str, table: str, request: Row, **more: Any) -> int:
         values = {"kind": kind, "table_name": table, "request": request, "state": "queued", "attempt": 0, "progress": 0}
@@ -67,7 +69,7 @@ class Queue:
         lease = self._leases.get(job_id)
         if not lease or lease.attempt != attempt:
             raise LostError
-        lease.deadline, lease.unsaved = time.monotonic() + self.settings.lease, (stage, share)
+        lease.deadline, lease.progress = time.monotonic() + self.settings.lease, (stage, share)
         return self.backlog
 
     @contextmanager
@@ -77,7 +79,7 @@ class Queue:
             yield tx, self.held(tx, job_id, attempt)
 
     def held(self, tx: Transaction, job_id: int, attempt: int) -> Row:
-        found = tx.execute(jobs.select().where(jobs.c.job_id == job_id))
+        found = tx.execute(sa.select(*_WORKING).where(jobs.c.job_id == job_id))
         if not found or (found[0]["state"], found[0]["attempt"]) != ("running", attempt):
             raise LostError
         return found[0]
@@ -99,22 +101,22 @@ class Queue:
         if lease and lease.attempt == job["attempt"]:
             self._leases.pop(job["job_id"], None)
         with self._watch_lock:
-            for event in self._watched.get(job["parent_id"] or job["job_id"], ()):
+            for event in self._watched.get((job["parent_id"] or job["job_id"], bool(job["parent_id"])), ()):
                 event.set()
 
     @contextmanager
-    def watching(self, job_id: int) -> Iterator[Event]:
-        """An event that is set when the job, or a child of it, ends."""
-        event = Event()
+    def watching(self, job_id: int, *, parts: bool = False) -> Iterator[Event]:
+        """An event that is set when the job ends, or else one of its `parts`."""
+        event, key = Event(), (job_id, parts)
         with self._watch_lock:
-            self._watched.setdefault(job_id, []).append(event)
+            self._watched.setdefault(key, []).append(event)
         try:
             yield event
         finally:
             with self._watch_lock:
-                self._watched[job_id].remove(event)
-                if not self._watched[job_id]:
-                    del self._watched[job_id]
+                self._watched[key].remove(event)
+                if not self._watched[key]:
+                    del self._watched[key]
 
     def fail(self, job_id: int, attempt: int, error: str, *, retry: bool) -> None:
         with self.holding(job_id, attempt) as (tx, job):
@@ -133,23 +135,29 @@ class Queue:
         for job in found:
             self.announce(job)
 
-    def sweep(self) -> list[int]:
-        """Save progress, and take back the jobs whose leases have run out. Returns those."""
+    def adopt(self) -> None:
+        """Give a lease to each job that was running when the server started. Its worker may well be alive."""
         with self.database.noting() as tx:
             running = tx.execute(sa.select(jobs.c.job_id, jobs.c.attempt).where(jobs.c.state == "running", _IS_TASK))
-            # A job without a lease was running when the server started. Its worker may well be alive.
-            fresh, known = time.monotonic() + self.settings.lease, self._leases
-            self._leases = {job["job_id"]: known.get(job["job_id"]) or _Lease(job["attempt"], fresh) for job in running}
-            leases = dict(self._leases)
-            for job_id, lease in leases.items():
-                if lease.unsaved:
-                    (stage, share), lease.unsaved = lease.unsaved, None
-                    tx.execute(jobs.update().where(jobs.c.job_id == job_id).values(stage=stage, progress=share))
+            deadline = time.monotonic() + self.settings.lease
+            self._leases = {job["job_id"]: _Lease(job["attempt"], deadline) for job in running}
+
+    def sweep(self) -> list[int]:
+        """Take back the jobs whose leases have run out, and return them. Save the progress of the others."""
+        leases = dict(self._leases)
         expired = [job_id for job_id, lease in leases.items() if lease.deadline < time.monotonic()]
         for job_id in expired:
             cause = "The worker stopped answering. It may have run out of memory: see its log."
-            with suppress(LostError):
+            try:
                 self.fail(job_id, leases[job_id].attempt, cause, retry=True)
+            except LostError:
+                self.announce({"job_id": job_id, "attempt": leases[job_id].attempt, "parent_id": None})
+        if moved := {job_id: lease for job_id, lease in leases.items() if lease.progress != lease.saved}:
+            with self.database.noting() as tx:
+                for job_id, lease in moved.items():
+                    stage, share = lease.saved = lease.progress or ("", 0)
+                    own = (jobs.c.job_id == job_id, jobs.c.state == "running", jobs.c.attempt == lease.attempt)
+                    tx.execute(jobs.update().where(*own).values(stage=stage, progress=share))
         return expired
 
     def queued(self) -> list[tuple[int, int]]:
@@ -160,7 +168,7 @@ class Queue:
         return [(job_id, attempt) for job_id, attempt, _ in waiting]
 
     def _move(self, tx: Transaction, which: sa.ColumnElement[bool], **values: Any) -> list[Row]:
-        return tx.execute(jobs.update().where(which).values(values).returning(jobs))
+        return tx.execute(jobs.update().where(which).values(values).returning(*_WORKING))
 
 
 # A stage runs in its parent's worker, under its parent's lease.

@@ -29,15 +29,13 @@ def listing(call: Call, request: ListJobs) -> list[Row]:
 def wait(call: Call, request: OneJob) -> Row:
     """The job's result. If it takes longer than a moment, its row under `pending`, and the client asks again."""
     with call.jobs.watching(request.job) as ended:
-        for seconds in (0, _WAIT_SECONDS):
-            ended.wait(seconds)
-            with call.database.transaction() as tx:
-                job = _find(tx, request.job)
-            if job["state"] not in UNFINISHED:
-                return {**result(call, request.job), "command": job["kind"]}
-            if not call.jobs.is_served:
-                raise InputError(f"Job {request.job} waits for a server. Start one with `roughmine serve`.")
-    return {"pending": job}
+        with call.database.transaction() as tx:
+            job = _find(tx, request.job)
+        if job["state"] not in UNFINISHED:
+            return {**result(call, request.job), "command": job["kind"]}
+        if not call.jobs.is_served:
+            raise InputError(f"Job {request.job} waits for a server. Start one with `roughmine serve`.")
+        return wait(call, request) if ended.wait(_WAIT_SECONDS) else {"pending": job}
 
 
 def result(call: Call, job_id: int) -> Row:

@@ -102,10 +102,11 @@ class Jobs(Queue):
 
         `ran` is the part that it ran last.
         """
-        with self.watching(job_id) as ended:
+        with self.watching(job_id, parts=True) as ended:
             with self.holding(job_id, attempt) as (tx, job):
                 if ran:
                     self.end(tx, {"job_id": ran, "parent_id": job_id}, "done")
+                    self._leases.pop(ran, None)
                 shown = (jobs.c.job_id, jobs.c.state, jobs.c.error, jobs.c.worker)
                 parts = tx.execute(sa.select(*shown).where(jobs.c.job_id.in_(wanted)).order_by(jobs.c.job_id.desc()))
             if error := next((part["error"] for part in parts if part["state"] in ("failed", "cancelled")), ""):

@@ -23,6 +23,8 @@ from service.remote import PATIENCE, Server
 from service.settings import WorkerSettings
 
 if TYPE_CHECKING:
+    from urllib3 import BaseHTTPResponse
+
     from service.jobs.store import Jobs
 
 _LOG = logging.getLogger("roughmine")
@@ -58,13 +60,24 @@ class RemoteJobs:
         while True:
             try:
                 with self.server().request("POST", f"/work/{name}", body=pieces, headers=headers) as response:
-                    return codec.decode(response.read())
+                    return codec.decode(_body(response))
             except UnreachableError:
                 if time.monotonic() > deadline:
                     raise
                 # A server may come back on another port.
                 self._server = self._server if self._url else None
                 time.sleep(0.2)
+
+
+def _body(response: "BaseHTTPResponse") -> memoryview:
+    import numpy as np
+
+    # NumPy asks for huge pages, which makes a large reply several times cheaper to take in.
+    body, filled = np.empty(int(response.headers["Content-Length"]), np.uint8).data, 0
+    for chunk in response.stream(1 << 18, decode_content=False):
+        body[filled : filled + len(chunk)] = chunk
+        filled += len(chunk)
+    return body
 
 
 @cache

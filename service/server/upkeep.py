@@ -21,7 +21,7 @@ from service.store.job_schema import jobs as job_rows
 from service.verbs import METHODS
 
 _LOG = logging.getLogger("roughmine")
-_TICK = 0.25
+_TICK = 0.5
 
 
 class Upkeep:
@@ -36,6 +36,7 @@ class Upkeep:
     @contextmanager
     def running(self) -> Iterator[None]:
         self._pin_again()
+        self._jobs.adopt()
         duties = [(self._dispatch, 0), (self._sweep, _TICK), (self._fire, _TICK), (self._tidy, 2)]
         duties += [(self._snapshot, 1)] if self._jobs.settings.snapshot_dir else []
         threads = [Thread(target=self._repeat, args=duty, daemon=True) for duty in duties]
@@ -63,12 +64,9 @@ class Upkeep:
     def _dispatch(self) -> None:
         self._jobs.has_news.clear()
         self.dispatcher.dispatch()
-        self._jobs.has_news.wait(2 * _TICK)
+        self._jobs.has_news.wait(_TICK)
 
     def _sweep(self) -> None:
-        if not self._jobs.database.is_sound():
-            self._jobs.database.reopen()
-            _LOG.warning("database reopened")
         for job_id in self._jobs.sweep():
             _LOG.warning("lease expired", extra={"job_id": job_id})
 
@@ -77,6 +75,10 @@ class Upkeep:
             _LOG.info("schedule fired", extra={"job_id": job_id})
 
     def _tidy(self) -> None:
+        if not self._jobs.database.is_sound():
+            self._jobs.database.reopen()
+            self._jobs.adopt()
+            _LOG.warning("database reopened")
         self._spool.expire()
         self._jobs.tidy()
 
