@@ -36,16 +36,16 @@ def mine(frame: pl.DataFrame | Shards, progress: Progress | None = None, **optio
     with reporting(progress) as report:
         table = read_shards(shards, chosen, between(report, 0.0, 0.5))
         # A large table's time goes into the passes over it.
-        begun, found, tested = (0.02, 0.3, 0.95) if table.class_weights is None else (0.5, 0.55, 0.6)
+        begun, found, counted = (0.02, 0.3, 0.35) if table.class_weights is None else (0.5, 0.55, 0.95)
         order = shuffled(table, chosen.seed)
         estimate = start_estimate(table, order, chosen, shards.crew)
         searched = search(table, order, chosen, shards.crew, between(report, begun, found))
-        unseen = estimate(between(report, found, tested))
         reduced, offered = searched.reduced, searched.model.rules
-        report("Counting on all rows", tested)
-        counts = count(shards, table, offered, findings.partitions(reduced, offered), between(report, tested, 1.0))
+        report("Counting on all rows", found)
+        counts = count(shards, table, offered, findings.partitions(reduced, offered), between(report, found, counted))
         model = with_figures(searched.model, counts.class_rows, counts.rules, reduced.n_values, chosen)
         reduction = findings.reduction(reduced, counts, chosen, shards.crew, offered, model.rules)
+        unseen = estimate(between(report, counted, 1.0))
     notices = (
         *reduction.notices,
         *searched.notices,

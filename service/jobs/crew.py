@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
-from threading import Lock, Timer
+from threading import Event, Lock, Thread
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
@@ -44,19 +44,26 @@ class _Batch:
         self._left = deque(range(len(work["items"])))
         self._parts: dict[int, int] = {}
         self._lock = Lock()
-        self._timer = Timer(_OFFER_SECONDS + cells / _CELLS_A_SECOND, self._offer)
-        self._timer.daemon = True
-        if lease.store.is_served:
-            self._timer.start()
+        self._is_taken = Event()
+        if lease.store.is_served and self._left:
+            Thread(target=self._offer_in_time, args=[_OFFER_SECONDS + cells / _CELLS_A_SECOND], daemon=True).start()
+
+    def _offer_in_time(self, seconds: float) -> None:
+        # While whole jobs wait, no worker is idle.
+        while not self._is_taken.wait(seconds) and not self._lease.ended.is_set():
+            if not self._lease.backlog:
+                return self._offer()
 
     def _offer(self) -> None:
-        lease, kind = self._lease, self._work["step"].rpartition(":")[2]
+        store, key = self._lease.store, self._lease.key
         # Whatever stops the offer, the job still has its steps to run by itself.
-        with self._lock, suppress(InputError, LostError):
-            if self._left and not lease.backlog:
-                ids = lease.store.offer(*lease.key, kind, codec.packed(self._work), list(self._left))
+        with suppress(InputError, LostError):
+            batch = store.stash(key[0], codec.packed(self._work))
+            with self._lock:
+                ids = store.offer(*key, self._work["step"].rpartition(":")[2], batch, list(self._left))
                 self._parts = dict(zip(ids, self._left, strict=True))
                 self._left.clear()
+                self._is_taken.set()
 
     def results(self, progress: Progress, stage: str) -> Iterator[tuple[int, Any]]:
         """Each item's index and result, as they come."""
@@ -69,7 +76,6 @@ class _Batch:
         while (index := self._next()) is not None:
             yield run(index)
             done += 1
-        self._timer.cancel()
         ran = None
         while self._parts or ran:
             progress(stage, done / n)
@@ -83,6 +89,8 @@ class _Batch:
 
     def _next(self) -> int | None:
         with self._lock:
+            if len(self._left) <= 1:
+                self._is_taken.set()
             return self._left.popleft() if self._left else None
 
 

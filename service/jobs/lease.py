@@ -27,7 +27,7 @@ class Lease:
         self._watch = watch
         self._latest = ("Starting", 0.0)
         self._is_lost = False
-        self._ended = Event()
+        self.ended = Event()
 
     def __enter__(self) -> Self:
         if self.store.is_served:
@@ -35,7 +35,7 @@ class Lease:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._ended.set()
+        self.ended.set()
 
     def progress(self, stage: str, share: float) -> None:
         if self._is_lost:
@@ -50,7 +50,7 @@ class Lease:
 
     def _beat(self) -> None:
         try:
-            while not self._ended.wait(self._seconds):
+            while not self.ended.wait(self._seconds):
                 # A server that is away may come back in time.
                 with suppress(InputError):
                     self.backlog = self.store.heartbeat(*self.key, *self._latest)

@@ -43,7 +43,7 @@ class Queue:
         self.is_served = settings is not None
         self.settings = settings or ServerSettings(broker="redis://")
         self.has_news = Event()
-        self.backlog = 0
+        self._waiting: set[int] = set()
         self._leases: dict[int, _Lease] = {}
         self._watch_lock = Lock()
         self._watched: dict[tuple[int, bool], list[Event]] = {}
@@ -60,9 +60,10 @@ class Queue:
             claimed = self._move(tx, (jobs.c.job_id == job_id) & (jobs.c.state == "queued"), **running, error=None)
             if not claimed:
                 return None
+            self._waiting.discard(job_id)
             deadline = time.monotonic() + (self.settings.lease if leased else math.inf)
             self._leases[job_id] = _Lease(claimed[0]["attempt"], deadline)
-        return {**claimed[0], "heartbeat": min(self.settings.lease / 4, 0.5), "backlog": self.backlog}
+        return {**claimed[0], "heartbeat": min(self.settings.lease / 4, 0.5), "backlog": len(self._waiting)}
 
     def heartbeat(self, job_id: int, attempt: int, stage: str, share: float) -> int:
         """Renew the lease, and return how many other jobs wait for a worker."""
@@ -70,7 +71,7 @@ class Queue:
         if not lease or lease.attempt != attempt:
             raise LostError
         lease.deadline, lease.progress = time.monotonic() + self.settings.lease, (stage, share)
-        return self.backlog
+        return len(self._waiting)
 
     @contextmanager
     def holding(self, job_id: int, attempt: int) -> Iterator[tuple[Transaction, Row]]:
@@ -164,7 +165,7 @@ class Queue:
         """The id and attempt of each job that waits for a worker, oldest first."""
         with self.database.transaction() as tx:
             waiting = tx.sql("SELECT job_id, attempt, parent_id FROM mining._jobs WHERE state = 'queued' ORDER BY 1")
-        self.backlog = sum(parent_id is None for *_, parent_id in waiting)
+        self._waiting = {job_id for job_id, _, parent_id in waiting if parent_id is None}
         return [(job_id, attempt) for job_id, attempt, _ in waiting]
 
     def _move(self, tx: Transaction, which: sa.ColumnElement[bool], **values: Any) -> list[Row]:

@@ -26,7 +26,7 @@ Buffer = bytes | memoryview
 
 CALLS = (
     *("claim", "heartbeat", "fail", "describe", "read", "finish"),
-    *("begin_stage", "end_stage", "offer", "collect", "fetch", "finish_part"),
+    *("begin_stage", "end_stage", "stash", "offer", "collect", "fetch", "finish_part"),
 )
 _STAGES_A_TABLE = 60
 
@@ -85,10 +85,13 @@ class Jobs(Queue):
             tx.execute(stages.insert().values(**stage, output=compressed))
             self.end(tx, child, "done")
 
-    def offer(self, job_id: int, attempt: int, kind: str, work: Buffer, indexes: Sequence[int]) -> list[int]:
-        """Queue a part for each index into the same `work`. Returns the parts' ids."""
-        batch = secrets.token_hex(8)
-        self._spool(job_id, batch, work)
+    def stash(self, job_id: int, work: Buffer) -> str:
+        """Keep a batch of work for parts to share, and return its name."""
+        self._spool(job_id, batch := secrets.token_hex(8), work)
+        return batch
+
+    def offer(self, job_id: int, attempt: int, kind: str, batch: str, indexes: Sequence[int]) -> list[int]:
+        """Queue a part for each index into a batch. Returns the parts' ids."""
         with self.holding(job_id, attempt) as (tx, job):
             ids = [
                 self.add(tx, kind, job["table_name"], {"batch": batch, "index": index}, parent_id=job_id)

@@ -55,7 +55,8 @@ if __name__ == "__mp_main__":
     before(running, "_run_part", lambda *_: wait_while("hold-part"))
     if os.environ.get("SMALL_SHARDS"):
         shrink()
-        before(crew._Batch, "results", lambda batch, *_: setattr(batch._lease, "backlog", 0) or batch._offer())
+        crew._OFFER_SECONDS = 1000
+        before(crew._Batch, "results", lambda batch, *_: batch._offer())
 
 if __name__ == "__main__":
     if "serve" in sys.argv:
