@@ -19,6 +19,7 @@ from service.store.database import ALIAS, scratch_database
 from service.store.transaction import Transaction
 
 _BATCH_CELLS = 1_000_000
+_MOST_NOTICES = 10
 
 
 def from_frame(table: Any, folder: Path) -> Path:
@@ -129,7 +130,9 @@ def from_files(paths: Sequence[Path], options: FileOptions, path: Path) -> Path:
         grids = {file: formats.read_grid(tx, file, options, partial(_copy, tx, part)) for file, part in parts.items()}
         _require_alike({file: set(grid.names) - set(grid.unnamed) for file, grid in grids.items()})
         notices = [f"{file.name}: {notice}" for file, grid in grids.items() for notice in grid.notices]
-        notices = [f"Read {counted(len(paths), 'file')}: {some(file.name for file in paths)}.", *notices]
+        if unsaid := notices[_MOST_NOTICES:]:
+            notices[_MOST_NOTICES:] = [f"... and {counted(len(unsaid), 'more notice')} about these files."]
+        notices.insert(0, f"Read {counted(len(paths), 'file')}: {some(file.name for file in paths)}.")
         whole = replace(grids[paths[0]], relation=parquet.relation(list(parts.values())), notices=notices)
         parquet.write_grid(tx, whole, path)
     return path

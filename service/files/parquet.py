@@ -33,7 +33,9 @@ def read(tx: Transaction, path: Path, options: ReadOptions) -> Source | Grid:
     stored = f"SELECT decode(value) FROM parquet_kv_metadata({path_literal(path)}) WHERE key = encode(?)"
     for (facts,) in tx.sql(stored, _GRID_KEY):
         try:
-            return replace(Grid("", (), **json.loads(facts)), relation=relation([path]), names=list(types))
+            grid = Grid(relation([path]), list(types), **json.loads(facts))
+            unnamed = [name for name in grid.unnamed if name in types]
+            return replace(grid, unnamed=unnamed, notices=list(map(str, grid.notices)), may_repeat_header=False)
         except (TypeError, ValueError) as error:
             raise InputError(f"{path.name} has damaged metadata. Write it again.") from error
     text = options.text_among(types)

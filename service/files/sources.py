@@ -47,6 +47,8 @@ def as_file(source: Any, options: FileOptions) -> Iterator[LocalFile]:
     if isinstance(source, str | os.PathLike):
         path = Path(source)
         if os.path.isfile(path) and path.suffix.lower() not in DUCKDB_SUFFIXES:  # noqa: PTH113
+            if options.source_table is not None:
+                raise InputError(f"--source-table is for databases, and {path.name} is none. A sheet takes --sheet.")
             yield LocalFile(path, path.name, str(path.resolve()), _version([path]))
             return
     with tempfile.TemporaryDirectory(prefix="roughmine-") as folder:

@@ -469,6 +469,12 @@ def test_a_database_url(read, monkeypatch):
     assert not Path("absent.sqlite").exists()
 
 
+@pytest.mark.parametrize("option", ["sheet", "source_table"])
+def test_an_option_of_another_format_is_refused(read, option):
+    with pytest.raises(InputError, match=r"t\.csv is none"):
+        read("a,b\n1,2\n", **{option: "x"})
+
+
 def test_a_frame_keeps_its_types(read):
     frame = pl.DataFrame({"at": [time(9, 30)], "flag": [True], "code": ["1"]})
     assert read(source=frame) == Table({"at": "TIME", "flag": "BOOLEAN", "code": "VARCHAR"}, frame.rows(), "")
