@@ -12,7 +12,7 @@ from pkgutil import iter_modules
 from benchmarks import quality, speed, truth
 
 DOCS = Path(__file__).parent.parent / "docs"
-AREAS = ("exact", "costs", "fuzzy", "files", "serving")
+AREAS = ("exact", "costs", "fuzzy", "files", "serving", "interfaces")
 SELF_CONTAINED: dict[str, Callable[[], str]] = {
     "held-out": quality.held_out_tables,
     "truth": truth.planted,

@@ -1,4 +1,4 @@
-"""`load` and `predict` against plain DuckDB on the same files, each as a whole process."""
+"""`load`, `mine` and `predict` against plain DuckDB on the same files, each as a whole process."""
 
 import subprocess
 import sys
@@ -55,6 +55,10 @@ def _races(folder: Path, columns: list[str], rows: int) -> list[list[str]]:
         copy = f"COPY (SELECT *, {exported} FROM {literal(str(file))}) TO {literal(str(folder / out))}"
         for verb, makes, commands in (
             ("load", db, (ours("load", file, db=db), plain(create, folder / db))),
+            *(
+                [("mine", db, (ours("mine", file, "--target", "class", db=db), plain(create, folder / db)))]
+                * (suffix == "parquet")
+            ),
             ("predict", out, (ours("predict", file, "--out", folder / out), plain(copy))),
         ):
             own, theirs = (_seconds(folder, command, makes) for command in commands)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from functools import cache
 from itertools import pairwise
 from os import getpid
@@ -26,7 +26,11 @@ _POOL_NAME = "miner-pool"
 
 def kernel(function: Function) -> Function:
     """Compile a function of arrays and scalars. It runs without the GIL and is cached on disk."""
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    # Numba tries the package's folder and then the user's. If neither can be written, every process compiles.
+    with suppress(RuntimeError):
+        compiled.enable_caching()
+    return cast(Function, compiled)
 
 
 def inner(function: Function) -> Function:

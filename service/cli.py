@@ -1,5 +1,7 @@
 """The `roughmine` command. Each verb's command calls the client, and prints what it returns."""
 
+import atexit
+import gc
 import json
 import os
 import sys
@@ -146,6 +148,9 @@ _add_process("worker", "Run a server's jobs.", WorkerSettings, "service.jobs.wor
 
 
 def main() -> None:
+    # Importing makes many objects and little garbage. Searching them, as it goes and at exit, is a tenth of a command.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     # A label that the terminal's encoding lacks must not end in a traceback.
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -1,6 +1,11 @@
 """Owning a database for the length of one verb, without a server."""
 
+import os
+import subprocess
+import sys
 from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -36,10 +41,28 @@ def perform(path: Path, verb: Verb, request: Options, call: Call) -> Any:
 def _run(call: Call, job_id: int, *, detach: bool) -> Any:
     from service.jobs.running import run_job
 
-    run_job(call.jobs, job_id, watch=call.progress)
+    with _compiling_ahead():
+        run_job(call.jobs, job_id, watch=call.progress)
     with call.database.changing() as tx:
         inputs.release(tx)
     if detach:
         call.notify("No server owns this database, so the job has already run.")
         return {"job_id": job_id}
     return jsonable(status.result(call, job_id))
+
+
+@contextmanager
+def _compiling_ahead() -> Iterator[None]:
+    """Numba compiles on one core. So on a first run, a second process compiles the last stage's kernels meanwhile."""
+    from miner.kernels import while_compiling
+
+    with ExitStack() as stack:
+
+        @cache
+        def start() -> None:
+            if (os.cpu_count() or 1) > 1:
+                command, quiet = [sys.executable, "-P", "-m", "miner.rules.rehearsal"], subprocess.DEVNULL
+                stack.callback(stack.enter_context(subprocess.Popen(command, stdout=quiet, stderr=quiet)).kill)
+
+        with while_compiling(start):
+            yield

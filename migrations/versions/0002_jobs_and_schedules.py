@@ -19,9 +19,9 @@ TABLES = {
         key VARCHAR NOT NULL, table_name VARCHAR NOT NULL, fingerprint VARCHAR NOT NULL, output BLOB NOT NULL,
         job_id BIGINT NOT NULL""",
     "_schedules": """
-        name VARCHAR NOT NULL, table_name VARCHAR NOT NULL, target VARCHAR NOT NULL, options JSON NOT NULL,
-        row_filter VARCHAR, cron VARCHAR NOT NULL, timezone VARCHAR NOT NULL, paused BOOLEAN NOT NULL,
-        next_due TIMESTAMPTZ, created_at TIMESTAMPTZ NOT NULL""",
+        name VARCHAR NOT NULL, kind VARCHAR NOT NULL, table_name VARCHAR NOT NULL, target VARCHAR,
+        options JSON NOT NULL, row_filter VARCHAR, cron VARCHAR NOT NULL, timezone VARCHAR NOT NULL,
+        paused BOOLEAN NOT NULL, next_due TIMESTAMPTZ, created_at TIMESTAMPTZ NOT NULL""",
     "_analyses": """
         analysis_id BIGINT PRIMARY KEY, kind VARCHAR NOT NULL, table_name VARCHAR NOT NULL, options JSON NOT NULL,
         row_filter VARCHAR NOT NULL, fingerprint VARCHAR NOT NULL, summary JSON NOT NULL,

@@ -1,32 +1,32 @@
 """Schedules. A due time and the job that it fires commit together, so each fires once."""
 
 from datetime import UTC, datetime, timedelta
+from typing import Any
 from zoneinfo import ZoneInfo, available_timezones
 
 import sqlalchemy as sa
 from cronsim import CronSim, CronSimError
 
 from miner.errors import InputError, nearest
-from miner.options import MineOptions
 from service.call import Call
 from service.errors import FaultError
 from service.jobs import submission
 from service.jobs.queue import NOW, Queue
 from service.json_values import jsonable
-from service.store import migrate, schema, tables
+from service.store import migrate, tables
 from service.store.job_schema import jobs, schedules
 from service.store.query import require_expression
 from service.store.transaction import Row, Transaction
 from service.verbs import METHODS
 from service.verbs.base import values_of
 from service.verbs.jobs import UNFINISHED
-from service.verbs.schedules import AddSchedule, Named
+from service.verbs.schedules import Named
 
 _VIEW = sa.text("FROM mining.schedules").columns(options=sa.JSON)
 
 
-def add(call: Call, request: AddSchedule) -> Row:
-    name, options = request.name, jsonable(values_of(request, MineOptions))
+def add(call: Call, request: Any) -> Row:
+    name, options = request.name, jsonable(values_of(request, METHODS[request.job].options))
     timing = {"cron": request.cron, "timezone": request.timezone}
     next_due = due_after(timing, datetime.now(UTC))
     if next_due is None:
@@ -39,7 +39,13 @@ def add(call: Call, request: AddSchedule) -> Row:
             tx.sql(f"FROM {tables.qualified(table)} WHERE ({request.where}) LIMIT 0")
         if tx.execute(schedules.delete().where(schedules.c.name == name).returning(schedules)) and not request.replace:
             raise InputError(f"Schedule {name!r} exists. Pass --replace, or choose another name.")
-        what = {"table_name": table, "target": options["target"], "options": options, "row_filter": request.where}
+        what = {
+            "kind": request.job,
+            "table_name": table,
+            "target": options.get("target"),
+            "options": options,
+            "row_filter": request.where,
+        }
         tx.execute(
             schedules.insert().values(name=name, paused=False, next_due=next_due, created_at=NOW, **what | timing)
         )
@@ -140,7 +146,7 @@ def _fire(queue: Queue, name: str, now: datetime) -> int | None:
 
 
 def _submit(queue: Queue, tx: Transaction, schedule: Row, origin: Row) -> int:
-    method, name, table = METHODS["mine"], schedule["name"], schedule["table_name"]
+    method, name, table = METHODS[schedule["kind"]], schedule["name"], schedule["table_name"]
     task = {"options": schedule["options"], "where": schedule["row_filter"], "name": name}
     try:
         pins = submission.pin_tables(queue, tx, method, task, tables.require(tx, table))
@@ -149,9 +155,12 @@ def _submit(queue: Queue, tx: Transaction, schedule: Row, origin: Row) -> int:
     except InputError as error:
         tx.restart()
         return queue.add(tx, method.name, table, task, **origin, state="failed", error=str(error), finished_at=NOW)
-    newest = sa.select(sa.func.max(schema.runs.c.run_id)).where(schema.runs.c.name == name).scalar_subquery()
-    for last in tx.execute(jobs.select().where(jobs.c.run_id == newest).order_by(jobs.c.job_id).limit(1)):
-        if (last["digest"], last["table_name"], last["request"]) == (pins["source"]["digest"], table, task):
-            origin |= {"state": "done", "progress": 1, "finished_at": NOW, "run_id": last["run_id"]}
-            origin["stage"] = f"Not mined again: the table is unchanged since run {last['run_id']}."
+    # Pruning a result takes its job with it, so the result of this one is still there.
+    stored = jobs.select().where(jobs.c.schedule == name, jobs.c.result.is_not(None))
+    for last in tx.execute(stored.order_by(jobs.c.job_id.desc()).limit(1)):
+        same = (method.name, pins["source"]["digest"], table, task)
+        if len(pins) == 1 and (last["kind"], last["digest"], last["table_name"], last["request"]) == same:
+            origin |= {"state": "done", "progress": 1, "finished_at": NOW}
+            origin |= {"run_id": last["run_id"], "analysis_id": last["analysis_id"]}
+            origin["stage"] = f"Not run again: the table is unchanged since job {last['job_id']}."
     return submission.enqueue(queue, tx, method, task, pins, **origin)

@@ -27,7 +27,7 @@ def prune(call: Call, request: Prune) -> Row:
         run_ids = [run_id for run_id in run_ids if run_id not in needed]
         analysis_ids = [] if request.name else old("analysis_id", "_analyses", "kind, table_name")
         # A job goes with what it stored. The others go by the same limits.
-        empty = "finished_at IS NOT NULL AND coalesce(parent_id, analysis_id, if(result IS NULL, NULL, run_id)) IS NULL"
+        empty = "finished_at IS NOT NULL AND parent_id IS NULL AND result IS NULL"
         job_ids = [] if request.name else old("job_id", "_jobs", "kind, table_name, schedule", empty)
         stored = "SELECT job_id FROM mining._jobs WHERE run_id IN ?::BIGINT[] OR analysis_id IN ?::BIGINT[]"
         job_ids = sorted({*job_ids, *(job_id for (job_id,) in tx.sql(stored, run_ids, analysis_ids))})

@@ -9,4 +9,5 @@ _DECLARED: list[Method | Verb] = [
     for declared in area.DECLARED
 ]
 METHODS = {method.name: method for method in _DECLARED if isinstance(method, Method)}
+_DECLARED += map(schedules.scheduling, METHODS.values())
 VERBS = {declared.name: declared.verb if isinstance(declared, Method) else declared for declared in _DECLARED}

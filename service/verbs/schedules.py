@@ -1,12 +1,12 @@
 """Verbs that keep rules fresh."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, make_dataclass
 
-from miner.options import MineOptions, Options, option
+from miner.options import Options, option
 from service import screen
 from service.verbs.base import WHERE_HELP, Method, Summary, Verb, argument, check_name
 
-_SHOWN = ("name", "table_name", "target", "cron", "timezone", "paused", "next_due", "last_state", "last_run_id")
+_SHOWN = ("name", "kind", "table_name", "cron", "timezone", "paused", "next_due", "last_state", "last_run_id")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,16 +15,13 @@ class Named(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Timing(Named):
-    table: str = option("The stored table or view to mine.")
+class Timing(Named):
+    table: str = option("The stored table or view to read.")
     cron: str = option('When, as in "0 3 * * *" for 03:00 every day.')
     timezone: str = option("The time zone of --cron, such as Europe/Paris.", "UTC")
     where: str | None = option(WHERE_HELP, None)
     replace: bool = option("Replace the schedule if it exists.", False)
 
-
-@dataclass(frozen=True, kw_only=True)
-class AddSchedule(MineOptions, _Timing):
     def __post_init__(self) -> None:
         super().__post_init__()
         check_name(self.name, "A schedule's name")
@@ -34,19 +31,28 @@ def _show(schedules: list[Summary]) -> None:
     screen.show_rows([{name: schedule[name] for name in _SHOWN} for schedule in schedules])
 
 
-def _change(verb: str, help: str, request: type[Options] = Named) -> Verb:
+def _change(verb: str, help: str, request: type[Options] = Named, function: str | None = None) -> Verb:
     return Verb(
         name=f"schedule {verb}",
         help=help,
         request=request,
-        function=f"service.jobs.schedules:{verb}",
-        show=lambda schedule: print("Removed. Its runs stay.") if verb == "remove" else _show([schedule]),
+        function=f"service.jobs.schedules:{function or verb}",
+        show=lambda schedule: print("Removed. What it stored stays.") if verb == "remove" else _show([schedule]),
         writes=True,
     )
 
 
+def scheduling(method: Method) -> Verb:
+    """The verb that schedules a method. That of the main job is `schedule add`."""
+    bases, job = (method.options, Timing), {"job": method.name}
+    request = make_dataclass(
+        f"Schedule{method.name.title()}", [], bases=bases, namespace=job, frozen=True, kw_only=True
+    )
+    help = f"Run `{method.name}` at the times that a cron expression gives."
+    return _change("add" if method.stores_run else method.name, help, request, "add")
+
+
 DECLARED: list[Method | Verb] = [
-    _change("add", "Mine a table at the times that a cron expression gives.", AddSchedule),
     Verb(
         name="schedule list",
         help="List the schedules.",
@@ -56,5 +62,5 @@ DECLARED: list[Method | Verb] = [
     ),
     _change("pause", "Stop a schedule from firing."),
     _change("resume", "Let a paused schedule fire again, from its next due time."),
-    _change("remove", "Remove a schedule. Its runs stay."),
+    _change("remove", "Remove a schedule. What it stored stays."),
 ]

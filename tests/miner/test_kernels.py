@@ -6,8 +6,10 @@ from collections import defaultdict
 from fractions import Fraction
 
 import numpy as np
+import polars as pl
 import pytest
 
+import miner
 from miner import chance, density
 from miner.decimals import threshold
 from miner.dependency import admissible, gamma
@@ -15,6 +17,8 @@ from miner.discretise import ordered_codes
 from miner.figures import log_tail
 from miner.granules import granulate
 from miner.rules import bitsets
+from miner.rules.reduction import improve
+from miner.rules.rehearsal import rehearse
 
 SEEDS = range(12)
 
@@ -190,3 +194,10 @@ def test_a_threshold_always_parts_its_gap(seed):
         ends = np.unique([*ends, *np.nextafter(ends, dtype(np.inf)), 0, np.inf, -np.inf]).tolist()
         for below, above in itertools.pairwise(ends):
             assert below < dtype(threshold(below, above, type, False)) <= above
+
+
+def test_the_rehearsal_compiles_what_a_real_search_needs():
+    rehearse()
+    rehearsed = list(improve.signatures)
+    miner.mine(pl.DataFrame({"x": range(90), "y": ["no"] * 30 + ["yes"] * 60}), target="y")
+    assert improve.signatures == rehearsed != []

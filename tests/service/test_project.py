@@ -15,6 +15,7 @@ import pytest
 from typer.main import get_command
 
 from service.cli import app
+from service.verbs import METHODS
 
 ROOT = Path(__file__).parents[2]
 COMMANDS = {
@@ -41,7 +42,7 @@ def test_miner_never_imports_service():
 @pytest.mark.parametrize("name", COMMANDS)
 def test_every_command_and_option_is_documented(name):
     flags = {flag for p in COMMANDS[name].params for flag in p.secondary_opts or p.opts if flag.startswith("--")}
-    assert f"roughmine {name}" in MANUAL
+    assert f"roughmine {name}" in MANUAL or name.removeprefix("schedule ") in METHODS
     assert flags - set(re.findall(r"--[a-z-]+", MANUAL)) == set()
 
 
@@ -97,6 +98,21 @@ def run(*command, **options):
     done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
     assert done.returncode == 0, done.stderr
     return done.stdout
+
+
+def test_kernels_are_cached_from_a_read_only_install(folder):
+    site = shutil.copytree(ROOT / "miner", folder / "site/miner", ignore=shutil.ignore_patterns("__pycache__")).parent
+    # Unlike permissions, a file in the folder's place stops root too.
+    for package in site.glob("**/__init__.py"):
+        package.with_name("__pycache__").touch()
+    script = (
+        "import numpy, miner.discretise as d; print(d.ordered_codes(numpy.arange(3.0), [1], 'double'), "
+        "len(d._count_cuts.stats.cache_hits))"
+    )
+    environment = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}
+    environment["PYTHONPATH"] = str(site)
+    for home, hits in ((folder, 0), (folder, 1), (site / "miner/__pycache__", 0)):
+        assert run(sys.executable, "-c", script, env=environment | {"XDG_CACHE_HOME": str(home)}) == f"[0 1 1] {hits}\n"
 
 
 @pytest.mark.parametrize("origin", ["wheel", "git"])

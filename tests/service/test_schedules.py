@@ -84,7 +84,7 @@ def test_runs_do_not_overlap_and_an_unchanged_table_is_not_mined_again(cli, step
     with owner() as jobs:
         run_job(jobs, 1)
     assert tick(minutes[4]) == [at("2020-01-01 00:04")]
-    assert "unchanged since run 1" in cli.json("jobs")[-1]["stage"]
+    assert "unchanged since job 1" in cli.json("jobs")[-1]["stage"]
     cli("load", steps(), "--append")
     tick(*minutes[5:7])
     assert plain("SELECT name, n_rows, options->>'max_length' FROM mining.runs") == [
@@ -99,6 +99,12 @@ def test_runs_do_not_overlap_and_an_unchanged_table_is_not_mined_again(cli, step
     assert plain("SELECT DISTINCT run_id FROM mining.latest_rules") == [(2,)]
     cli("schedule", "pause", "nightly")
     assert tick(minutes[8]) == []
+
+
+def test_any_method_can_be_scheduled(cli, plain, steps):
+    cli("schedule", "reducts", "r", "--table", "steps", "--target", "class", "--kind", "pawlak", "--cron", "0 * * * *")
+    assert len(tick(at("2020-01-01 00:30"), at("2020-01-01 01:30"), at("2020-01-01 02:30"))) == 2
+    assert plain("SELECT kind, summary->>'reducts' FROM mining.analyses") == [("reducts", '[["x"]]')]
 
 
 @pytest.mark.parametrize(

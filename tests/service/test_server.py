@@ -82,7 +82,7 @@ def test_every_verb_gives_through_a_server_what_it_gives_on_a_file(cli, server, 
     Path("loans.csv").write_text("".join(Path("all.csv").read_text().splitlines(keepends=True)[:401]))
     commands = [shlex.split(line) for line in SCRIPT.strip().splitlines()]
     named = {" ".join(words[: 1 + (words[0] == "schedule")]) for words in commands}
-    assert set(VERBS) - named == {"jobs", "wait", "cancel", "snapshot"}
+    assert set(VERBS) - named <= {"jobs", "wait", "cancel", "snapshot", *(f"schedule {name}" for name in METHODS)}
     monkeypatch.setenv("ROUGHMINE_TOKEN", server.token)
     for command in commands:
         outcomes = []

@@ -1,0 +1,22 @@
+"""A tiny rule search without the earlier stages. Run as a program, it compiles its kernels into the cache."""
+
+import polars as pl
+
+from miner.options import MineOptions
+from miner.pipeline import code_table
+from miner.rules.generation import generate_rules
+from miner.sampling import shuffled
+from miner.table import read_table
+from miner.work import ALONE
+
+
+def rehearse() -> None:
+    x = pl.int_range(60, eager=True)
+    options = MineOptions(target="y", cuts={"x": [20, 40]})
+    table = read_table(pl.DataFrame({"x": x, "y": (x >= 20) & (x % 9 > 0)}), options)
+    coded = code_table(table, shuffled(table, 0), options)
+    generate_rules(table, coded.sample, coded.bins, 1, {"x": 2}, options, ALONE)
+
+
+if __name__ == "__main__":
+    rehearse()
