@@ -133,6 +133,8 @@ def check_names(columns: list[str], options: TableOptions) -> None:
     require_columns(options.ignore, columns, "--ignore")
     require_columns(options.categorical, columns, "--categorical")
     require_columns(options.cuts, columns, "--cuts")
+    if odd := [name for name in columns if name[:1] + name[-1:] == "^$" and name not in options.ignore]:
+        raise InputError(f"Polars takes the column name {odd[0]!r} for a pattern. Rename the column.")
     if options.target in options.ignore:
         raise InputError(f"--ignore names the target {options.target!r}. Leave it out of --ignore.")
     if options.target in options.cuts:

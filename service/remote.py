@@ -4,6 +4,7 @@ import json
 import os
 import platform
 import shutil
+import socket
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -21,6 +22,7 @@ from service.call import Call
 from service.errors import FaultError, LostError, UnreachableError
 from service.files.sources import LocalFile
 from service.json_values import jsonable
+from service.settings import STAMP
 from service.verbs import METHODS
 from service.verbs.base import Verb, values_of
 
@@ -28,13 +30,18 @@ from service.verbs.base import Verb, values_of
 PATIENCE = 60
 _CHUNK = 1 << 20
 _LONELY_SECONDS = 5
+_PROBE_TIMES = ("TCP_KEEPIDLE", "TCP_KEEPINTVL")
+_PROMPT_PATHS = ("/wait", "/work", "/work/heartbeat", "/uploads/room")
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 
 @cache
 def _pool(_process: int) -> urllib3.PoolManager:
     """No request is sent twice or redirected: it may have been carried out, and it holds the token."""
-    return urllib3.PoolManager(maxsize=16, retries=False, timeout=urllib3.Timeout(connect=10), blocksize=_CHUNK)
+    # A load may take any time to answer, so only probes can tell that its server's host is gone.
+    probes = [(socket.IPPROTO_TCP, getattr(socket, name), 15) for name in _PROBE_TIMES if hasattr(socket, name)]
+    options = [(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1), (socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1), *probes]
+    return urllib3.PoolManager(maxsize=16, retries=False, blocksize=_CHUNK, socket_options=options)
 
 
 class Server:
@@ -60,6 +67,8 @@ class Server:
 
     def perform(self, verb: Verb, request: Options, call: Call) -> Any:
         body = jsonable(values_of(request) | (values_of(call.reading) if verb.sources else {}))
+        if call.out:
+            body["out"] = _plain(body["out"])
         for field, file in call.files.items():
             call.progress(f"Sending {file.name}", 0)
             body[field] = {"upload": self._upload(file)}
@@ -103,8 +112,7 @@ class Server:
                 is_told = True
 
     def _ask(self, path: str, body: Any, call: Call) -> Any:
-        with self.request("POST", path, json=body) as response:
-            answer = json.loads(response.read())
+        answer = self.json("POST", path, json=body)
         for notice in answer["notices"]:
             call.notify(notice)
         if call.out and answer.get("download"):
@@ -116,26 +124,31 @@ class Server:
         size = file.path.stat().st_size
         # Files on two machines may share a path.
         origin = file.origin if self._is_local else f"{platform.node()}:{file.origin}"
-        query = urlencode({"name": file.name, "origin": origin, "version": file.version}, errors="backslashreplace")
+        query = urlencode(
+            {"name": _plain(file.name), "origin": origin, "version": file.version}, errors="backslashreplace"
+        )
         # A server that refuses an upload may hang up before it is all sent, and its reason would be lost.
-        with self.request("GET", f"/uploads/room?size={size}"):
-            pass
-        with (
-            file.path.open("rb") as body,
-            self.request("POST", f"/uploads?{query}", body=body, headers={"Content-Length": str(size)}) as response,
-        ):
-            return str(json.loads(response.read())["upload"])
+        self.json("GET", f"/uploads/room?size={size}")
+        with file.path.open("rb") as body:
+            return str(
+                self.json("POST", f"/uploads?{query}", body=body, headers={"Content-Length": str(size)})["upload"]
+            )
+
+    def json(self, method: str, path: str, **content: Any) -> Any:
+        with self.request(method, path, **content) as response:
+            return json.loads(response.read())
 
     @contextmanager
     def request(self, method: str, path: str, **content: Any) -> Iterator[urllib3.BaseHTTPResponse]:
         """A response that succeeded, to be read within the block."""
         headers = {"Authorization": f"Bearer {self._token}", **content.pop("headers", {})}
+        content["timeout"] = urllib3.Timeout(connect=10, read=20 if path.partition("?")[0] in _PROMPT_PATHS else None)
         try:
             response = _pool(os.getpid()).request(
                 method, self.url + path, headers=headers, preload_content=False, redirect=False, **content
             )
             try:
-                if response.status != 200:
+                if response.status != 200 or not response.headers.get(STAMP):
                     raise self._refusal(response)
                 yield response
                 response.drain_conn()
@@ -149,12 +162,18 @@ class Server:
             raise UnreachableError(f"The server at {self.url} does not answer: {cause}. Is it running?") from error
 
     def _refusal(self, response: urllib3.BaseHTTPResponse) -> Exception:
+        if response.status in (502, 503, 504):
+            return UnreachableError(f"The server at {self.url} is not available (status {response.status}).")
+        if response.status == 404 or not response.headers.get(STAMP):
+            return InputError(f"What answers at {self.url} is not a roughmine server (status {response.status}).")
         if response.status == 409:
             return LostError()
-        try:
-            message = str(json.loads(response.read())["detail"])
-        except (ValueError, KeyError, TypeError):
-            message = f"{self.url} answered with status {response.status}. Is it a roughmine server?"
-        if response.status in (502, 503, 504):
-            return UnreachableError(message)
+        text = response.read().decode(errors="replace")
+        is_json = response.headers.get("Content-Type") == "application/json"
+        message = str(json.loads(text)["detail"]) if is_json else f"The server answered: {text}. See its log."
         return FaultError(message) if response.status >= 500 else InputError(message)
+
+
+def _plain(name: str) -> str:
+    """A file's name without what a server would take for a place, or could not spell."""
+    return name.replace("\\", "_").encode(errors="replace").decode()

@@ -1,13 +1,16 @@
 """The options of the server and of workers."""
 
 import os
+import re
 from dataclasses import dataclass
-from urllib.parse import urlsplit
+from urllib.parse import parse_qs, urlsplit
 
 from miner.errors import InputError
 from miner.options import Options, option
 
 DEFAULT_BROKER = "redis://127.0.0.1:6379/0"
+STAMP = "Roughmine"
+"""A header that marks every answer of a server."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,12 +19,20 @@ class _BrokerSettings(Options):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if urlsplit(self.broker_url).scheme not in ("redis", "rediss"):
-            raise InputError(f"--broker must be a Redis URL, such as {DEFAULT_BROKER}.")
+        try:
+            url = urlsplit(self.broker_url)
+            is_plain = url.port != 0 and re.fullmatch(r"/?\d*", url.path) and url.scheme in ("redis", "rediss")
+        except ValueError:
+            is_plain = False
+        if not (is_plain and all(key.startswith("ssl_") for key in parse_qs(url.query))):
+            raise InputError(f"--broker must be a Redis URL, such as {DEFAULT_BROKER}. Percent-encode any password.")
 
     @property
     def broker_url(self) -> str:
-        return self.broker or os.environ.get("ROUGHMINE_BROKER") or DEFAULT_BROKER
+        url = self.broker or os.environ.get("ROUGHMINE_BROKER") or DEFAULT_BROKER
+        # Celery would otherwise trust any certificate.
+        is_unchecked = url.startswith("rediss:") and "ssl_cert_reqs=" not in url
+        return f"{url}{'&' if '?' in url else '?'}ssl_cert_reqs=required" if is_unchecked else url
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -52,8 +52,10 @@ class Options:
                 *others, last = map(str, get_args(declared.type))
                 choices = f"{', '.join(others)} or {last}" if others else last
                 raise InputError(f"{flag(name)} must be {choices}, not {value!r}.")
-            if minimum is not None and (not isinstance(value, Integral) or int(value) < minimum):
-                raise InputError(f"{flag(name)} must be a whole number of at least {minimum}, not {value!r}.")
+            if minimum is not None and (not isinstance(value, Integral) or not minimum <= int(value) < 2**62):
+                raise InputError(
+                    f"{flag(name)} must be a whole number of at least {minimum} and below 2**62, not {value!r}."
+                )
 
     def chosen(self, *, after_reducts: bool = True) -> dict[str, Any]:
         """The options that differ from their defaults."""

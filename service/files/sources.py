@@ -63,7 +63,7 @@ def _made(source: Any, options: FileOptions, folder: Path) -> LocalFile:
     from service.files import gathering
 
     if not isinstance(source, str | os.PathLike):
-        return _by_content(gathering.from_frame(source, folder), "a frame")
+        return _by_content(gathering.from_frame(source, folder))
     name = os.fspath(source)
     if _URL.match(name):
         return _by_content(*gathering.from_url(name, options.source_table, folder))
@@ -102,12 +102,14 @@ def _spooled(stream: BinaryIO, options: FileOptions, folder: Path) -> LocalFile:
     path = folder / f"stdin.{options.file_type or 'csv'}"
     with path.open("wb") as file:
         shutil.copyfileobj(stream, file)
-    return _by_content(path, "standard input")
+    return _by_content(path)
 
 
-def _by_content(path: Path, origin: str) -> LocalFile:
+def _by_content(path: Path, origin: str | None = None) -> LocalFile:
+    """Two frames or pipes have nothing to do with each other, so without an `origin` only equal rows share one."""
     with path.open("rb") as file:
-        return LocalFile(path, path.name, origin, hashlib.file_digest(file, "sha256").hexdigest())
+        version = hashlib.file_digest(file, "sha256").hexdigest()
+    return LocalFile(path, path.name, origin or version, version)
 
 
 def _version(paths: list[Path]) -> str:

@@ -1,20 +1,22 @@
 """The one version of its table that a job reads.
 
 Appending leaves a table's first rows as they are, so a job pins just their number. Rows that cannot be pinned so are
-copied: those of a view or a filter at once, and those of a table just before it is replaced.
+copied: those of a view, a filter or a collation at once, and those of a table just before it is replaced.
 """
 
 import secrets
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import sqlalchemy as sa
 
 from miner.errors import InputError
+from miner.sql import identifier
 from service.store import tables
 from service.store.database import ALIAS, Database
 from service.store.job_schema import inputs, jobs
-from service.store.query import require_expression
+from service.store.query import SERVER_SECONDS, require_expression
 from service.store.transaction import DatabaseError, Row, Transaction
 from service.verbs.jobs import UNFINISHED
 
@@ -41,12 +43,16 @@ def pin(
     Copies are `temporary` if the job runs in this very transaction.
     """
     relation = tables.qualified(table)
-    is_table = tx.sql(
-        "FROM duckdb_tables() WHERE (database_name, schema_name, table_name) = (?, 'main', ?)", ALIAS, table
-    )
-    has_row_ids = is_table and "rowid" not in map(str.lower, tx.columns(relation))
+    is_table = tables.oid(tx, table) is not None
+    with _copying(table):
+        types = tx.columns(relation)
+    # Shards must agree on the spelling of a collated value.
+    names, spellings = [name.lower() for name in types], tables.spellings(tx, relation, types)
+    if taken := [name for name in names if name in (ROW_ID, _PLACE) or name.startswith(COMPUTED)]:
+        raise InputError(f"roughmine needs the column name {taken[0]!r} for itself. Rename that column.")
+    has_row_ids = is_table and "rowid" not in names
     known = tables.known_fingerprint(database, tx, table) if is_table else None
-    if known and has_row_ids and not (where or expressions):
+    if known and has_row_ids and not (where or expressions or spellings):
         [(first, last, n_rows)] = tx.sql(f"SELECT min(rowid), max(rowid), count(*) FROM {relation}")
         # A checkpoint closes the gaps that deleted rows leave, which would move the others.
         if n_rows and last % _UNCOMMITTED == n_rows - 1:
@@ -57,12 +63,31 @@ def pin(
     computed = "".join(f"({expression}) AS {COMPUTED}{i}, " for i, expression in enumerate(expressions))
     row_id = _ROW_ID if has_row_ids else "NULL::BIGINT"
     query = f"SELECT *, {computed}{row_id} AS {ROW_ID} FROM {relation} WHERE ({where or 'true'})"
-    copy, n_rows = _copy(tx, query, temporary=temporary)
+    if not temporary:
+        # There is no job to cancel yet.
+        tx.sql(f"SET max_execution_time = {1000 * SERVER_SECONDS}")
+    with _copying(table):
+        copy, n_rows = _copy(tx, query, spellings, temporary=temporary)
+    tx.sql("RESET max_execution_time")
     if where and not n_rows:
         raise InputError(f"No row of {table!r} satisfies --where {where}.")
     digest = tables.digest(tx, f"(SELECT * EXCLUDE ({ROW_ID}, {_PLACE}) FROM {copy})")
-    fingerprint = known or (digest if not (where or expressions) else tables.fingerprint(tx, table))
+    fingerprint = known or (digest if not (where or expressions or spellings) else tables.fingerprint(tx, table))
     return _pinned(table, copy, 0, n_rows, fingerprint, digest)
+
+
+@contextmanager
+def _copying(table: str) -> Iterator[None]:
+    try:
+        yield
+    except DatabaseError as error:
+        if "maximum execution time" in error.detail:
+            cause = f"Finding the rows of {table!r} took over {SERVER_SECONDS} seconds."
+        elif error.detail.startswith("Permission Error"):
+            cause = f"{table!r} reads a file, which a server never does."
+        else:
+            raise
+        raise InputError(f"{cause} Store those rows with `load`, and use that table.") from error
 
 
 def _pinned(table: str, copy: str | None, first_row: int, n_rows: int, fingerprint: str, digest: str) -> Row:
@@ -71,9 +96,14 @@ def _pinned(table: str, copy: str | None, first_row: int, n_rows: int, fingerpri
     return place | {"fingerprint": fingerprint, "digest": digest}
 
 
-def _copy(tx: Transaction, query: str, *, temporary: bool = False) -> tuple[str, int]:
+def _copy(
+    tx: Transaction, query: str, spellings: dict[str, str] | None = None, *, temporary: bool = False
+) -> tuple[str, int]:
     name = f"{'temp.main' if temporary else f'{ALIAS}.mining'}._input_{secrets.token_hex(8)}"
     numbered = f"SELECT *, row_number() OVER () - 1 AS {_PLACE} FROM ({query})"
+    if spellings:
+        spelt = ", ".join(f"{value} AS {identifier(name)}" for name, value in spellings.items())
+        numbered = f"SELECT * REPLACE ({spelt}) FROM ({numbered}) ORDER BY {_PLACE}"
     [(n_rows,)] = tx.sql(f"CREATE {'TEMP ' * temporary}TABLE {name} AS {numbered}")
     return name, n_rows
 

@@ -29,8 +29,11 @@ def of(method: Method, result: Any, row_ids: Callable[[], "pl.Series"]) -> Row:
     return outcome
 
 
-def prepare(tx: Transaction, job: Row, pinned: Row, outcome: Row) -> Callable[[Transaction], Row]:
-    """Do the slow reading now. What this returns stores the outcome, and gives the values for the job's row."""
+def prepare(tx: Transaction, job: Row, pinned: Row, outcome: Row) -> Callable[[Transaction], Row | None]:
+    """Do the slow reading now. What this returns stores the outcome, and gives the values for the job's row.
+
+    It gives None if another run of the same name came between, so that the reading must be done again.
+    """
     method, request, summary = METHODS[job["kind"]], job["request"], outcome["summary"]
     table, where = pinned["table_name"], request["where"]
     record = {"table_name": table, "options": request["options"], "fingerprint": pinned["fingerprint"]}
@@ -52,7 +55,10 @@ def prepare(tx: Transaction, job: Row, pinned: Row, outcome: Row) -> Callable[[T
     run["row_filter"] = f"({where}) AND {run['row_filter']}" if where else run["row_filter"]
     changes = drift.since_previous(tx, run, outcome["tables"]["rules"].to_dicts(), inputs.rows(pinned))
 
-    def save_run(tx: Transaction) -> Row:
+    def save_run(tx: Transaction) -> Row | None:
+        newest = sa.select(sa.func.max(schema.runs.c.run_id).label("id")).where(schema.runs.c.name == run["name"])
+        if tx.execute(newest)[0]["id"] != (changes and changes["previous_run_id"]):
+            return None
         [key] = tx.execute(schema.runs.insert().values(run).returning(schema.runs.c.run_id))
         _insert(tx, outcome["tables"], key)
         if changes:

@@ -44,9 +44,13 @@ def result(call: Call, job_id: int) -> Row:
         [job] = tx.execute(jobs.select().where(jobs.c.job_id == job_id))
         if job["state"] != "done":
             raise InputError(job["error"] if job["state"] == "failed" else f"Job {job_id} was cancelled.")
-        value: Row | None = job["result"]
-        if value is None or job["parent_id"]:
-            raise InputError(f"Job {job_id} has no result of its own. {job['stage'] or ''}".strip())
+        if job["parent_id"]:
+            raise InputError(f"Job {job_id} is a part of job {job['parent_id']}. Wait for that.")
+        if job["result"] is None:
+            call.notify(job["stage"])
+            same = (jobs.c[key].is_not_distinct_from(job[key]) for key in ("run_id", "analysis_id"))
+            [job] = tx.execute(jobs.select().where(*same, jobs.c.result.is_not(None)))
+        value: Row = job["result"]
         if job["run_id"]:
             value["rules"] = runs.rules(tx, runs.find(tx, job["run_id"])["run_id"])
         if job["analysis_id"]:

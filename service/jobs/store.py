@@ -49,10 +49,13 @@ class Jobs(Queue):
 
     def finish(self, job_id: int, attempt: int, outcome: Row) -> None:
         """Store a job's results, and mark it done, in one transaction."""
-        with self.database.transaction() as tx:
-            save = outcomes.prepare(tx, self.held(tx, job_id, attempt), self._pinned(tx, job_id), outcome)
-        with self.holding(job_id, attempt) as (tx, job):
-            self.end(tx, job, "done", **save(tx))
+        stored = None
+        while not stored:
+            with self.database.transaction() as tx:
+                save = outcomes.prepare(tx, self.held(tx, job_id, attempt), self._pinned(tx, job_id), outcome)
+            with self.holding(job_id, attempt) as (tx, job):
+                if stored := save(tx):
+                    self.end(tx, job, "done", **stored)
         self.announce(job)
 
     def _pinned(self, tx: Transaction, job_id: int, field: str = "source") -> Row:

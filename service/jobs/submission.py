@@ -20,7 +20,9 @@ from service.verbs.base import Method, values_of
 def submit(call: Call, request: Any) -> Row:
     method, request = METHODS[request.job], store_further_tables(call, request)
     options = values_of(request, method.options)
-    with call.database.changing() as tx:
+    # Rows that are copied depend on no table afterwards, so a slow condition need not hold up loads and other jobs.
+    is_apart = request.where and not (call.files or method.table_options)
+    with call.database.transaction() if is_apart else call.database.changing() as tx:
         if "source" in call.files:
             is_labelled = isinstance(request, TableOptions) and request.target
             reading = ReadOptions.for_mining(call.reading, request) if is_labelled else ReadOptions.of(call.reading)

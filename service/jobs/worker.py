@@ -9,6 +9,7 @@ import time
 from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
+from threading import Event, Thread
 from typing import TYPE_CHECKING, Any, cast
 
 import redis
@@ -30,10 +31,13 @@ if TYPE_CHECKING:
 _LOG = logging.getLogger("roughmine")
 # How a worker tells the processes that it spawns where the server is.
 _PLACE = "ROUGHMINE_WORKER_PLACE"
+_WATCH_SECONDS, _PAUSE = 5, 0.1
 
 
 class RemoteJobs:
-    """`Jobs`, over HTTP. A call is repeated while the server is away, as each is harmless the second time."""
+    """`Jobs`, over HTTP. A call is repeated while the server is away or its disk is full, as
+    each is harmless the second time.
+    """
 
     is_served = True
 
@@ -57,16 +61,20 @@ class RemoteJobs:
 
         pieces, deadline = codec.encode((arguments, keywords)), time.monotonic() + PATIENCE
         headers = {"Content-Length": str(sum(map(len, pieces))), "Roughmine-Code": code_version()}
+        pause = _PAUSE
         while True:
             try:
                 with self.server().request("POST", f"/work/{name}", body=pieces, headers=headers) as response:
                     return codec.decode(_body(response))
-            except UnreachableError:
+            except FaultError as error:
                 if time.monotonic() > deadline:
                     raise
+                if pause == _PAUSE:
+                    _LOG.warning("trying again", extra={"call": name, "cause": str(error)})
                 # A server may come back on another port.
                 self._server = self._server if self._url else None
-                time.sleep(0.2)
+                time.sleep(pause)
+                pause = min(1.5 * pause, 2)
 
 
 def _body(response: "BaseHTTPResponse") -> memoryview:
@@ -80,10 +88,12 @@ def _body(response: "BaseHTTPResponse") -> memoryview:
     return body
 
 
-@cache
-def _jobs() -> RemoteJobs:
+def _place() -> RemoteJobs:
     database, url = json.loads(os.environ[_PLACE])
     return RemoteJobs(Path(database), url)
+
+
+_jobs = cache(_place)
 
 
 @shared_task(name=broker.TASK)  # type: ignore[untyped-decorator]
@@ -93,12 +103,8 @@ def run(job_id: int) -> None:
     try:
         with suppress(LostError):
             run_job(cast("Jobs", _jobs()), int(job_id), f"{platform.node()}:{os.getpid()}")
-    except FaultError as error:
-        _LOG.warning("job left to the server", extra={"job_id": job_id, "cause": str(error)})
     except InputError as error:
-        # With an old token or build, this worker would only take messages away from those that can run them.
-        _LOG.error("refused by the server, so stopping", extra={"cause": str(error)})
-        os.kill(os.getppid(), signal.SIGTERM)
+        _LOG.warning("job left to the server", extra={"job_id": job_id, "cause": str(error)})
 
 
 @signals.setup_logging.connect  # type: ignore[untyped-decorator]
@@ -129,7 +135,9 @@ def work(database: Path, url: str | None, settings: WorkerSettings) -> None:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     concurrency = settings.concurrency or cores
     os.environ.setdefault("POLARS_MAX_THREADS", str(max(1, cores // concurrency)))
-    app = broker.celery_app(settings.broker_url, _await_queue())
+    queue, refused = _await_queue(), Event()
+    Thread(target=_watch, args=[queue, refused], daemon=True).start()
+    app = broker.celery_app(settings.broker_url, queue)
     app.conf.imports = [__name__]
     # Where they share a machine, the server's answers come before the mining.
     os.nice(5)
@@ -137,13 +145,24 @@ def work(database: Path, url: str | None, settings: WorkerSettings) -> None:
     lonely = dict.fromkeys(("without_gossip", "without_mingle", "without_heartbeat"), True)
     worker = app.Worker(concurrency=concurrency, quiet=True, redirect_stdouts=False, **lonely)
     worker.start()
-    if worker.exitcode:
-        raise SystemExit(worker.exitcode)
+    if refused.is_set() or worker.exitcode:
+        raise SystemExit(1)
+
+
+def _watch(queue: str, refused: Event) -> None:
+    """Stop if the server's token or build changes. Such a worker would idle, or take messages that it cannot run."""
+    while not refused.wait(_WATCH_SECONDS):
+        try:
+            if _await_queue() != queue:
+                raise InputError("The server has a new token. Start the worker again.")
+        except InputError as error:
+            _LOG.error("stopping", extra={"cause": str(error)})
+            refused.set()
+    os.kill(os.getpid(), signal.SIGTERM)
 
 
 def _queue() -> str:
-    with _jobs().server().request("GET", "/work", headers={"Roughmine-Code": code_version()}) as response:
-        return str(json.loads(response.read())["queue"])
+    return str(_place().server().json("GET", "/work", headers={"Roughmine-Code": code_version()})["queue"])
 
 
 def _await_queue() -> str:
@@ -154,7 +173,6 @@ def _await_queue() -> str:
         except UnreachableError as error:
             if str(error) != told:
                 _LOG.warning("waiting for the server", extra={"cause": (told := str(error))})
-            _jobs.cache_clear()
             time.sleep(0.2)
 
 

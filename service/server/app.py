@@ -38,7 +38,7 @@ def build(jobs: Jobs, spool: Spool, dispatcher: Dispatcher, tokens: tuple[str, s
     registry.register(_Gauges(jobs, dispatcher))
     seconds = Histogram("roughmine_request_seconds", "Time to answer.", ("route", "status"), registry=registry)
     app.add_middleware(Gate, tokens=tokens, seconds=seconds)
-    for kind in (InputError, LostError, OSError, RequestValidationError, ClientDisconnect):
+    for kind in (InputError, LostError, OSError, OverflowError, RequestValidationError, ClientDisconnect):
         app.add_exception_handler(kind, _error)
 
     @app.get("/health", tags=["status"])
@@ -67,7 +67,8 @@ def build(jobs: Jobs, spool: Spool, dispatcher: Dispatcher, tokens: tuple[str, s
 async def _error(request: Request, error: Exception) -> JSONResponse:
     if isinstance(error, RequestValidationError):
         first = error.errors()[0]
-        return JSONResponse({"detail": f"{'.'.join(map(str, first['loc'][1:2])) or 'The body'}: {first['msg']}."}, 422)
+        field = next((part for part in first["loc"][1:2] if isinstance(part, str)), "The body")
+        return JSONResponse({"detail": f"{field}: {first['msg']}."}, 422)
     if isinstance(error, OSError):
         is_full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
         remedy = "Nothing was stored. Free some space, and try again." if is_full else "See the server's disk."

@@ -17,7 +17,7 @@ from service.jobs.store import Jobs
 from service.server.app import build
 from service.server.spool import Spool
 from service.server.upkeep import Upkeep
-from service.settings import ServerSettings
+from service.settings import STAMP, ServerSettings
 from service.store.database import open_database
 
 _LOG = logging.getLogger("roughmine")
@@ -44,6 +44,7 @@ def serve(path: Path, url: str | None, settings: ServerSettings) -> None:
                 log_config=None,
                 access_log=False,
                 server_header=False,
+                headers=[(STAMP, "1")],
                 timeout_keep_alive=75,
                 timeout_graceful_shutdown=5,
             )
@@ -56,6 +57,7 @@ def serve(path: Path, url: str | None, settings: ServerSettings) -> None:
                     asyncio.run(_answer(config, listener))
                 finally:
                     Path(f"{path}.server").unlink(missing_ok=True)
+                    database.interrupt()
     _LOG.info("stopped")
 
 

@@ -1,12 +1,16 @@
 """The server's private folder, and the uploads and downloads that pass through it."""
 
+import os
 import secrets
 import shutil
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import IO, Generic, TypeVar
+
+from fastapi.responses import Response, StreamingResponse
 
 from miner.errors import InputError
 from service.files.sources import LocalFile
@@ -14,6 +18,7 @@ from service.files.sources import LocalFile
 Kept = TypeVar("Kept")
 
 KEPT_SECONDS = 3600
+_CHUNK = 1 << 20
 
 
 class Shelf(Generic[Kept]):
@@ -71,8 +76,22 @@ def discard(folder: Path) -> None:
     shutil.rmtree(folder, ignore_errors=True)
 
 
+def streamed(file: IO[bytes], media_type: str) -> Response:
+    """A response with all of an open file, which it closes."""
+    size = file.seek(0, os.SEEK_END)
+    file.seek(0)
+
+    def chunks() -> Iterator[bytes]:
+        with file:
+            yield from iter(partial(file.read, _CHUNK), b"")
+
+    if size <= _CHUNK:
+        return Response(b"".join(chunks()), media_type=media_type)
+    return StreamingResponse(chunks(), headers={"Content-Length": str(size)}, media_type=media_type)
+
+
 def file_name(name: str) -> str:
     """A client may name a file, which tells its format, but never a place."""
-    if not name.strip(".") or {"/", "\\", "\0"} & set(name) or len(name.encode(errors="replace")) > 200:
+    if not name.strip(".") or {"/", "\\", "\0"} & set(name) or len(name.encode(errors="replace")) > 255:
         raise InputError(f"{name!r} is no plain file name. The server reads and writes no path that a client names.")
     return name

@@ -7,14 +7,13 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Header, HTTPException, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
-from fastapi.responses import FileResponse, StreamingResponse
-from starlette.background import BackgroundTask
+from fastapi.responses import StreamingResponse
 
 from service.files.sources import LocalFile
 from service.jobs import codec
 from service.jobs.store import CALLS, Jobs
 from service.jobs.version import code_version
-from service.server.spool import Spool, discard, file_name
+from service.server.spool import Spool, discard, file_name, streamed
 
 _CHUNK = 1 << 18
 _BYTES = "application/octet-stream"
@@ -39,7 +38,7 @@ def files(jobs: Jobs, spool: Spool) -> APIRouter:
     async def upload(
         request: Request,
         name: Annotated[str, Query(description="The file's name, which tells its format and its table's name.")],
-        origin: Annotated[str, Query(description="A label for its source, so that a new version replaces it.")] = "",
+        origin: Annotated[str, Query(description="Names its source, whose table a method may then renew.")] = "",
         version: Annotated[str, Query(description="Differs whenever the source's rows do.")] = "",
     ) -> dict[str, str]:
         """Takes a file as the request's body. The answer stands for it in one verb's `source` or `file`."""
@@ -53,18 +52,16 @@ def files(jobs: Jobs, spool: Spool) -> APIRouter:
         except BaseException:
             discard(folder)
             raise
-        uploaded = LocalFile(folder / name, name, origin or f"upload:{name}", version or secrets.token_hex(8))
+        uploaded = LocalFile(folder / name, name, origin or secrets.token_hex(8), version or secrets.token_hex(8))
         return {"upload": spool.uploads.put(uploaded, folder)}
 
-    @routes.get("/downloads/{key}", response_class=FileResponse)
-    def download(key: str) -> FileResponse:
+    @routes.get("/downloads/{key}", response_class=StreamingResponse)
+    def download(key: str) -> Response:
         """Gives the file that a verb wrote, once."""
         path = spool.downloads.take(key)
-        response = FileResponse(
-            path, media_type=_BYTES, filename=path.name, background=BackgroundTask(discard, path.parent)
-        )
-        response.chunk_size = 1 << 20
-        return response
+        file = path.open("rb")
+        discard(path.parent)
+        return streamed(file, _BYTES)
 
     return routes
 

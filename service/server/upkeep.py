@@ -85,11 +85,13 @@ class Upkeep:
     def _snapshot(self) -> None:
         database, settings = self._jobs.database, self._jobs.settings
         with database.transaction() as tx:
-            [(run_id,)] = tx.sql("SELECT max(run_id) FROM mining._jobs WHERE schedule IS NOT NULL")
+            scheduled = "FROM mining._jobs WHERE schedule IS NOT NULL AND result IS NOT NULL AND run_id IS NOT NULL"
+            [(run_id, stored_at)] = tx.sql(f"SELECT max(run_id), epoch(max(finished_at)) {scheduled}")
         assert database.path
         folder, prefix = Path(settings.snapshot_dir or ""), f"{database.path.stem}-run-"
         path = folder / f"{prefix}{run_id}.duckdb"
-        if run_id not in (None, self._snapshot_run) and not path.exists():
+        # After a restore, ids come again.
+        if run_id not in (None, self._snapshot_run) and not (path.exists() and path.stat().st_mtime > stored_at):
             with (
                 self._spool.folder() as spooled,
                 tempfile.TemporaryDirectory(prefix=".roughmine-", dir=folder) as draft,

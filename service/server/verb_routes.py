@@ -5,12 +5,10 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import MISSING, fields
-from functools import partial
 from pkgutil import resolve_name
-from typing import IO, Any
+from typing import Any
 
 from fastapi import APIRouter, Request, Response
-from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
 from miner.errors import InputError
@@ -19,7 +17,7 @@ from service.files.options import FileOptions
 from service.jobs.store import Jobs
 from service.json_values import jsonable
 from service.server.access import require_full
-from service.server.spool import Spool, discard, file_name
+from service.server.spool import Spool, discard, file_name, streamed
 from service.verbs import VERBS
 from service.verbs.base import Verb
 
@@ -69,12 +67,12 @@ def _add(routes: APIRouter, verb: Verb, jobs: Jobs, spool: Spool) -> None:
             if verb.does_write(request):
                 require_full(http)
             if not given.get("out"):
-                return _answer(partial(function, call, request), notices, {}, spool)
+                return _answer(function(call, request), notices, {}, spool)
             call.out = stack.enter_context(spool.folder()) / file_name(given["out"])
             value = function(call, request)
             kept = call.out.replace(spool.new_folder() / call.out.name)
             download = {"download": f"/downloads/{spool.downloads.put(kept, kept.parent)}"}
-            return _answer(lambda: value, notices, download, spool)
+            return _answer(value, notices, download, spool)
 
     is_optional = not any(field.is_required() for field in model.model_fields.values())
     endpoint.__annotations__["body"] = model | None if is_optional else model
@@ -94,9 +92,8 @@ def _model(verb: Verb) -> type[BaseModel]:
     return create_model(verb.name.title().replace(" ", ""), __config__=settings, **declared)
 
 
-def _answer(compute: Any, notices: list[str], more: dict[str, str], spool: Spool) -> Response:
+def _answer(value: Any, notices: list[str], more: dict[str, str], spool: Spool) -> Response:
     """A verb that yields rows is written out as it goes, so that memory is bounded and an error is still an error."""
-    value = compute()
     if not isinstance(value, Iterator):
         answer = {"result": jsonable(value), "notices": notices, **more}
         return Response(json.dumps(answer), media_type="application/json")
@@ -108,14 +105,5 @@ def _answer(compute: Any, notices: list[str], more: dict[str, str], spool: Spool
             if file.tell() > RESULT_BYTES:
                 raise InputError(f"The result is over {RESULT_BYTES // 10**9} GB. Take a `snapshot` and query that.")
         file.write(f'], "notices": {json.dumps(notices)}}}'.encode())
-        size = file.tell()
-        file.seek(0)
-        if size <= _IN_MEMORY:
-            return Response(file.read(), media_type="application/json")
         stack.pop_all()
-    return StreamingResponse(_chunks(file), headers={"Content-Length": str(size)}, media_type="application/json")
-
-
-def _chunks(file: IO[bytes]) -> Iterator[bytes]:
-    with file:
-        yield from iter(partial(file.read, _IN_MEMORY), b"")
+    return streamed(file, "application/json")

@@ -3,9 +3,10 @@
 import os
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from threading import Lock, RLock
+from weakref import WeakSet
 
 import duckdb
 import sqlalchemy as sa
@@ -37,6 +38,7 @@ class Database:
         self.fingerprints: dict[str, tuple[object, str]] = {}
         self.tables_lock, self._jobs_lock, self._seal_lock = RLock(), RLock(), Lock()
         self._spill_folder = spill_folder
+        self._open: WeakSet[Transaction] = WeakSet()
         self._shared: Transaction | None = None
         self._engine = sa.create_engine(dialect.URL, creator=self._connect, poolclass=sa.NullPool)
         self._start()
@@ -65,7 +67,8 @@ class Database:
             return
         with plain_errors(), self._engine.connect() as connection:
             vars(connection.connection.dbapi_connection)["read_only"] = read_only
-            yield Transaction(connection, self.scratch)
+            self._open.add(tx := Transaction(connection, self.scratch))
+            yield tx
             connection.commit()
 
     @contextmanager
@@ -134,6 +137,12 @@ class Database:
             self._root.execute("SET allowed_configs = ['max_execution_time', 'schema', 'search_path']")
             self._root.execute("SET lock_configuration = true")
             self._is_sealed = True
+
+    def interrupt(self) -> None:
+        """Fail the statements that are running, which closing would wait for."""
+        for tx in list(self._open):
+            with suppress(duckdb.Error):
+                tx.native.interrupt()
 
     def close(self) -> None:
         self._root.close()

@@ -11,7 +11,7 @@ from miner.errors import InputError, require_columns
 from miner.sql import identifier
 from service.call import Call
 from service.files import cells, formats, tidy
-from service.files.options import ReadOptions
+from service.files.options import FileOptions, ReadOptions
 from service.files.source import Source, some
 from service.files.sources import LocalFile
 from service.jobs import inputs
@@ -20,9 +20,11 @@ from service.store import tables
 from service.store.database import Database, Notify
 from service.store.schema import loads
 from service.store.transaction import Row, Transaction
+from service.verbs.base import values_of
 from service.verbs.tables import Load
 
 _STAGED = "temp.main.roughmine_staged"
+_KEPT = "kept "
 
 
 def load(call: Call, request: Load) -> Row:
@@ -71,9 +73,9 @@ class Loader:
         self._tidy(_STAGED, self._create(_STAGED))
         return _STAGED
 
-    def store(self, table: str) -> None:
-        """Create or replace the table."""
-        version = self._version()
+    def store(self, table: str, *, kept: bool = True) -> None:
+        """Create or replace the table. One that is `kept` was asked for, and `mirror` never gives it other rows."""
+        version = _KEPT * kept + self._version()
         self._tidy(tables.qualified(table), self._create(tables.qualified(table), replaced=table))
         fingerprint = tables.known_fingerprint(self.database, self.tx, table)
         self.tx.execute(loads.delete().where(sa.func.lower(loads.c.table_name) == table.lower()))
@@ -83,19 +85,21 @@ class Loader:
     def mirror(self) -> str:
         """The name of a table that holds the file as it is now.
 
-        The only table that this replaces is one that came from this file and has not changed since.
+        The only rows that this replaces are those that it read from this file itself, if nobody has changed them since.
         """
         existing = tables.names(self.tx)
         for load in self.tx.execute(loads.select().where(loads.c.path == self._origin())):
-            table, fingerprint = load["table_name"], load["fingerprint"]
-            if table.lower() in existing and tables.known_fingerprint(self.database, self.tx, table) == fingerprint:
-                if load["version"] != self._version():
-                    self.store(table)
-                return str(table)
+            table, kept = str(load["table_name"]), load["version"].startswith(_KEPT)
+            if table.lower() not in existing or (kept and not load["version"].startswith(_KEPT + self._reading())):
+                continue
+            if tables.known_fingerprint(self.database, self.tx, table) == load["fingerprint"]:
+                if load["version"] != _KEPT * kept + self._version():
+                    self.store(table, kept=kept)
+                return table
         table = free_name(self.default_table, existing)
         if table != self.default_table:
             self.notify(f"Table {self.default_table!r} holds other rows, so {self.path.name} is now {table!r}.")
-        self.store(table)
+        self.store(table, kept=False)
         return table
 
     def append(self, table: str) -> None:
@@ -163,4 +167,8 @@ class Loader:
 
     def _version(self) -> str:
         """Differs whenever reading the file again could give other rows."""
-        return f"{self.file.version} {self.options}"
+        return f"{self._reading()} {self.options}"
+
+    def _reading(self) -> str:
+        """The part of the version that leaves out what a method hints about its target."""
+        return f"{self.file.version} {values_of(self.options, FileOptions)}"

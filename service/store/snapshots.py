@@ -26,7 +26,8 @@ def write(database: Database, path: Path) -> None:
         with database.transaction() as tx:
             tx.sql(f"COPY FROM DATABASE {ALIAS} TO {alias}")
         with database.transaction() as tx:
-            tx.sql(f"CHECKPOINT {alias}")
+            # Whoever lists tables meanwhile opens a transaction on the copy too. This waits for them.
+            tx.sql(f"FORCE CHECKPOINT {alias}")
     finally:
         with database.transaction() as tx:
             tx.sql(f"DETACH {alias}")

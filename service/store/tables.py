@@ -65,10 +65,15 @@ def digest(tx: Transaction, relation: str) -> str:
     return hashlib.sha256(repr((tx.columns(relation), sums)).encode()).hexdigest()[:32]
 
 
+def oid(tx: Transaction, name: str) -> int | None:
+    """DuckDB's id of a table, or None for a view."""
+    query = "SELECT table_oid FROM duckdb_tables() WHERE (database_name, schema_name, table_name) = (?, 'main', ?)"
+    return next((found for (found,) in tx.sql(query, ALIAS, name)), None)
+
+
 def known_fingerprint(database: Database, tx: Transaction, name: str) -> str:
     """`fingerprint`, counted only once for each version of a table. A view can change by itself."""
-    query = "SELECT table_oid FROM duckdb_tables() WHERE (database_name, schema_name, table_name) = (?, 'main', ?)"
-    if not (found := tx.sql(query, ALIAS, name)):
+    if (found := oid(tx, name)) is None:
         return fingerprint(tx, name)
     # Replacing a table gives it a new oid, and the only other change that roughmine makes is to append.
     version = (found, tx.columns(qualified(name)), count(tx, name))
@@ -85,17 +90,14 @@ def frame(tx: Transaction, relation: str) -> "pl.DataFrame":
 def comparable(tx: Transaction, relation: str) -> dict[str, str]:
     """Each column as the miner takes it: its values compare in a frame just as they do in SQL."""
     types = tx.columns(relation)
-    collated = _collated(tx, relation, [name for name, type in types.items() if type == "VARCHAR"])
+    one_spelling = spellings(tx, relation, types)
     return {
-        name: f"{_comparable(identifier(name), type, name in collated)} AS {identifier(name)}"
+        name: f"{one_spelling.get(name) or _comparable(identifier(name), type)} AS {identifier(name)}"
         for name, type in types.items()
     }
 
 
-def _comparable(column: str, type: str, is_collated: bool) -> str:
-    if is_collated:
-        # Spellings that the collation holds equal become one.
-        return f'min({column} COLLATE "binary") OVER (PARTITION BY {column})'
+def _comparable(column: str, type: str) -> str:
     if family(type) is None:
         # The miner sets blobs aside. Polars cannot even take some of the types that this stands for.
         return f"CASE WHEN {column} IS NOT NULL THEN ''::BLOB END"
@@ -110,10 +112,16 @@ def _comparable(column: str, type: str, is_collated: bool) -> str:
     return f"CAST({column} AS VARCHAR)" if family(type) == "text" else column
 
 
-def _collated(tx: Transaction, relation: str, columns: list[str]) -> set[str]:
-    """The columns that ignore case, accents or Unicode form. No catalogue shows a view's collations."""
-    if not columns:
-        return set()
+def spellings(tx: Transaction, relation: str, types: dict[str, str]) -> dict[str, str]:
+    """For each column that ignores case, accents or Unicode form, SQL that spells its equal values alike.
+
+    No catalogue shows a view's collations, so they are tried out.
+    """
+    if not (columns := [name for name, type in types.items() if type == "VARCHAR"]):
+        return {}
     tests = (f"coalesce(t.{identifier(name)}, '\u00e1') IN ('\u00c1', 'a', 'a\u0301')" for name in columns)
     [found] = tx.sql(f"SELECT {', '.join(tests)} FROM (SELECT 1) LEFT JOIN (FROM {relation} LIMIT 0) t ON true")
-    return {name for name, is_collated in zip(columns, found, strict=True) if is_collated}
+    collated = (name for name, is_collated in zip(columns, found, strict=True) if is_collated)
+    return {
+        name: f'min({identifier(name)} COLLATE "binary") OVER (PARTITION BY {identifier(name)})' for name in collated
+    }

@@ -49,6 +49,8 @@ def plain_errors() -> Iterator[None]:
         raise _plain(str(error.orig)) from error
     except duckdb.Error as error:
         raise _plain(str(error)) from error
+    except OverflowError as error:
+        raise InputError(f"A value is out of range: {error}.") from error
     except RuntimeError as error:
         if str(error) == "Query interrupted":
             raise KeyboardInterrupt from error

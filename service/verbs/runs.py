@@ -55,6 +55,10 @@ class Prune(Options):
 class Snapshot(Options):
     out: str = option("The DuckDB file to write.")
 
+    def __post_init__(self) -> None:
+        if not self.out:
+            raise InputError("--out needs a file's name.")
+
 
 def _share(value: float | None) -> str:
     return "unknown" if value is None else f"{value:.1%}"

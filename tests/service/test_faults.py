@@ -2,6 +2,7 @@
 
 import resource
 import signal
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import polars as pl
@@ -134,6 +135,21 @@ def test_a_job_that_always_crashes_fails_and_the_worker_goes_on(cluster, done_on
     done_once(client, submit(client))
 
 
+def test_a_server_stops_in_a_query_and_its_old_workers_stop_at_a_new_token(served):
+    endless = "a0 < (SELECT sum(hash(range)) FROM range(1e15::BIGINT))"
+    client = served.client()
+    with ThreadPoolExecutor() as pool:
+        stuck = pool.submit(submit, client, where=endless)
+        assert client.mine("t", target="class")["rules"]
+        served.server.terminate()
+        assert served.server.wait() == 0
+        assert isinstance(stuck.exception(), InputError)
+    Path("roughmine.duckdb.token").unlink()
+    served.start_server()
+    assert served.workers[0].wait() == 1
+    assert "token is missing or wrong" in served.logs[served.workers[0]].read_text()
+
+
 def test_a_full_disk_leaves_the_store_whole(cluster, done_once, plain):
     client = cluster.start(*LEASE)
     first = submit(client)
@@ -158,7 +174,7 @@ def test_a_full_disk_leaves_the_store_whole(cluster, done_once, plain):
     Path("hold").unlink()
     with pytest.raises(InputError, match="space"):
         submit(client)
-    eventually(lambda: "job left to the server" in cluster.logs[cluster.workers[0]].read_text())
+    eventually(lambda: "trying again" in cluster.logs[cluster.workers[0]].read_text())
     limit_files_to(resource.RLIM_INFINITY)
     eventually(cluster.is_healthy)
     done_once(client, first, second)

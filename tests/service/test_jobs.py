@@ -189,3 +189,15 @@ def test_a_large_job_spreads_and_gives_the_rules_of_one_process(cluster, monkeyp
     client.load(frame, table="t", replace=True)
     assert client.evaluate("t", target="class", folds=3)["fold_accuracies"] == list(scores.fold_accuracies)
     eventually(lambda: not list(Path("roughmine.duckdb.spool").iterdir()))
+
+
+def test_rows_keep_their_ids_under_a_collation(cli, plain):
+    plain(
+        "CREATE TABLE t AS SELECT (['k', 'K'][1 + i % 2] || i * 7 % 50) COLLATE NOCASE AS k, i * 7 % 50 < 20 AS y "
+        "FROM range(150000) r(i)"
+    )
+    cli("approximate", "t", "--target", "y", "--decision", "true")
+    assert plain("SELECT DISTINCT region, y FROM t JOIN mining.regions ON row_id = t.rowid ORDER BY 1") == [
+        ("negative", False),
+        ("positive", True),
+    ]

@@ -321,3 +321,20 @@ def test_progress_moves_and_can_cancel(plain, steps):
     with pytest.raises(TimeoutError):
         service.connect(progress=cancel).mine("steps", target="class")
     assert plain("SELECT count(*) FROM mining.runs") == [(1,)]
+
+
+def test_mining_never_replaces_what_was_loaded_or_another_frame(steps, plain):
+    client = service.connect()
+    client.load(steps(at=30), table="kept")
+    assert client.mine("steps.csv", target="class")["table_name"] == "kept"
+    assert client.mine(steps(at=60), target="class")["table_name"] == "steps"
+    assert plain("SELECT count(*) FROM kept WHERE class = 'no'") == [(30,)]
+    frames = [pl.DataFrame({"x": range(90), "y": [i > at for i in range(90)]}) for at in (10, 20, 30)]
+    client.load(frames[0], table="customers")
+    names = [client.mine(frame, target="y")["table_name"] for frame in (*frames, frames[1])]
+    assert (names[0], len(set(names)), names[1]) == ("customers", 3, names[3])
+
+
+@pytest.mark.parametrize("name", ["^x$", "roughmine_row_id"])
+def test_a_name_that_cannot_be_mined_is_refused(cli, write, name):
+    assert "Rename" in cli.error("mine", write("t.csv", f"{name},class", "1,a", "2,b"), *TARGET)

@@ -85,6 +85,7 @@ def test_runs_do_not_overlap_and_an_unchanged_table_is_not_mined_again(cli, step
         run_job(jobs, 1)
     assert tick(minutes[4]) == [at("2020-01-01 00:04")]
     assert "unchanged since job 1" in cli.json("jobs")[-1]["stage"]
+    assert cli.json("wait", cli.json("jobs")[-1]["job_id"])["run_id"] == 1
     cli("load", steps(), "--append")
     tick(*minutes[5:7])
     assert plain("SELECT name, n_rows, options->>'max_length' FROM mining.runs") == [

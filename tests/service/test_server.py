@@ -4,6 +4,7 @@ import json
 import os
 import shlex
 import stat
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import duckdb
@@ -11,7 +12,7 @@ import pytest
 import urllib3
 
 import service
-from benchmarks.cluster import Cluster
+from benchmarks.cluster import Cluster, free_port
 from miner import InputError
 from service import demo
 from service.verbs import METHODS, VERBS
@@ -108,8 +109,27 @@ def test_a_command_given_the_file_goes_through_its_server(cli, server, steps):
     assert "answer" in cli("worker", "--check", "--broker", server.broker, *db).stdout
 
 
+def test_what_is_no_server_or_broker_is_named(cli, server, monkeypatch):
+    monkeypatch.setenv("ROUGHMINE_TOKEN", server.token)
+    assert "not a roughmine server" in cli.error("jobs", "--url", f"{server.url}/api")
+    assert "does not answer" in cli.error("jobs", "--url", f"http://127.0.0.1:{free_port()}")
+    for broker in (
+        "amqp://127.0.0.1",
+        "redis://127.0.0.1:abc",
+        "redis://[",
+        "redis://127.0.0.1/x",
+        "redis://127.0.0.1?a=1",
+    ):
+        assert "Redis URL" in cli.error("serve", "--broker", broker)
+
+
 def test_a_snapshot_restores(cli, server, steps):
     run = server.client().mine(steps("backed.csv"), target="class")
+    with ThreadPoolExecutor(3) as pool:
+        loads = [pool.submit(server.client().load, steps(f"busy{i}.csv")) for i in range(20)]
+        while not loads[-1].done():
+            server.client().snapshot(out="copy.duckdb")
+            assert {row["n"] for row in service.connect("copy.duckdb").sql("SELECT count(*) AS n FROM backed")} == {90}
     server.client(token=server.read_token).snapshot(out="copy.duckdb")
     with duckdb.connect("copy.duckdb", read_only=True) as own_tool:
         assert own_tool.execute("SELECT count(*) FROM backed").fetchall() == [(90,)]
