@@ -1,4 +1,4 @@
-"""What the exact methods print for people. Every function takes the value that `--json` would print."""
+"""What the rough-set methods print for people. Every function takes the value that `--json` would print."""
 
 import re
 from collections.abc import Sequence
@@ -22,12 +22,12 @@ def _names(names: Sequence[str]) -> str:
     return ", ".join(names) or "no attributes"
 
 
-def _more(page: Page, total: int, shown: int, view: str) -> None:
+def more(page: Page, total: int, shown: int, view: str) -> None:
     if total > shown:
         page.paragraph(f"... and {total - shown:,} more, in mining.{view}.", indent=2)
 
 
-def _stored(page: Page, found: Value, what: str) -> None:
+def stored(page: Page, found: Value, what: str) -> None:
     page.line()
     page.paragraph(f"Stored as analysis {found['analysis_id']}. {what}", "dim")
 
@@ -40,13 +40,13 @@ def show_reducts(found: Value) -> None:
     )
     for i, reduct in enumerate(found["searches"][:_LINES], 1):
         page.clauses(f"{i:>3}. ", [_names(reduct["attributes"]), f"(gamma {_share(reduct['gamma'])})"])
-    _more(page, len(reducts), _LINES, "found_reducts")
+    more(page, len(reducts), _LINES, "found_reducts")
     if reducts:
         is_exact = found["searches"][0]["kind"] not in ("approximate", "fuzzy")
         core = ", ".join(found["core"]) or "no attribute" + " for certain" * found["partial"]
         page.paragraph(f"{'Core, in every reduct of the table' if is_exact else 'In all of them'}: {core}", indent=2)
         best_reduct(page, found)
-    _stored(page, found, "The reducts are in mining.found_reducts.")
+    stored(page, found, "The reducts are in mining.found_reducts.")
 
 
 def show_approximations(found: Value) -> None:
@@ -56,7 +56,7 @@ def show_approximations(found: Value) -> None:
     counted = "n_rows", "lower", "boundary", "upper", "negative"
     rows = ([s["decision"], *(f"{s[key]:,}" for key in counted), _share(s["accuracy"])] for s in sets[:_LINES])
     page.table((found["target"], "rows", *counted[1:], "accuracy"), rows, (False, *[True] * 6))
-    _more(page, len(sets), _LINES, "approximations")
+    more(page, len(sets), _LINES, "approximations")
     page.paragraph(
         "Lower: rows whose block lies in the set, up to beta. Negative: outside it. Accuracy: lower / upper.", "dim", 2
     )
@@ -66,7 +66,7 @@ def show_approximations(found: Value) -> None:
     page.table(
         ("attribute", "significance"), ((a["attribute"], _share(a["significance"])) for a in ranked), (False, True)
     )
-    _more(page, len(attributes), _LINES, "significances")
+    more(page, len(attributes), _LINES, "significances")
     page.paragraph(f"Core: {'unknown' if found['core'] is None else _names(found['core'])}", indent=2)
     if 2 * found["n_blocks"] > found["n_rows"] > 100:
         page.paragraph(
@@ -90,7 +90,7 @@ def show_approximations(found: Value) -> None:
     for block in blocks:
         outcome = f"({count(block['n_rows'], 'row')}, {'no label' if block['label'] is None else block['label']})"
         page.clauses("  - ", [*_parts(block["text"]), outcome])
-    _stored(page, found, "mining.regions has each row's region, and joins to the table on row_id = rowid.")
+    stored(page, found, "mining.regions has each row's region, and joins to the table on row_id = rowid.")
 
 
 def show_bireducts(found: Value) -> None:
@@ -102,14 +102,14 @@ def show_bireducts(found: Value) -> None:
     used = [a for a in found["importance"] if a["frequency"]]
     rows = ((a["attribute"], f"{a['importance']:.4f}", f"{a['frequency']:.0%}") for a in used[:_LINES])
     page.table(("attribute", "importance", "frequency"), rows, (False, True, True))
-    _more(page, len(used), _LINES, "importances")
+    more(page, len(used), _LINES, "importances")
     page.paragraph("Importance: the share of rows that a bireduct loses without the attribute, on average.", "dim", 2)
     page.heading("The bireducts that cover the most rows")
     for bireduct in bireducts[:_FEW]:
         covered = f"({bireduct['n_rows']:,} of {count(found['n_rows'], 'row')})"
         page.clauses(f"{bireduct['bireduct_id']:>3}. ", [_names(bireduct["attributes"]), covered])
-    _more(page, len(bireducts), _FEW, "bireducts")
-    _stored(page, found, "mining.bireduct_rows says how often each row is covered.")
+    more(page, len(bireducts), _FEW, "bireducts")
+    stored(page, found, "mining.bireduct_rows says how often each row is covered.")
 
 
 def show_check(found: Value) -> None:
@@ -127,12 +127,12 @@ def show_check(found: Value) -> None:
             (str(r["rule_id"]), r["verdict"], _share(r["min_truth"]), f"{r['violations']:,}") for r in rules[:_LINES]
         )
         page.table(("rule", "verdict", "least truth", "violations"), rows, (True, False, True, True))
-        _more(page, len(rules), _LINES, "formulas")
+        more(page, len(rules), _LINES, "formulas")
         page.heading("Rules that contradict or repeat each other" + ": none" * (not found["pairs"]))
         for pair in found["pairs"][:_LINES]:
             relation = f"Rule {pair['rule_id']} {pair['relation']} rule {pair['other_rule_id']}"
             page.paragraph(f"{relation} on {count(pair['n_rows'], 'row')}.", indent=2)
-        _more(page, found["n_pairs"], _LINES, "rule_pairs")
+        more(page, found["n_pairs"], _LINES, "rule_pairs")
     if consequences := by_origin["consequence"]:
         page.heading("No row could satisfy all the premises" if found["contradictory"] else "Consequences")
         for place, formula in enumerate(consequences[:_FEW]):
@@ -140,11 +140,11 @@ def show_check(found: Value) -> None:
             page.clauses(f"{formula['formula_id']:>3}. ", _parts(formula["text"]), "cyan")
             page.clauses(" " * 5, _figures(formula))
             _proof(page, found, formula, in_full=place < _SHOWN_PROOFS)
-        _more(page, len(consequences), _FEW, "formulas")
+        more(page, len(consequences), _FEW, "formulas")
     elif rules and found["proved"] is None and not found["partial"]:
         page.heading("Consequences: none")
     views = ["mining.formula_rows"] * bool(found["examples"]) + ["mining.rule_pair_rows"] * bool(found["pairs"])
-    _stored(page, found, f"The rows concerned are in {' and '.join(views)}, by row_id." if views else "")
+    stored(page, found, f"The rows concerned are in {' and '.join(views)}, by row_id." if views else "")
 
 
 def _parts(text: str) -> list[str]:

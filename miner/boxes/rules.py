@@ -14,7 +14,7 @@ from miner.boxes.stages import eliminate_cuts, merge_boxes, split_at
 from miner.classic.discretisers import quantile_places, with_cuts
 from miner.costs.decisions import Costs
 from miner.decimals import as_held, threshold
-from miner.discretise import Bins, discretise
+from miner.discretise import Bins, Coded, discretise
 from miner.errors import InputError
 from miner.kernels import Array, each
 from miner.options import MineOptions
@@ -30,8 +30,11 @@ from miner.table import DecisionTable, listing
 from miner.values import NUMBERS
 from miner.work import Crew
 
-MOST_ROWS, MOST_CELLS, MOST_BOXES = 2000, 4_000_000, 20_000
-"""The limits of Q and C: rows, cells of the first grid times classes, and boxes after stage 1."""
+MOST_ROWS, MOST_COLUMNS, MOST_CELLS, MOST_BOXES = 2000, 50, 4_000_000, 20_000
+"""The limits of Q and C: rows, columns, cells of the first grid times classes, and boxes after stage 1."""
+
+MOST_ATTRIBUTES = 200
+"""Of a wider table, boxes cut only the attributes that the default method draws its rules from."""
 
 _REMEDY = "Use --criterion evidence"
 
@@ -51,14 +54,9 @@ def box_rules(
     rows = order.rows if order.originals is None else order.rows[order.originals]
     values = _numbers(table, rows) if set(options.criteria) != {"evidence"} else None
     reduced = reduce_table(table, order, options, crew, between(progress, 0.0, 0.1))
-    bins = reduced.coded.bins
-    if options.discretiser == "density":
-        if options.criterion == "evidence":
-            attributes = with_cuts(table.attributes, reduced.coded.sample, lambda v, _, w: _round_gaps(v, w, len(rows)))
-        else:
-            attributes = tuple(map(_with_midpoints, table.attributes))
-        bins = discretise(attributes, reduced.coded.sample).bins
-    space = _space(table, bins, rows)
+    is_wide = len(table.attributes) > MOST_ATTRIBUTES
+    kept = sorted(reduced.superreduct) if is_wide else list(range(len(table.attributes)))
+    space = _space(table, _candidate_cuts(reduced.coded, kept, options, len(rows)), rows)
     densities = None if values is None else Densities.of(space, values, options.bandwidth)
     found = partition(space, densities, options, between(progress, 0.2, 1.0))
 
@@ -80,7 +78,20 @@ def box_rules(
     undecided, empty = sum(rules[i].kind == "undecided" for i in ranked), len(rules) - len(ranked)
     if undecided or empty:
         notice += f" Undecided boxes ({undecided:,}) and empty ones ({empty:,}) give no prediction."
-    return Searched(replace(reduced, superreduct=tuple(range(len(bins))), searched=bins), model, (notice,))
+    if is_wide:
+        notice += f" Only the {len(kept):,} most telling of {len(table.attributes):,} columns were cut."
+    bins = dict(enumerate(reduced.coded.bins)) | dict(zip(kept, space.bins, strict=True))
+    return Searched(replace(reduced, superreduct=tuple(kept), searched=tuple(bins.values())), model, (notice,))
+
+
+def _candidate_cuts(coded: Coded, kept: list[int], options: MineOptions, n_rows: int) -> tuple[Bins, ...]:
+    bins = tuple(coded.bins[a] for a in kept)
+    if options.discretiser != "density":
+        return bins
+    attributes, sample = tuple(b.attribute for b in bins), replace(coded.sample, values=coded.sample.values[kept])
+    if options.criterion == "evidence":
+        return discretise(with_cuts(attributes, sample, lambda v, _, w: _round_gaps(v, w, n_rows)), sample).bins
+    return discretise(tuple(map(_with_midpoints, attributes)), sample).bins
 
 
 def partition(space: BoxSpace, densities: Densities | None, options: MineOptions, progress: Progress) -> Partition:
@@ -122,8 +133,8 @@ def _grid(space: BoxSpace, densities: Densities, name: str, progress: Progress) 
 
 def _numbers(table: DecisionTable, rows: Array) -> Array:
     """[attributes, rows] for the kernels, if the table is fit for them."""
-    if len(rows) > MOST_ROWS:
-        raise InputError(f"Q and C are for tables of at most {MOST_ROWS:,} rows. {_REMEDY}.")
+    if len(rows) > MOST_ROWS or len(table.attributes) > MOST_COLUMNS:
+        raise InputError(f"Q and C are for tables of at most {MOST_ROWS:,} rows and {MOST_COLUMNS} columns. {_REMEDY}.")
     if not table.attributes:
         raise InputError("Q and C need a column of numbers, but every column was set aside.")
     values = np.array([attribute.numbers(slice(None))[rows] for attribute in table.attributes])
@@ -162,11 +173,11 @@ def _round_gaps(values: Array, weights: Array, n_rows: int) -> tuple[Array, Arra
 def _space(table: DecisionTable, bins: tuple[Bins, ...], rows: Array) -> BoxSpace:
     codes = np.empty((len(bins), len(rows)), np.uint16)
     each(
-        lambda a: bins[a].codes(table.attributes[a].numbers(slice(None))).take(rows, out=codes[a]),
+        lambda a: bins[a].codes(bins[a].attribute.numbers(slice(None))).take(rows, out=codes[a]),
         range(len(bins)),
         codes.size,
     )
-    return BoxSpace(bins, codes, table.labels[rows], len(table.class_rows))
+    return BoxSpace(bins, codes, table.labels[rows], len(table.class_rows), len(table.attributes) / max(len(bins), 1))
 
 
 def _rule(space: BoxSpace, box: Box, counts: Array, costs: Costs, options: MineOptions) -> Rule:

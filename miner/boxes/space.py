@@ -9,6 +9,7 @@ import numpy as np
 
 from miner.conditions import Condition
 from miner.discretise import Bins
+from miner.exact.bits import as_integer
 from miner.kernels import Array
 from miner.rules.wording import condition_of
 
@@ -17,12 +18,16 @@ Box = tuple[int, ...]
 
 @dataclass(frozen=True)
 class BoxSpace:
-    """Rows by class and shuffled within each. `codes` is [attributes, rows], and the last bin holds missing values."""
+    """Rows by class and shuffled within each. `codes` is [attributes, rows], and the last bin holds missing values.
+
+    Each attribute was chosen among `rivals` attributes of the table.
+    """
 
     bins: tuple[Bins, ...]
     codes: Array
     labels: Array
     n_classes: int
+    rivals: float = 1.0
 
     @cached_property
     def whole(self) -> Box:
@@ -47,7 +52,7 @@ class BoxSpace:
     @cached_property
     def penalty(self) -> float:
         """What a box costs in evidence: the log of the number of candidate cuts."""
-        return math.log(max(sum(bins.size - 2 for bins in self.bins), 1))
+        return math.log(max(self.rivals * sum(bins.size - 2 for bins in self.bins), 1))
 
     def flags(self, attribute: int, side: int) -> Array:
         size = self.bins[attribute].size
@@ -59,7 +64,7 @@ class BoxSpace:
         parts = np.append(parts, -1)
         inside, of_row = self.flags(attribute, box[attribute]), parts.astype(np.int16)[self.codes[attribute][rows]]
         for part in np.unique(parts[inside]):
-            side = int.from_bytes(np.packbits(inside & (parts == part), bitorder="little").tobytes(), "little")
+            side = as_integer(inside & (parts == part))
             yield (*box[:attribute], side, *box[attribute + 1 :]), rows[of_row == part]
 
     def joins(self, attribute: int, one: int, other: int) -> bool:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 from itertools import islice, zip_longest
 from operator import itemgetter
 
@@ -11,10 +12,8 @@ import numpy as np
 from miner.classic.covering import greedy_cover, lem2, without_redundant
 from miner.classic.index import Complex, Concept, Index, build_index
 from miner.classic.minimal import Limits, minimal_rules
-from miner.columns import plain_series
-from miner.dictionaries import dictionary
 from miner.exact.blocks import find_blocks
-from miner.exact.universe import read_universe
+from miner.exact.universe import as_nominal, read_universe
 from miner.options import MineOptions
 from miner.pipeline import Searched, reduce_table
 from miner.progress import between
@@ -35,17 +34,18 @@ def classic_rules(
     table: DecisionTable, order: Shuffled, options: MineOptions, crew: Crew | None, progress: Progress
 ) -> Searched:
     if options.nominal:
-        table = _as_nominal(table)
+        table = replace(table, attributes=tuple(as_nominal(a, table.frame) for a in table.attributes))
     reduced = reduce_table(table, order, options, crew, between(progress, 0.0, 0.1))
-    universe = read_universe(table, options)
+    universe = read_universe(table, options, coded=reduced.coded)
     weights = None if table.class_weights is None else np.rint(table.class_weights).astype(np.int64)[table.labels]
     blocks = find_blocks(universe.codes, universe.sizes, table.labels, weights)
     notices = []
     if weights is not None:
         notices.append(f"The rules are those of a sample of {table.n_rows:,} rows, and are certain only on it.")
     index = build_index(universe.codes, blocks)
-    pairs = [universe.condition(*pair) for pair in zip(index.attributes.tolist(), index.codes.tolist(), strict=True)]
-    lengths = np.array([condition.length for condition in pairs], np.int8)
+    # A wide table has far more pairs than its rules use, so each is worded only when needed.
+    condition = cache(lambda pair: universe.condition(int(index.attributes[pair]), int(index.codes[pair])))
+    lengths = np.array([condition(p).length if options.max_length else 1 for p in range(len(index.bits))], np.int8)
     limits = Limits(options.beta or 0.0, lengths, options.max_length or math.inf, options.min_strength)
     wanted = "certain" if options.beta is not None else options.rule_kind
     concepts = index.concepts(("certain", "possible") if wanted == "both" else (wanted,), limits.beta)
@@ -57,21 +57,12 @@ def classic_rules(
     for concept, complexes in zip(concepts, found, strict=True):
         for complex in complexes:
             counts, label = index.rows(index.cover(complex) & members), concept.label
-            rule = Rule(tuple(pairs[p] for p in complex), label, shares=class_shares(counts, label), kind=concept.kind)
+            rule = Rule(tuple(map(condition, complex)), label, shares=class_shares(counts, label), kind=concept.kind)
             # Laplace's estimate puts strong rules before weak ones that are as accurate.
             ranked.append(((concept.kind, -(counts[label] + 1) / (counts.sum() + 2), rule.length), rule))
     rules = [rule for _, rule in sorted(ranked, key=itemgetter(0)) if rule.length <= limits.max_length]
     model = model_of(table, rules, int(table.class_rows.argmax()), table.class_rows)
     return Searched(replace(reduced, superreduct=tuple(range(len(table.attributes)))), model, tuple(notices))
-
-
-def _as_nominal(table: DecisionTable) -> DecisionTable:
-    attributes = list(table.attributes)
-    for i, attribute in enumerate(attributes):
-        if attribute.ordered and attribute.fixed_cuts is None:
-            values, indexes = dictionary(plain_series(table.frame[attribute.name]))
-            attributes[i] = replace(attribute, data=indexes, values=values)
-    return replace(table, attributes=tuple(attributes))
 
 
 def _search(

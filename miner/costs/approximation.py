@@ -14,16 +14,15 @@ from miner.display import Displayed
 from miner.errors import InputError
 from miner.exact.approximations import block_texts
 from miner.exact.blocks import find_blocks
-from miner.exact.universe import Target, columns_read, read_target, read_universe, set_target
+from miner.exact.universe import Target, columns_read, read_membership, read_target, read_universe, set_target
 from miner.kernels import Array
 from miner.options.costs import CostOptions
 from miner.progress import reporting
 from miner.results import Progress
-from miner.table import computed
 
 # Memberships are held as whole numbers, whose sums do not depend on the order of the rows.
 _ONE = 10**9
-_MOST_LEVELS, _CHOOSING_CELLS = 12, 2_000_000
+_MOST_LEVELS, _MOST_CANDIDATES, _CHOOSING_CELLS = 12, 100, 2_000_000
 
 
 @dataclass(frozen=True)
@@ -134,17 +133,9 @@ def _read_set(frame: pl.DataFrame, options: CostOptions, prices: Prices) -> tupl
     if options.membership is None:
         target = read_target(frame, options)
         return target, (target.table.labels == target.classes[0]) * _ONE
-    text, column = options.membership, computed(frame, options.membership)
-    is_number = column.dtype.is_numeric() or column.dtype == pl.Boolean
-    # In single precision 0.7 is a little less than 0.7, but it is still written so.
-    written = column.cast(pl.String) if column.dtype == pl.Float32 else column
-    memberships = written.cast(pl.Float64).to_numpy() if is_number else np.full(len(column), np.nan)
-    if len(unfit := np.flatnonzero(~((memberships >= 0) & (memberships <= 1)))):
-        found = "missing" if column[int(unfit[0])] is None else repr(column[int(unfit[0])])
-        raise InputError(
-            f"--membership must be a number from 0 to 1, but in row {unfit[0] + 1:,} {text!r} is {found}. "
-            "Scale it, and fill its gaps with coalesce."
-        )
+    text, memberships = options.membership, read_membership(frame, options.membership)
+    if missing := np.isnan(memberships).sum():
+        raise InputError(f"--membership {text} is missing in {missing:,} of the rows. Fill its gaps with coalesce.")
     # Ordered columns are cut so as to part the rows that belong in the approximation from the others.
     target = set_target(frame, text, memberships >= prices.threshold, columns_read(text, frame.columns), options)
     return target, np.rint(memberships * _ONE).astype(np.int64)
@@ -153,7 +144,8 @@ def _read_set(frame: pl.DataFrame, options: CostOptions, prices: Prices) -> tupl
 def _cheapest_chain(finest: _Granules, codes: dict[str, Array], prices: Prices) -> Iterator[list[str]]:
     """One attribute after another, each lowering the cost most, and at last all that are left.
 
-    A tie goes to the one that best sorts the memberships. A large table is judged by some of its blocks.
+    A tie goes to the one that best sorts the memberships. A large table is judged by some of its blocks, and a wide
+    one by the attributes that did best at the level before.
     """
     some = slice(None, None, len(finest.rows) // max(_CHOOSING_CELLS // max(len(codes), 1), 10_000) + 1)
     parts = _Granules(finest.of_part[:0], finest.rows[some], finest.mass[some])
@@ -163,9 +155,10 @@ def _cheapest_chain(finest: _Granules, codes: dict[str, Array], prices: Prices) 
         cost = prices.least(blocks.rows, blocks.means).sum() / (prices.inclusion + prices.exclusion)
         return round(float(cost), 7), -round(float(blocks.rows @ blocks.means**2), 7)
 
-    least = badness(parts)[0]
-    while left and len(codes) - len(left) < _MOST_LEVELS and badness(level)[0] > least:
-        name = min(left, key=lambda name: badness(parts.grouped([level.of_part, left[name]])))
+    least, candidates = badness(parts)[0], list(left)
+    while candidates and len(codes) - len(left) < _MOST_LEVELS and badness(level)[0] > least:
+        ranked = sorted(candidates, key=lambda name: badness(parts.grouped([level.of_part, left[name]])))
+        name, *candidates = ranked[:_MOST_CANDIDATES]
         level = parts.grouped([level.of_part, left.pop(name)])
         yield [name]
     if left:

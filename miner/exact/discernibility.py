@@ -11,6 +11,7 @@ from itertools import islice
 
 import numpy as np
 
+from miner.exact.bits import as_integer, members
 from miner.exact.budget import Budget
 from miner.exact.cells import Cells, Partition, Trail
 from miner.progress import quiet
@@ -43,13 +44,6 @@ def core_of(cells: Cells, reduct: Sequence[int]) -> list[int]:
 
 def _size(partition: Partition) -> int:
     return len(partition.cells)
-
-
-def members(bits: int) -> Iterator[int]:
-    while bits:
-        lowest = bits & -bits
-        yield lowest.bit_length() - 1
-        bits ^= lowest
 
 
 class ReductEnumeration:
@@ -115,8 +109,7 @@ class ReductEnumeration:
         differing = (self.cells.codes[:, some] != self.cells.codes[:, others]).T
         smallest = differing[np.argsort(differing.sum(axis=1), kind="stable")[:_ENTRIES_KEPT]]
         known = len(self.entries)
-        for row in np.packbits(smallest, axis=1, bitorder="little"):
-            entry = int.from_bytes(row.tobytes(), "little")
+        for entry in map(as_integer, smallest):
             if all(smaller & ~entry for smaller in self.entries[known:]):
                 for a in members(entry):
                     self.hits[a] |= 1 << len(self.entries)

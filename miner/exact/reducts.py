@@ -27,12 +27,16 @@ _PRESERVED = {
 
 @dataclass(frozen=True)
 class _Found:
-    """Attributes by index. `unsettled` ones may be in the core, for all that the budget could show."""
+    """Attributes by index. `unsettled` ones may be in the core, for all that the budget could show.
+
+    Where it proved no reduct, `unproved` is a set that contains one.
+    """
 
     reducts: list[tuple[int, ...]]
     core: list[int]
     complete: bool = True
     unsettled: tuple[int, ...] = ()
+    unproved: tuple[int, ...] = ()
 
 
 def exact_reducts(table: DecisionTable, options: KindOptions, progress: Progress) -> Reducts:
@@ -117,7 +121,8 @@ def _ziarko_reducts(
 ) -> _Found:
     # A distribution reduct has the gamma, so its subsets hold a reduct, and are far fewer than all.
     early = Budget(budget.steps // 2, between(budget.progress, 0.0, 0.5), budget.stage)
-    levels = ziarko.reducts_by_size(cells, distribution_reduct, beta, unlabelled, early)
+    within = ziarko.trimmed(cells, distribution_reduct, beta, unlabelled)
+    levels = ziarko.reducts_by_size(cells, within, beta, unlabelled, early)
     reducts = set(next(filter(None, levels), []))
     budget.spent = early.spent
     without = cells.without_each(cells.attributes, partial(cells.unlabelled, beta=beta), cells.whole)
@@ -131,7 +136,7 @@ def _ziarko_reducts(
         if level and (not options.all or (options.shortest and not budget.ran_out)):
             enough = True
     if budget.ran_out:
-        return _Found(_wanted(reducts, options), [], enough, tuple(sorted(core)))
+        return _Found(_wanted(reducts, options), [], enough, tuple(sorted(core)), tuple(sorted(within)))
     return _Found(_wanted(reducts, options), sorted(core))
 
 
@@ -158,7 +163,11 @@ def _notices(found: _Found, names: list[str], gamma: float, options: KindOptions
         notices.append("Gamma is 0 even with all attributes, so none is needed to preserve it.")
     gaps = []
     if not found.reducts:
-        gaps.append("no set was proved to be a reduct (--kind distribution needs no such proof)")
+        gaps.append(
+            f"no set was proved to be a reduct. {', '.join(names[a] for a in found.unproved)} together have the gamma "
+            "and lose it without any one of them, but a still smaller part may have it again "
+            "(--kind distribution needs no such proof)"
+        )
     elif not found.complete:
         gaps.append("each set listed is a reduct, but there may be " + ("shorter ones" if options.shortest else "more"))
     if found.unsettled:

@@ -12,7 +12,7 @@ from miner.columns import plain_series, type_of
 from miner.conditions import Condition
 from miner.decision import Decision
 from miner.dictionaries import dictionary
-from miner.discretise import Bins
+from miner.discretise import Bins, Coded
 from miner.errors import InputError, require_columns
 from miner.kernels import Array, each
 from miner.options import CutOptions
@@ -95,9 +95,16 @@ class Universe:
 
 
 def read_universe(
-    table: DecisionTable, options: CutOptions, progress: Progress = quiet, names: Collection[str] = ()
+    table: DecisionTable,
+    options: CutOptions,
+    progress: Progress = quiet,
+    names: Collection[str] = (),
+    coded: Coded | None = None,
 ) -> Universe:
-    """The attributes with these `names`, or all. Cuts are those of the main job, whichever attributes are wanted."""
+    """The attributes with these `names`, or all. Cuts are those of the main job, whichever attributes are wanted.
+
+    `coded` holds those cuts, if they are known already.
+    """
     progress("Coding columns", 0.02)
     wanted = [a for a in table.attributes if not names or a.name in names]
     if names:
@@ -106,10 +113,10 @@ def read_universe(
         table = replace(table, notices=(*others, *set_aside_notices(named)))
     cells = table.n_rows * len(wanted)
     if options.discretiser == "density":
-        wanted = each(lambda attribute: _uncut_if_few(attribute, table.frame[attribute.name]), wanted, cells)
+        wanted = each(lambda attribute: _uncut_if_few(attribute, table.frame), wanted, cells)
     bins: dict[str, Bins] = {}
     if any(attribute.ordered for attribute in wanted):
-        coded = pipeline.code_table(table, shuffled(table, options.seed), options)
+        coded = coded or pipeline.code_table(table, shuffled(table, options.seed), options)
         bins = {b.attribute.name: b for b in coded.bins}
 
     def code(attribute: Attribute) -> tuple[Array, int]:
@@ -132,13 +139,20 @@ def read_universe(
     )
 
 
-def _uncut_if_few(attribute: Attribute, column: pl.Series) -> Attribute:
+def _uncut_if_few(attribute: Attribute, frame: pl.DataFrame) -> Attribute:
+    # The first rows mostly show that there are many values. One of them may be NaN.
+    if not attribute.ordered or len(np.unique(attribute.numbers(slice(1000)))) > FEW_VALUES + 1:
+        return attribute
+    uncut = as_nominal(attribute, frame)
+    return uncut if uncut.values is not None and len(uncut.values) <= FEW_VALUES else attribute
+
+
+def as_nominal(attribute: Attribute, frame: pl.DataFrame) -> Attribute:
+    """The attribute with every value kept apart, unless the user has fixed its cuts."""
     if not attribute.ordered or attribute.fixed_cuts is not None:
         return attribute
-    if plain_series(column.head(1000)).drop_nulls().n_unique() > FEW_VALUES:
-        return attribute
-    values, indexes = dictionary(plain_series(column))
-    return attribute if len(values) > FEW_VALUES else replace(attribute, data=indexes, values=values)
+    values, indexes = dictionary(plain_series(frame[attribute.name]))
+    return replace(attribute, data=indexes, values=values)
 
 
 @dataclass(frozen=True)
@@ -191,3 +205,20 @@ def _keeping_named(frame: pl.DataFrame, options: SetOptions) -> SetOptions:
 def columns_read(condition: str, columns: Sequence[str]) -> list[str]:
     words = {(quoted.replace('""', '"') or bare).casefold() for quoted, bare in _SQL_WORD.findall(condition)}
     return [column for column in columns if column.casefold() in words]
+
+
+def read_membership(frame: pl.DataFrame, expression: str) -> Array:
+    """Each row's membership of a fuzzy set, NaN where it has none."""
+    column = computed(frame, expression)
+    if not column.dtype.is_numeric() and column.dtype != pl.Boolean:
+        raise InputError(f"--membership must give numbers, but {expression} gives {column.dtype}. Try --target.")
+    # In single precision 0.7 is a little less than 0.7, but it is still written so.
+    memberships = (column.cast(pl.String) if column.dtype == pl.Float32 else column).cast(pl.Float64).to_numpy()
+    if not len(known := memberships[~np.isnan(memberships)]):
+        raise InputError(f"There is nothing to approximate: no row has a value of {expression}.")
+    if known.min() < 0 or known.max() > 1:
+        raise InputError(
+            f"--membership must lie between 0 and 1, but {expression} runs from {known.min():g} to {known.max():g}. "
+            "Rescale it, as in (x - 10) / 90."
+        )
+    return memberships

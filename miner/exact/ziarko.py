@@ -4,6 +4,7 @@ With beta above 0, gamma is not monotone, so nothing short of trying every subse
 """
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from miner.exact.budget import CELLS_IN_A_STEP, Budget
 from miner.exact.cells import Cells, Trail
@@ -44,6 +45,14 @@ def reducts_by_size(
             return
         smaller = still_open
         candidates = ((*start, a) for start in smaller for a in within if not start or a > start[-1])
+
+
+def trimmed(cells: Cells, attributes: Sequence[int], beta: float, unlabelled: int) -> list[int]:
+    """Attributes less those that can go one at a time. Each that goes halves the subsets to try."""
+    kept, measure = list(attributes), partial(cells.unlabelled, beta=beta)
+    while unlabelled in (left := cells.without_each(kept, measure, cells.whole)):
+        del kept[left.index(unlabelled)]
+    return kept
 
 
 def possible_core(without_each: Sequence[int], unlabelled: int) -> set[int]:

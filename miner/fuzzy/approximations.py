@@ -27,7 +27,7 @@ MAX_DEGREES = 50_000_000
 
 
 @dataclass(frozen=True)
-class Approximations(Displayed):
+class FuzzyApproximations(Displayed):
     """`rows` has row, decision, membership, lower and upper, for each row and set. `sets` has their sums.
 
     `form` is exact, neighbours or approximate neighbours. `gamma` is the mean membership of a row in the lower
@@ -44,7 +44,7 @@ class Approximations(Displayed):
     notices: tuple[str, ...]
 
 
-def fuzzy_approximations(frame: pl.DataFrame, progress: Progress | None = None, **options: Any) -> Approximations:
+def fuzzy_approximations(frame: pl.DataFrame, progress: Progress | None = None, **options: Any) -> FuzzyApproximations:
     """Every row's membership in the lower and upper approximations. See `FuzzyOptions`.
 
     >>> frame = pl.DataFrame({"x": [0, 2, 7, 10], "y": ["no", "no", "yes", "yes"]})
@@ -79,7 +79,7 @@ def fuzzy_approximations(frame: pl.DataFrame, progress: Progress | None = None, 
         "row": np.repeat(rows, len(names)),
         "decision": pl.Series(names).gather(np.tile(range(len(names)), len(rows))),
     }
-    return Approximations(
+    return FuzzyApproximations(
         model=chosen.model,
         form=form,
         neighbours=model.neighbours,

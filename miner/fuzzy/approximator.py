@@ -5,12 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from miner.errors import InputError
 from miner.fuzzy.models import Model
 from miner.fuzzy.neighbours import BUDGET
 from miner.fuzzy.relations import Nearest, Relation, Similarity, in_batches
 from miner.kernels import Array
 from miner.progress import quiet
 from miner.results import Progress
+
+MOST_EXACT_ROWS = 50_000
 
 _EXACT_ROWS = 1000
 _BLOCK_CELLS = 1 << 17
@@ -58,6 +61,11 @@ class Approximator:
             is_diluted = model.counts_rows and isinstance(relation, Similarity)
             form = "exact" if n_rows <= max(model.neighbours, 0 if is_diluted else _EXACT_ROWS) else "neighbours"
         self.is_exact = form == "exact"
+        if self.is_exact and n_rows > MOST_EXACT_ROWS:
+            raise InputError(
+                f"The exact form compares every pair of rows, and takes at most {MOST_EXACT_ROWS:,} rows, "
+                f"not {n_rows:,}. Use --form neighbours."
+            )
         groups = np.zeros(n_rows, int) if model.counts_rows else sets.labels
         self.groups = [] if self.is_exact else np.unique(groups).tolist()
         self.searches = [relation.among(np.flatnonzero(groups == group)) for group in self.groups]

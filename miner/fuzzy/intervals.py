@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache, reduce
+from itertools import accumulate
 from operator import and_
 from typing import NamedTuple
 
@@ -10,17 +11,19 @@ import numpy as np
 
 from miner.conditions import Condition
 from miner.dependency import admissible
+from miner.exact.bits import count, places
 from miner.exact.blocks import NO_LABEL, Blocks
 from miner.kernels import Array
 from miner.options import MineOptions
 from miner.results import Progress
 from miner.roles import Attribute
+from miner.rules.bitsets import pack
 from miner.ruleset import Rule, class_shares
 from miner.table import DecisionTable
 from miner.values import from_number
 
-MAX_BLOCKS = 5000
-"""The most blocks that are turned into rules."""
+MAX_BLOCKS, MAX_ROWS_PASSED = 5000, 200_000_000
+"""The most blocks that are turned into rules. Each takes passes over all rows, so a large table gets fewer."""
 
 
 class _Span(NamedTuple):
@@ -33,7 +36,7 @@ class _Span(NamedTuple):
     @classmethod
     def of(cls, column: Array, rows: Array) -> "_Span":
         lo, hi = float(column[rows].min()), float(column[rows].max())
-        return cls(lo, hi, _bits(np.isnan(column) if np.isnan(lo) else (column >= lo) & (column <= hi)))
+        return cls(lo, hi, pack(np.isnan(column) if np.isnan(lo) else (column >= lo) & (column <= hi)))
 
 
 @dataclass
@@ -47,11 +50,16 @@ class _Box:
     def cover(self, without: int | None = None) -> Array:
         return reduce(and_, (span.cover for a, span in self.spans.items() if a != without), self.everything)
 
+    def covers_without_each(self) -> Array:
+        covers = [span.cover for span in self.spans.values()]
+        before, after = (list(accumulate(c[:-1], and_, initial=self.everything)) for c in (covers, covers[::-1]))
+        return np.asarray(np.array(before) & np.array(after[::-1]))
+
     def drop_conditions(self, beta: float) -> None:
         """While the rule stays pure, the one whose loss gains the most support."""
         while self.spans:
-            covers = np.array([self.cover(without=a) for a in self.spans])
-            strengths, supports = _count(covers), _count(covers & self.members)
+            covers = self.covers_without_each()
+            strengths, supports = count(covers), count(covers & self.members)
             if not (spare := admissible(strengths - supports, strengths, beta)).any():
                 return
             del self.spans[list(self.spans)[(supports * spare).argmax()]]
@@ -60,7 +68,7 @@ class _Box:
         """One span, to the last rows of the class before one of another class would come in."""
         span, others = self.spans[a], self.cover(without=a)
         if not np.isnan(span.lo):
-            right, wrong = _rows(others & self.members), column[_rows(others & ~self.members)]
+            right, wrong = places(others & self.members), column[places(others & ~self.members)]
             below = np.fmax.reduce(wrong[wrong < span.lo], initial=np.nan)
             above = np.fmin.reduce(wrong[wrong > span.hi], initial=np.nan)
             values = column[right]
@@ -76,7 +84,7 @@ def interval_rules(
     rules already cover gives no rule.
     """
     columns = {a: table.attributes[a].numbers(slice(None)) for a in bins}
-    classes = np.array([_bits(table.labels == label) for label in range(len(table.class_rows))])
+    classes = np.array([pack(table.labels == label) for label in range(len(table.class_rows))])
     by_block, ends = np.argsort(blocks.of_row, kind="stable"), np.cumsum(blocks.rows)
     beta, everything = options.beta or 0.0, np.bitwise_or.reduce(classes)
 
@@ -96,38 +104,24 @@ def interval_rules(
         return box
 
     labels, uncovered = blocks.labels(beta), np.ones(table.n_rows, bool)
-    pure, turns = np.flatnonzero(labels != NO_LABEL), 0
+    pure, turns, most = np.flatnonzero(labels != NO_LABEL), 0, min(MAX_BLOCKS, MAX_ROWS_PASSED // table.n_rows)
     found: list[Rule] = []
     for place, block in enumerate(pure[np.argsort(-blocks.rows[pure], kind="stable")]):
         rows, label = by_block[ends[block] - blocks.rows[block] : ends[block]], int(labels[block])
         if not uncovered[rows[table.labels[rows] == label]].any():
             continue
-        if (turns := turns + 1) > MAX_BLOCKS:
+        if (turns := turns + 1) > most:
             break
-        progress("Generating rules", max(place / len(pure), turns / MAX_BLOCKS))
+        progress("Generating rules", max(place / len(pure), turns / most))
         box = generalise(rows, label)
         rule, cover = Rule(tuple(_condition(table.attributes[a], s) for a, s in box.spans.items()), label), box.cover()
-        strength, support = _count(cover), _count(cover & box.members)
+        strength, support = count(cover), count(cover & box.members)
         is_allowed = strength >= options.min_strength and rule.length <= (options.max_length or rule.length)
         # The paper's partition parts equal values, so a block's intervals may take in rows of other blocks.
         if is_allowed and admissible(strength - support, strength, beta):
-            found.append(replace(rule, support=int(support), shares=class_shares(_count(classes & cover), label)))
-            uncovered[_rows(cover & box.members)] = False
-    return tuple(sorted(found, key=lambda rule: -rule.support)), turns <= MAX_BLOCKS
-
-
-def _bits(flags: Array) -> Array:
-    bits = np.zeros(-(-len(flags) // 64), np.uint64)
-    bits.view(np.uint8)[: -(-len(flags) // 8)] = np.packbits(flags)
-    return bits
-
-
-def _rows(bits: Array) -> Array:
-    return np.flatnonzero(np.unpackbits(bits.view(np.uint8)).view(bool))
-
-
-def _count(bits: Array) -> Array:
-    return np.asarray(np.bitwise_count(bits).sum(axis=-1, dtype=np.int64))
+            found.append(replace(rule, support=int(support), shares=class_shares(count(classes & cover), label)))
+            uncovered[places(cover & box.members)] = False
+    return tuple(sorted(found, key=lambda rule: -rule.support)), turns <= most
 
 
 def _condition(attribute: Attribute, span: _Span) -> Condition:

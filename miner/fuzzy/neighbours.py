@@ -1,19 +1,22 @@
 """The nearest rows, by a k-d tree whose leaves are scanned in vector registers.
 
 With few columns most leaves are ruled out by their bounding boxes. With many, none is, and the search is a fast brute
-force that stops at a budget. Distances are those of `miner.fuzzy.relation`, in single precision.
+force that stops at a budget. Distances are those of `miner.fuzzy.relations`, in single precision.
 """
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
+from miner.errors import InputError
 from miner.kernels import Array, inner, kernel
+from miner.rules.bitsets import lowest_bit
 
 SUM, MAX, PRODUCT = range(3)
 """How the columns' distances, each at most 1, combine: the duals of the Lukasiewicz, minimum and product t-norms."""
 
 BUDGET = 32_768
 """A search among more rows than this may stop early, having compared each row with about this many."""
+
+MOST_NEIGHBOURS = 1000
 
 _LEAF = 256
 _RUN = 64
@@ -56,6 +59,9 @@ class Tree:
 
     def nearest(self, queries: Array, k: int) -> tuple[Array, bool]:
         """[queries, k] rows, nearest first, and whether the search ran to its end. Give it one of `leaves`."""
+        # A row may be its own nearest, and not count.
+        if min(k, self.size) > MOST_NEIGHBOURS + 1:
+            raise InputError(f"A search takes at most {MOST_NEIGHBOURS:,} neighbours of each row. Lower --neighbours.")
         queries = _padded(queries)
         gaps = np.clip(np.maximum(self.lows - queries.max(axis=0), queries.min(axis=0) - self.highs), 0, 1)
         gaps = gaps.sum(axis=1) if self.combine == SUM else gaps.max(axis=1)
@@ -148,7 +154,7 @@ def _search(
                 if not mask:
                     continue
                 while mask:
-                    i = start + np.int64(trailing_zeros(mask))  # type: ignore[call-arg, assignment]
+                    i = start + lowest_bit(mask)
                     mask = np.uint64(mask & (mask - np.uint64(1)))
                     if leaf * _LEAF + i >= size:
                         break

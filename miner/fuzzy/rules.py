@@ -1,14 +1,15 @@
 """Cai, Ye and Zhang's method: fuzzy partitions, the dependency reduct, and interval rules from pure blocks."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from miner.decimals import threshold
 from miner.discretise import discretise, ordered_codes, value_codes
 from miner.errors import InputError, require_columns
-from miner.exact.blocks import NO_LABEL, Blocks, find_blocks
+from miner.exact.blocks import find_blocks
+from miner.exact.cells import Cells, Partition
 from miner.fuzzy.intervals import interval_rules
 from miner.fuzzy.partition import cut_blocks, kohonen_centres, paper_blocks, positions
 from miner.kernels import Array, each
@@ -41,10 +42,11 @@ def fuzzy_rules(
     parted = each(
         lambda a: _partition(a, options, lambdas.get(a.name, lambdas[None])), rows.attributes, 20 * table.n_rows
     )
-    dependency = Dependency([codes for codes, _ in parted], rows.labels, beta)
-    reduct = dependency.reduct(between(progress, 0.1, 0.4))
-    blocks = dependency.blocks(reduct)
-    bins = {a: dependency.codes[a] for a in reduct}
+    codes, sizes = [codes for codes, _ in parted], [int(codes.max()) + 1 for codes, _ in parted]
+    cells = Cells.of(codes, sizes, find_blocks(codes, sizes, rows.labels))
+    reduct = dependency_reduct(cells, beta, between(progress, 0.1, 0.4))
+    bins = {a: codes[a] for a in reduct}
+    blocks = find_blocks(list(bins.values()), [sizes[a] for a in reduct], rows.labels)
     rules, is_complete = interval_rules(rows, bins, blocks, options, between(progress, 0.4, 1.0))
 
     attributes = tuple(replace(a, fixed_cuts=cuts) for a, (_, cuts) in zip(table.attributes, parted, strict=True))
@@ -56,7 +58,7 @@ def fuzzy_rules(
     notices = []
     if options.partition == "paper":
         notices.append(
-            f"The paper's partition gives gamma {dependency.positive(reduct) / table.n_rows:.3f}, with "
+            f"The paper's partition gives gamma {1 - blocks.unlabelled(beta) / table.n_rows:.3f}, with "
             f"{np.count_nonzero(blocks.rows == 1):,} rows in blocks of their own. Stored cuts and gamma join such rows."
         )
     if len(rules) > max(20, table.n_rows / 10) or not is_complete:
@@ -89,36 +91,21 @@ def _partition(attribute: Attribute, options: MineOptions, level: float) -> tupl
     return codes, tuple(threshold(float(values[i]), float(values[i + 1]), attribute.type, whole) for i in borders)
 
 
-@dataclass(frozen=True)
-class Dependency:
-    """How far the labels depend on attributes, given each row's block under each."""
+def dependency_reduct(cells: Cells, beta: float, progress: Progress) -> list[int]:
+    """The paper stops at the first step without gain, which misses XOR. This goes on, and then prunes."""
+    unlabelled = partial(cells.unlabelled, beta=beta)
 
-    codes: Sequence[Array]
-    labels: Array
-    beta: float
+    def badness(given: Partition, attribute: int) -> tuple[int, int]:
+        finer = cells.split(given, [attribute])
+        return unlabelled(finer), cells.outvoted(finer)
 
-    def blocks(self, attributes: Sequence[int], within: Blocks | None = None) -> Blocks:
-        codes = [self.codes[a] for a in attributes] + ([within.of_row.view(np.uint32)] if within else [])
-        return find_blocks(codes, [int(column.max()) + 1 for column in codes], self.labels)
-
-    def positive(self, attributes: Sequence[int]) -> int:
-        return self._merit(self.blocks(attributes))[0]
-
-    def _merit(self, blocks: Blocks) -> tuple[int, int]:
-        """The size of the positive region, and for ties the rows that their block's majority gets right."""
-        return int(blocks.rows[blocks.labels(self.beta) != NO_LABEL].sum()), int(blocks.most.sum())
-
-    def reduct(self, progress: Progress) -> list[int]:
-        """The paper stops at the first step without gain, which misses XOR. This goes on, and then prunes."""
-        rest, taken = list(range(len(self.codes))), []
-        wanted, blocks = self.positive(rest), self.blocks([])
-        while (positive := self._merit(blocks)[0]) < wanted:
-            progress("Searching for a reduct", positive / wanted)
-            merits = each(lambda a: self._merit(self.blocks([a], blocks)), rest, len(rest) * len(self.labels))  # noqa: B023
-            taken.append(rest.pop(merits.index(max(merits))))
-            blocks = self.blocks(taken[-1:], blocks)
-        while (
-            spare := next((a for a in taken if self.positive([b for b in taken if b != a]) >= wanted), None)
-        ) is not None:
-            taken.remove(spare)
-        return taken
+    rest, taken, partition = list(cells.attributes), list[int](), cells.whole
+    allowed = unlabelled(cells.by(rest))
+    while (left := unlabelled(partition)) > allowed:
+        progress("Searching for a reduct", 1 - left / cells.n_rows)
+        tried = each(partial(badness, partition), rest, len(rest) * len(partition.cells))
+        taken.append(rest.pop(tried.index(min(tried))))
+        partition = cells.split(partition, taken[-1:])
+    while any(spare := [left <= allowed for left in cells.without_each(taken, unlabelled, cells.whole)]):
+        del taken[spare.index(True)]
+    return taken

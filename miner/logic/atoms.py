@@ -10,6 +10,7 @@ import polars as pl
 from miner.columns import type_of
 from miner.conditions import Condition
 from miner.errors import InputError, require_columns
+from miner.exact.bits import as_integer
 from miner.exact.blocks import Blocks, find_blocks
 from miner.kernels import Array
 from miner.logic.formulas import Formula, Junction, Literal
@@ -41,7 +42,7 @@ class Atoms:
             example = self.split(atoms, np.zeros(self.n_rows, np.int32)).example
             self.all_kinds[column] = (1 << len(example)) - 1
             for atom in atoms:
-                self.kinds[atom] = int.from_bytes(pack(self.flags(self.rows[atom])[example]).tobytes(), "little")
+                self.kinds[atom] = as_integer(self.flags(self.rows[atom])[example])
 
     def flags(self, rows: Array) -> Array:
         return unpack(rows, self.n_rows)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
+from miner.exact.bits import places
 from miner.logic.atoms import Atoms, count
 from miner.results import Progress
 from miner.ruleset import Rule
@@ -49,7 +50,7 @@ def overlaps(rules: Sequence[Rule], atoms: Atoms, progress: Progress) -> tuple[p
     listed = int((pairs["n_rows"].cum_sum() - pairs["n_rows"] < MAX_ROWS).sum())
     if listed < len(found):
         notices.append(f"Rows are listed for the first {listed:,} pairs of rules. A pair's predicate selects its rows.")
-    rows = [np.flatnonzero(atoms.flags(matched[one - 1] & matched[other - 1])) for one, _, other, _ in found[:listed]]
+    rows = [places(matched[one - 1] & matched[other - 1]) for one, _, other, _ in found[:listed]]
     pair_rows = {
         "pair_id": np.repeat(np.arange(1, listed + 1), pairs["n_rows"].to_numpy()[:listed]),
         "row": np.concatenate([np.empty(0, np.int64), *rows]),

@@ -14,8 +14,8 @@ from fractions import Fraction
 from functools import cached_property
 from heapq import heapify, heappop, heappush
 
+from miner.exact.bits import members
 from miner.exact.budget import Budget
-from miner.exact.discernibility import members
 from miner.logic.atoms import Atoms
 from miner.logic.formulas import Clause, Literal, clause_text, negate
 

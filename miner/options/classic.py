@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from miner.errors import InputError
 from miner.options.base import TableOptions, flag, option
+from miner.options.checks import positive
 from miner.values import to_text
 
 CLASSIC = ("minimal", "cover", "lem2")
@@ -17,16 +18,6 @@ _METHODS_OF = {
     **dict.fromkeys(("criterion", "merge_criterion", "bandwidth"), ("boxes",)),
     **dict.fromkeys(("cost", "balance", "defer"), ("default", "boxes")),
 }
-
-
-def positive(given: Any, what: str) -> float:
-    try:
-        number = float(given)
-    except (TypeError, ValueError):
-        number = 0.0
-    if not 1e-9 <= number <= 1e12:
-        raise InputError(f"{what} must be a positive number, from 1e-9 to 1e12, not {given!r}.")
-    return number
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,6 +35,8 @@ class CutOptions(TableOptions):
         super().__post_init__()
         if self.bins != CutOptions.bins and self.discretiser != "quantile":
             raise InputError("--bins needs --discretiser quantile.")
+        if getattr(self, "nominal", False) and self.discretiser != CutOptions.discretiser:
+            raise InputError("--nominal cuts no column. Leave out --discretiser.")
         if self.bins > 1000:
             raise InputError(f"--bins is {self.bins:,}, and the limit is 1,000.")
 

@@ -2,11 +2,10 @@
 
 from dataclasses import dataclass
 from math import isfinite
-from numbers import Real
 
 from miner.errors import InputError
 from miner.options.base import flag, option
-from miner.options.classic import positive
+from miner.options.checks import positive, require_within
 from miner.options.exact import SetOptions
 
 
@@ -50,8 +49,7 @@ class CostOptions(SetOptions):
         for name in chosen.keys() & {"inclusion_cost", "exclusion_cost", "defer"}:
             object.__setattr__(self, name, positive(chosen[name], flag(name)))
         for name in ("accept", "reject"):
-            if not (isinstance(value := getattr(self, name), Real) and 0 <= float(value) <= 1):
-                raise InputError(f"{flag(name)} must be from 0 to 1, not {value!r}.")
+            require_within(self, name, 0, 1)
         overruled = {
             "defer": ("accept", "reject"),
             "losses": ("accept", "reject", "defer", "inclusion_cost", "exclusion_cost"),

@@ -2,20 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from numbers import Real
 from typing import Literal
 
 from miner.errors import InputError
 from miner.options.base import flag, option
+from miner.options.checks import require_within
 from miner.options.classic import CutOptions
 
 _BETA = "Admissible error, from 0 to below 0.5: a block with at least 1 - beta of its rows in a class is labelled so."
 _BUDGET = "Most steps of a search. If it needs more, the result says that it is partial."
-
-
-def _check_share(name: str, value: float | None, lowest: float) -> None:
-    if value is not None and not (isinstance(value, Real) and lowest <= value <= 1):
-        raise InputError(f"{flag(name)} must be from {lowest} to 1, not {value!r}.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,7 +59,7 @@ class BireductOptions(BlockOptions):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        _check_share("epsilon", self.epsilon, 0)
+        require_within(self, "epsilon", 0, 1)
         if self.ensemble > 1000:
             raise InputError(f"--ensemble is {self.ensemble:,}, and the limit is 1,000.")
         if self.beta is not None:
@@ -127,4 +122,4 @@ class CheckOptions(SetOptions):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        _check_share("theta", self.theta, 0.5)
+        require_within(self, "theta", 0.5, 1)

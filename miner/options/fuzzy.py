@@ -7,12 +7,12 @@ from typing import Any, Literal
 
 from miner.errors import InputError
 from miner.options.base import Options, TableOptions, flag, option
+from miner.options.checks import require, require_within
 
 ModelName = Literal["owa", "ic", "beta-precision", "fvprs", "vqrs"]
 TNorm = Literal["lukasiewicz", "min", "product"]
 Implicator = Literal["auto", "lukasiewicz", "kleene-dienes", "reichenbach", "godel", "goguen"]
 Combination = Literal["mean", "lukasiewicz", "min", "product"]
-Numbers = str | Sequence[float]
 
 NEIGHBOURS = 20
 WEIGHTS = ("linear", "exponential", "inverse", "equal")
@@ -20,26 +20,12 @@ WEIGHTS = ("linear", "exponential", "inverse", "equal")
 
 def numbers(given: Any) -> tuple[float, ...]:
     """The finite numbers in "1,2", in a sequence or alone. Empty if there is anything else."""
+    parts = given if isinstance(given, Sequence) and not isinstance(given, str) else str(given).split(",")
     try:
-        found = tuple(
-            map(float, given if isinstance(given, Sequence) and not isinstance(given, str) else _parts(given))
-        )
+        found = tuple(map(float, parts))
     except (TypeError, ValueError):
         return ()
     return found if all(map(math.isfinite, found)) else ()
-
-
-def _parts(given: Any) -> list[str]:
-    return str(given).split(",")
-
-
-def _require(holds: bool, options: Options, name: str, wanted: str) -> None:
-    if not holds:
-        raise InputError(f"{flag(name)} must be {wanted}, not {getattr(options, name)!r}.")
-
-
-def _is_within(value: Any, low: float, high: float) -> bool:
-    return isinstance(value, int | float) and low <= value <= high
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,17 +73,18 @@ class ModelOptions(RowOptions):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        _require(self.deviations is None or _is_within(self.deviations, 1e-3, 1e3), self, "deviations", "0.001 to 1000")
-        _require(_is_within(self.precision, 0, 1), self, "precision", "from 0 to 1")
-        _require(_is_within(self.alpha, 0, 1) and self.alpha < 1, self, "alpha", "at least 0 and below 1")
+        require_within(self, "deviations", 1e-3, 1e3)
+        require_within(self, "precision", 0, 1)
+        require_within(self, "alpha", 0, 1)
+        require(self.alpha < 1, self, "alpha", "below 1")
         for name in ("lower_quantifier", "upper_quantifier"):
             ends = numbers(getattr(self, name))
-            _require(len(ends) == 2 and 0 <= ends[0] < ends[1] <= 1, self, name, "two rising shares, such as 0.2,1")
+            require(len(ends) == 2 and 0 <= ends[0] < ends[1] <= 1, self, name, "two rising shares, such as 0.2,1")
         for name in ("weights", "upper_weights")[: 1 + (self.upper_weights is not None)]:
             given = getattr(self, name)
             listed = numbers(given)
             is_valid = given in WEIGHTS or (sum(listed) > 0 and min(listed) >= 0)
-            _require(is_valid, self, name, f"{', '.join(WEIGHTS)}, or numbers of at least 0, such as 3,2,1")
+            require(is_valid, self, name, f"{', '.join(WEIGHTS)}, or numbers of at least 0, such as 3,2,1")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -141,6 +128,8 @@ class FuzzyOptions(ModelOptions, _Approximated):
         for name, models in _READ_BY.items():
             if self.model not in models and getattr(self, name) != getattr(FuzzyOptions, name):
                 raise InputError(f"The model {self.model} has no {flag(name)}. Add --model {models[0]}.")
+        if self.neighbours != NEIGHBOURS and numbers(self.weights) and numbers(self.upper_weights or self.weights):
+            raise InputError("Listed --weights say how many neighbours count. Leave out --neighbours.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -170,7 +159,8 @@ class StabilityOptions(ModelOptions, _Classified):
     def __post_init__(self) -> None:
         super().__post_init__()
         levels = numbers(self.levels)
-        _require(bool(levels) and 0 < min(levels) <= max(levels) <= 1, self, "levels", "shares, such as 0.05,0.1")
+        require(bool(levels) and 0 < min(levels) <= max(levels) <= 1, self, "levels", "shares, such as 0.05,0.1")
+        require(self.repeats * len(levels) <= 1000, self, "repeats", "at most 1,000 over all levels")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -194,7 +184,7 @@ class FuzzyMineOptions(TableOptions):
                 raise InputError(f"{flag(name)} belongs to --method fuzzy. Add that, or leave it out.")
         elif "discretiser" in self.chosen():
             raise InputError("--method fuzzy makes cuts of its own. Leave out --discretiser.")
-        _require(self.centres <= 100, self, "centres", "at most 100")
+        require(self.centres <= 100, self, "centres", "at most 100")
         self.lambdas()
 
     def lambdas(self) -> dict[str | None, float]:

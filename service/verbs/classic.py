@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from miner.options import EvaluateOptions
 from miner.options.costs import CostOptions
+from service.exact_screen import stored
 from service.screen import Page, count
 from service.verbs.base import Method, Summary, Verb
 
@@ -89,9 +90,7 @@ def _show_costs(found: Summary) -> None:
     )
     page.line()
     page.table(["after adding", *columns], rows, [False] + [True] * len(columns))
-    page.line()
-    where = f"mining.cost_blocks and mining.cost_rows have the last level, as analysis {found['analysis_id']}."
-    page.paragraph(where, "dim", indent=2)
+    stored(page, found, "mining.cost_blocks and mining.cost_rows have the last level.")
 
 
 def _added(names: Sequence[str]) -> str:

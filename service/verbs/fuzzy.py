@@ -3,10 +3,11 @@
 from typing import Any
 
 from miner.options.fuzzy import AuditOptions, FuzzyOptions, StabilityOptions
+from service.exact_screen import more, stored
 from service.screen import Page, count
 from service.verbs.base import Method, Summary, Verb
 
-_SHOWN_COLUMNS = 3
+_SHOWN_COLUMNS, _SHOWN_SETS = 3, 20
 
 
 def _summary(result: Any, *frames: str) -> Summary:
@@ -15,24 +16,19 @@ def _summary(result: Any, *frames: str) -> Summary:
     return fields | {name: fields[name].to_dicts() for name in frames}
 
 
-def _stored(page: Page, found: Summary, what: str, view: str) -> None:
-    page.line()
-    page.line(f"{what}:", "dim")
-    page.line(f'  roughmine sql "FROM mining.{view} WHERE analysis_id = {found["analysis_id"]}"', "dim")
-
-
 def _show_approximations(found: Summary) -> None:
     page = Page()
     form = {"exact": "exactly, from all rows"}.get(found["form"], f"from {found['neighbours']} {found['form']} each")
     page.paragraph(f"Fuzzy-rough approximations of {count(found['n_rows'], 'row')}, model {found['model']}", "bold")
     page.paragraph(f"Computed {form}. Sizes are sums of memberships.", indent=2)
     sizes = ("size", "lower", "upper")
-    rows = ((row["decision"], *(f"{row[size]:,.2f}" for size in sizes)) for row in found["sets"])
+    rows = ((row["decision"], *(f"{row[size]:,.2f}" for size in sizes)) for row in found["sets"][:_SHOWN_SETS])
     page.table(("set", *sizes), rows, (False, True, True, True))
+    more(page, len(found["sets"]), _SHOWN_SETS, "fuzzy_memberships")
     if found["gamma"] is not None:
         page.heading(f"Gamma: {found['gamma']:.3f}")
         page.paragraph("A row's mean membership in the lower approximation of its class.", "dim", indent=2)
-    _stored(page, found, "Each row's memberships", "fuzzy_memberships")
+    stored(page, found, "mining.fuzzy_memberships has each row's memberships.")
 
 
 def _show_audit(found: Summary) -> None:
@@ -58,7 +54,7 @@ def _show_audit(found: Summary) -> None:
             "Rows count from 0. Above a suspicion of 0.5, other classes are nearer than its own. * marks a suspect."
         )
         page.paragraph(legend, "dim", indent=2)
-    _stored(page, found, "All rows", "audits")
+    stored(page, found, "mining.audits ranks all rows, and joins to the table on row_id = rowid.")
 
 
 def _show_stability(found: Summary) -> None:
@@ -80,6 +76,7 @@ def _show_stability(found: Summary) -> None:
         "the steadiest is chosen. Agreement: share of rows whose best class stays the same.",
         "dim",
     )
+    stored(page, found, "The figures are in mining.stability.")
 
 
 DECLARED: list[Method | Verb] = [

@@ -94,8 +94,9 @@ def test_a_class_or_a_condition_is_a_crisp_set_and_the_chain_starts_with_what_he
     ("options", "message"),
     [
         ({"membership": None}, "Name one set"),
-        ({"membership": "mu * 2"}, r"in row 1 'mu \* 2' is 1.8"),
-        ({"membership": "a"}, "number from 0 to 1"),
+        ({"membership": "mu * 2"}, "runs from 0.2 to 1.8"),
+        ({"membership": "nullif(mu, 0.1)"}, "missing in 2 of the rows"),
+        ({"membership": "a"}, "must give numbers"),
         ({"inclusion_cost": 0}, "--inclusion-cost must be a positive number"),
         ({"accept": 0.4}, "membership of 0.5"),
         ({"defer": 0.1, "accept": 0.9}, "--defer sets --accept"),

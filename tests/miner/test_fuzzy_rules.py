@@ -10,9 +10,11 @@ import pytest
 from scipy.sparse.csgraph import connected_components
 
 import miner
+from miner.exact.blocks import find_blocks
+from miner.exact.cells import Cells
 from miner.fuzzy import intervals
 from miner.fuzzy.partition import cut_blocks, kohonen_centres, membership, overlap, paper_blocks, positions
-from miner.fuzzy.rules import Dependency
+from miner.fuzzy.rules import dependency_reduct
 from miner.progress import quiet
 
 CENTRES = np.array([0.0, 10.0])
@@ -62,7 +64,7 @@ def test_the_reduct_preserves_gamma_and_has_nothing_to_spare():
             alike = (codes[attributes][:, :, None] == codes[attributes][:, None]).all(axis=0)
             return (~(alike & (labels[:, None] != labels)).any(axis=1)).sum()
 
-        reduct = Dependency(list(codes), labels, 0).reduct(quiet)
+        reduct = dependency_reduct(Cells.of(codes, [3] * 6, find_blocks(codes, [3] * 6, labels)), 0, quiet)
         assert positive(reduct) == positive(list(range(6)))
         assert all(positive([b for b in reduct if b != a]) < positive(reduct) for a in reduct)
 
