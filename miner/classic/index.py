@@ -56,7 +56,7 @@ class Index:
 
     @cached_property
     def pair_rows(self) -> Array:
-        return np.einsum("pw,w->p", np.bitwise_count(self.bits), self.word_rows)
+        return np.asarray(np.einsum("pw,w->p", np.bitwise_count(self.bits), self.word_rows))
 
     def cover(self, pairs: Complex) -> Array:
         return np.bitwise_and.reduce(self.bits[list(pairs)]) if pairs else self.everything

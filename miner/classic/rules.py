@@ -24,7 +24,8 @@ from miner.sampling import Shuffled
 from miner.table import DecisionTable
 from miner.work import Crew
 
-MOST_RULES = 10_000
+MOST_RULES, MOST_CELLS_PASSED = 10_000, 400_000_000
+"""Each rule takes passes over all cells, so a large table gets fewer rules."""
 
 Found = list[list[Complex]]
 """The rules of each concept."""
@@ -74,7 +75,7 @@ def _search(
     progress: Progress,
 ) -> Found:
     found: Found = [[] for _ in concepts]
-    reached = None
+    reached, most = None, min(MOST_RULES, MOST_CELLS_PASSED // len(index.places))
     if options.method != "lem2":
         found, reached = minimal_rules(
             index, concepts, limits, options.budget, lambda done: progress("Reducing values", done / 2)
@@ -91,18 +92,18 @@ def _search(
         growing = [lem2(index, concept, limits, given) for concept, given in zip(concepts, found, strict=True)]
         # Concepts take turns, so that each has its share if there are too many rules.
         grown = ((c, rule) for turn in zip_longest(*growing) for c, rule in enumerate(turn) if rule is not None)
-        for n, (c, rule) in enumerate(islice(grown, MOST_RULES)):
+        for n, (c, rule) in enumerate(islice(grown, most)):
             if n % 100 == 0:
-                progress("Covering the classes", (1 + n / MOST_RULES) / 2)
+                progress("Covering the classes", (1 + n / most) / 2)
             found[c].append(rule)
         if next(grown, None):
-            notices.append(f"The result is partial: LEM2 stopped at the limit of {MOST_RULES:,} rules.")
+            notices.append(f"The result is partial: LEM2 stopped at the limit of {most:,} rules.")
     if options.method != "minimal":
         return [without_redundant(index, *both) for both in zip(concepts, found, strict=True)]
-    if (total := sum(map(len, found))) > MOST_RULES:
-        notices.append(f"The result is partial: of {total:,} minimal rules, the {MOST_RULES:,} strongest are kept.")
+    if (total := sum(map(len, found))) > most:
+        notices.append(f"The result is partial: of {total:,} minimal rules, the {most:,} strongest are kept.")
         strengths = [index.count_each(rules, concept)[0] for concept, rules in zip(concepts, found, strict=True)]
         ranks = np.argsort(np.argsort(-np.concatenate(strengths), kind="stable"))
-        kept = iter(ranks < MOST_RULES)
+        kept = iter(ranks < most)
         found = [[rule for rule in rules if next(kept)] for rules in found]
     return found

@@ -69,8 +69,7 @@ class Universe:
             bounds = [None, *bins.granule_bounds, None]
             return Condition.interval(name, type, bounds[code], bounds[code + 1])
         if attribute.values is not None and code < len(attribute.values):
-            value = attribute.values[code]
-            return Condition(name, type, "=", values=(float(str(np.float32(value))) if type == "float" else value,))
+            return equal_to(attribute, code)
         return Condition(name, type, "is null")
 
     @property
@@ -92,6 +91,16 @@ class Universe:
             if name != table.decision.name
         ]
         return pl.DataFrame(rows, ATTRIBUTE_COLUMNS, orient="row")
+
+
+def equal_to(attribute: Attribute, index: int) -> Condition:
+    """That a nominal attribute has one of its values."""
+    assert attribute.values is not None
+    value = attribute.values[index]
+    if isinstance(value, float):
+        # In its own shortest digits. Which of 0 and -0 stands for both depends on the order of the rows.
+        value = (float(str(np.float32(value))) if attribute.type == "float" else value) + 0.0
+    return Condition(attribute.name, attribute.type, "=", values=(value,))
 
 
 def read_universe(

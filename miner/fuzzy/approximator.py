@@ -45,7 +45,7 @@ def form_name(is_exact: bool) -> str:
 
 
 def form_notices(form: str) -> tuple[str, ...]:
-    notice = f"Each search for neighbours stopped after the nearest {BUDGET:,} rows or so, and may have missed some."
+    notice = f"Each search for neighbours stopped after at most {BUDGET:,} rows or so, and may have missed some."
     return (notice,) if form == form_name(False) else ()
 
 
@@ -68,7 +68,9 @@ class Approximator:
             )
         groups = np.zeros(n_rows, int) if model.counts_rows else sets.labels
         self.groups = [] if self.is_exact else np.unique(groups).tolist()
-        self.searches = [relation.among(np.flatnonzero(groups == group)) for group in self.groups]
+        # Many classes share the budget of two, or the time would be quadratic in the rows.
+        members = (np.flatnonzero(groups == group) for group in self.groups)
+        self.searches = [relation.among(rows, min(1, 2 * len(rows) / n_rows)) for rows in members]
 
     def __call__(self, queries: Array, progress: Progress = quiet) -> Degrees:
         lower, upper = np.empty((2, len(queries), self.sets.count))

@@ -13,6 +13,7 @@ from miner.conditions import Condition
 from miner.dependency import admissible
 from miner.exact.bits import count, places
 from miner.exact.blocks import NO_LABEL, Blocks
+from miner.exact.universe import equal_to
 from miner.kernels import Array
 from miner.options import MineOptions
 from miner.results import Progress
@@ -129,12 +130,12 @@ def _condition(attribute: Attribute, span: _Span) -> Condition:
     if np.isnan(span.lo):
         return Condition(name, type, "is null")
     if attribute.values is not None:
-        return Condition(name, type, "=", values=(attribute.values[int(span.lo)],))
+        return equal_to(attribute, int(span.lo))
     held = np.float32 if type == "float" else np.float64
     largest = float(np.finfo(held).max)
     # Rules hold no infinities, and a single-precision value is written in its own shortest digits.
     lo, hi = (
-        from_number(float(str(held(end))), type) if np.isfinite(end) else None
+        from_number(float(str(held(end))) + 0.0, type) if np.isfinite(end) else None
         for end in (min(span.lo, largest), max(span.hi, -largest))
     )
     return Condition.interval(name, type, lo, hi, hi_closed=True)

@@ -48,10 +48,10 @@ def _padded(points: Array) -> Array:
 
 
 class Tree:
-    """Some `rows` of `points`, laid out as [leaves, columns, rows of the leaf]."""
+    """Some `rows` of `points`, laid out as [leaves, columns, rows of the leaf]. It has a `share` of the budget."""
 
-    def __init__(self, points: Array, rows: Array, combine: int) -> None:
-        self.combine, self.size = combine, len(rows)
+    def __init__(self, points: Array, rows: Array, combine: int, share: float = 1.0) -> None:
+        self.combine, self.size, self.budget = combine, len(rows), round(share * BUDGET)
         self.rows = rows[np.concatenate(leaves(points[rows]))]
         filled = np.pad(self.rows, (0, -len(rows) % _LEAF), "edge").reshape(-1, _LEAF)
         self.cells = np.array([_padded(points[leaf]).T for leaf in filled], order="C")
@@ -67,7 +67,7 @@ class Tree:
         gaps = gaps.sum(axis=1) if self.combine == SUM else gaps.max(axis=1)
         order = np.lexsort((np.minimum(np.abs(self.centres - queries.mean(axis=0)), 1).sum(axis=1), gaps))
         keys = np.full((len(queries), min(k, self.size)), _FAR)
-        scans = len(queries) * -(-max(BUDGET, k) // _LEAF)
+        scans = len(queries) * -(-max(self.budget, k) // _LEAF)
         whole = _search(
             queries.T.copy(), self.cells, self.lows, self.highs, self.size, self.combine, order, gaps, scans, keys
         )

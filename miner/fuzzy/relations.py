@@ -39,8 +39,11 @@ class Relation(Protocol):
     def to_all(self, queries: Array) -> Array:
         """[queries, rows] degrees."""
 
-    def among(self, rows: Array) -> Search:
-        """The search for queries' k nearest among these rows, or for all of them if they are fewer."""
+    def among(self, rows: Array, share: float = 1.0) -> Search:
+        """The search for queries' k nearest among these rows, or for all of them if they are fewer.
+
+        A search that has a budget gets this `share` of it.
+        """
 
 
 @dataclass(frozen=True)
@@ -60,8 +63,8 @@ class Similarity:
     def to_all(self, queries: Array) -> Array:
         return self._degrees(queries, np.tile(np.arange(len(self.queries)), (len(queries), 1)))
 
-    def among(self, rows: Array) -> Search:
-        return partial(self._nearest, Tree(self.queries, rows, self._combine))
+    def among(self, rows: Array, share: float = 1.0) -> Search:
+        return partial(self._nearest, Tree(self.queries, rows, self._combine, share))
 
     def _nearest(self, tree: Tree, queries: Array, k: int) -> Nearest:
         rows, is_exact = tree.nearest(queries, k)
@@ -117,7 +120,7 @@ class Pairs:
         matrix[query, self.y[pair]] = self.degrees[pair]
         return matrix
 
-    def among(self, rows: Array) -> Search:
+    def among(self, rows: Array, share: float = 1.0) -> Search:
         kept = np.isin(self.y, rows)
         return partial(Pairs(self.size, self.x[kept], self.y[kept], self.degrees[kept])._nearest, rows)
 

@@ -20,6 +20,7 @@ from miner.options.fuzzy import StabilityOptions, numbers
 from miner.progress import reporting
 from miner.results import Progress
 
+_SAMPLED_CELLS, _SAMPLED_ROWS = 100_000, (100, 2000)
 _MEASURES = ("lower_change", "upper_change", "lower_correlation", "upper_correlation", "agreement")
 
 
@@ -45,7 +46,8 @@ def stability(frame: pl.DataFrame, progress: Progress | None = None, **options: 
     with reporting(progress) as report:
         table, _ = read_classes(as_frame(frame), chosen.target, chosen)
         order = mixed_order(table, chosen.seed)
-        rows, n_classes = order[: chosen.sample], len(table.decision.classes)
+        fewer = int(np.clip(_SAMPLED_CELLS // max(len(table.attributes), 1), *_SAMPLED_ROWS))
+        rows, n_classes = order[: chosen.sample or fewer], len(table.decision.classes)
         points, labels = Scales.of(table, order, chosen.deviations).table_points(table, rows), table.labels[rows]
         ordered = np.array([attribute.ordered for attribute in table.attributes])
 

@@ -45,11 +45,12 @@ value: VALUE WORD* | QUOTED
 
 EQUALITY: /==?|!=|<>/
 ORDER: /<=|>=|<(?!>)|>/
-WORD: /((?!->)[^\s(){},<>=!'"→])+/i
-VALUE: /((?!->)[^\s(){},'"→])+/
+WORD: /(?!['"])((?!->)[^\s(){},<>=!→])+/i
+VALUE: /(?!['"])((?!->)[^\s(){},→])+/
 QUOTED: /'([^']|'')*'/ | /"([^"\\]|\\.)*"/
 %ignore /\s+/
 """
+_CONSTANTS = {"true": Junction(True, ()), "false": Junction(False, ())}
 _OPERATOR = re.compile(r"\d?(\.\d{1,9})?|\d{1,9}/0*[1-9]\d{0,8}")
 # Polars and DuckDB hold no longer whole numbers or decimals.
 _MOST_DIGITS = 37
@@ -88,6 +89,8 @@ class _Reader:
         kind, children = tree.data, tree.children
         if kind == "operator":
             return prefix(self.operator(children[0]), self.formula(children[1], depth + 1))
+        if kind == "flag" and (word := self.words(children[0]).lower()) in _CONSTANTS and word not in self.spellings:
+            return _CONSTANTS[word]
         if kind not in ("implies", "some", "every", "forall", "exists", "negation"):
             self.n_atoms += 1
             if self.n_atoms > MAX_ATOMS:

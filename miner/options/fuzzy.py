@@ -154,7 +154,7 @@ class StabilityOptions(ModelOptions, _Classified):
 
     levels: str = option("The noise levels, each above 0 and at most 1.", "0.05,0.1,0.2")
     repeats: int = option("Noisy copies of the table for each kind and level of noise.", 3, minimum=1)
-    sample: int = option("Most rows to compare on.", 2000, minimum=2)
+    sample: int | None = option("Most rows to compare on: 2,000, or fewer of a wide table.", None, minimum=2)
 
     def __post_init__(self) -> None:
         super().__post_init__()

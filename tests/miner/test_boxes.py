@@ -240,3 +240,13 @@ def test_limits_stop_splitting_and_leave_no_gaps():
 def test_q_and_c_refuse_what_they_cannot_do(frame, message):
     with pytest.raises(miner.InputError, match=message):
         miner.mine(frame, **BOXES, criterion="c")
+
+
+def test_a_wide_table_is_cut_on_its_telling_columns():
+    values = np.random.default_rng(0).random((201, 200))
+    frame = pl.DataFrame({f"a{i}": column for i, column in enumerate(values)} | {"class": values[150] > 0.5})
+    assert fitted(frame).attributes.keys() == {"a150"}
+    noise = frame.drop("a150").with_columns(other=values[0] ** 2)
+    assert len(fitted(noise).rules) == 1
+    with pytest.raises(miner.InputError, match="50 columns"):
+        fitted(frame, criterion="c", discretiser="mdl")

@@ -261,6 +261,7 @@ def test_stored_cuts_name_their_discretiser():
         ({"rule_kind": "certain"}, "--rule-kind does not apply to --method default"),
         ({"method": "lem2", "preset": "accurate"}, "--preset does not apply"),
         ({"method": "lem2", "rule_kind": "possible", "beta": 0.1}, "Leave out --beta"),
+        ({"method": "lem2", "nominal": True, "discretiser": "mdl"}, "--nominal cuts no column"),
         ({"bins": 4}, "--bins needs --discretiser quantile"),
         ({"bins": 4000, "discretiser": "quantile"}, "limit is 1,000"),
     ],
@@ -268,3 +269,9 @@ def test_stored_cuts_name_their_discretiser():
 def test_options_that_do_not_apply_are_refused(options, message):
     with pytest.raises(miner.InputError, match=message):
         miner.mine(T9, target="d", **options)
+
+
+def test_a_large_table_gets_fewer_rules(monkeypatch):
+    monkeypatch.setattr("miner.classic.rules.MOST_CELLS_PASSED", 30)
+    mined = miner.mine(T9, target="d", method="minimal")
+    assert 0 < mined.rules.height < 7 and any("strongest are kept" in notice for notice in mined.notices)

@@ -212,3 +212,10 @@ def test_costs_beat_the_default_and_both_constants_on_real_tables(data_dir, name
     found = [benchmark.mean_costs(frame, *benchmark.TABLES[name], seed) for seed in range(seeds)]
     with_costs, *others = map(fmean, zip(*found, strict=True))
     assert with_costs < 0.9 * min(others)
+
+
+def test_the_chain_of_a_wide_table_starts_with_its_telling_columns():
+    codes = np.random.default_rng(0).integers(0, 2, (150, 300))
+    frame = pl.DataFrame({f"a{i}": column for i, column in enumerate(codes)} | {"d": codes[120] & codes[140]})
+    levels = miner.find_costs(frame, target="d", decision=1).levels
+    assert (sorted(levels["attributes"][2]), levels["cost"][2]) == (["a120", "a140"], 0)

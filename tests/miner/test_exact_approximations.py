@@ -229,3 +229,9 @@ def test_the_published_figures_of_the_hiring_table(data_dir):
 def test_mistakes_are_named(options, message):
     with pytest.raises(InputError, match=message):
         approximate(T9, **options)
+
+
+def test_the_sign_of_a_zero_does_not_follow_the_first_row():
+    frame = pl.DataFrame({"x": [-0.0, 0.0, 1.0], "d": [0, 0, 1]})
+    texts = [approximate(rows, target="d").block_texts["text"].to_list() for rows in (frame, frame.reverse())]
+    assert texts[0] == texts[1] and "-" not in texts[0][0]

@@ -136,7 +136,10 @@ def test_no_set_is_called_a_ziarko_reduct_without_proof():
     found = find_reducts(random_table(0), target="d", kind="ziarko", beta=0.2, budget=2)
     assert (found.reducts, found.core, found.partial) == ([], [], True)
     assert found.gamma == approximate(random_table(0), target="d", beta=0.2).gamma
-    assert "no set was proved" in found.notices[-1]
+    named = found.notices[-1].split("proved to be a reduct. ")[1].split(" together")[0].split(", ")
+    for kept in [named, *([a for a in named if a != dropped] for dropped in named)]:
+        gamma = approximate(random_table(0), target="d", beta=0.2, attribute=kept).gamma
+        assert (gamma == found.gamma) == (kept == named)
 
 
 def test_a_long_search_can_be_cancelled():

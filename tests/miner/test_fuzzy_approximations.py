@@ -190,6 +190,7 @@ PAIRS = pl.DataFrame({"y": [1, 2], "x": [2, 1], "degree": [0.5, 0.5]})
         ({"model": "vqrs", "lower_quantifier": "0.9,0.1"}, "two rising shares"),
         ({"weights": "1,-1,2"}, "--weights must be"),
         ({"weights": "0,0,0,1"}, "fewer zeros"),
+        ({"weights": "3,2,1", "neighbours": 5}, "Leave out --neighbours"),
         ({"deviations": 0}, "--deviations must be"),
         ({"categorical": "z"}, "no column 'z'"),
         ({"ignore": ["x", "id"]}, "no column is left"),
@@ -207,3 +208,24 @@ def test_mistakes_are_named(options, message):
     frame = pl.DataFrame({"id": [1, 2, 3], "x": [0, 2, 5], "y": ["a", "b", "a"]})
     with pytest.raises(InputError, match=message):
         fuzzy_approximations(frame, **{"target": "y", **options})
+
+
+def test_work_that_would_take_hours_is_refused():
+    frame = pl.DataFrame({"x": range(50_001)}).with_columns(y=pl.col("x") % 2)
+    with pytest.raises(InputError, match="at most 50,000 rows"):
+        fuzzy_approximations(frame, target="y", form="exact")
+    with pytest.raises(InputError, match="at most 1,000 neighbours"):
+        fuzzy_approximations(frame, target="y", neighbours=5000)
+
+
+def test_many_classes_share_one_budget(monkeypatch):
+    rng = np.random.default_rng(0)
+    frame = pl.DataFrame(rng.random((3000, 12))).with_columns(y=np.arange(3000) % 5)
+    monkeypatch.setattr(neighbours, "BUDGET", 768)
+    assert fuzzy_approximations(frame, target="y").form == "approximate neighbours"
+    assert fuzzy_approximations(frame.filter(pl.col("y") < 2), target="y").form == "neighbours"
+
+
+def test_a_single_precision_membership_is_read_as_written():
+    frame = pl.DataFrame({"x": [0, 1], "m": pl.Series([0.7, 0.1], dtype=pl.Float32)})
+    assert fuzzy_approximations(frame, membership="m").rows["membership"].to_list() == [0.7, 0.1]

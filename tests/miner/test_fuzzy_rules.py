@@ -121,6 +121,8 @@ def test_widening_gives_fewer_rules_and_limits_hold(monkeypatch):
     limited = mine(frame, beta=0.2, min_strength=8, max_length=3, cuts={"x": [0.3]})
     assert limited.rules["accuracy"].min() >= 0.8 and limited.rules["strength"].min() >= 8
     assert limited.rules["length"].max() <= 3 and "0.3" in limited.reduction.cuts.filter(attribute="x")["text"]
+    monkeypatch.setattr(intervals, "MAX_ROWS_PASSED", 4 * frame.height)
+    assert mine(frame).rules.height == 4
     monkeypatch.setattr(intervals, "MAX_BLOCKS", 3)
     stopped = mine(frame)
     assert stopped.rules.height == 3 and any("stopped" in notice for notice in stopped.notices)

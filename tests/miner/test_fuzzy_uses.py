@@ -171,3 +171,9 @@ def test_tolerant_models_are_steadier_under_label_noise():
 def test_mistakes_are_named(function, options, message):
     with pytest.raises(miner.InputError, match=message):
         function(blobs(50).with_columns(junk=0), target="class", **options)
+
+
+def test_stability_takes_fewer_rows_of_a_wide_table_unless_told():
+    frame = pl.DataFrame(np.random.default_rng(0).random((110, 1000))).with_columns(y=np.arange(110) % 2)
+    compared = [stability(frame, target="y", levels="0.1", repeats=1, sample=rows).n_rows for rows in (None, 110)]
+    assert compared == [100, 110]

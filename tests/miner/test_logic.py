@@ -100,6 +100,8 @@ def test_a_threshold_between_the_cuts_is_still_sharp():
         ('"pay (k)" > -1e3', [0, 2, 3]),
         ("job title = self employed", [2]),
         ("job title in {in, 'it''s odd'}", [1, 3]),
+        ("job title = it's odd", [1]),
+        ("IF TRUE THEN age = 15 or false", [0]),
         ("job title not in (none)", [1, 2, 3]),
         ("band = >50K", [2, 3]),
         ("band in {<=50K, 1<=X<4}", [0, 1]),
