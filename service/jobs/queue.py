@@ -91,7 +91,7 @@ class Queue:
         if state in ("done", "queued"):
             values |= {"progress": float(state == "done"), "stage": values.get("stage")}
         tx.execute(jobs.update().where(jobs.c.job_id == job["job_id"]).values(values))
-        if job["parent_id"] is None and self.is_served:
+        if job["parent_id"] is None:
             children = (jobs.c.parent_id == job["job_id"]) & jobs.c.state.in_(UNFINISHED)
             for child in self._move(tx, children, state="cancelled", finished_at=NOW):
                 self._leases.pop(child["job_id"], None)

@@ -170,7 +170,7 @@ def _await_queue() -> str:
     while True:
         try:
             return _queue()
-        except UnreachableError as error:
+        except FaultError as error:
             if str(error) != told:
                 _LOG.warning("waiting for the server", extra={"cause": (told := str(error))})
             time.sleep(0.2)

@@ -18,7 +18,7 @@ from service.server.app import build
 from service.server.spool import Spool
 from service.server.upkeep import Upkeep
 from service.settings import STAMP, ServerSettings
-from service.store.database import open_database
+from service.store.database import Database, open_database
 
 _LOG = logging.getLogger("roughmine")
 # Each client that waits for a job holds one.
@@ -54,16 +54,18 @@ def serve(path: Path, url: str | None, settings: ServerSettings) -> None:
                 try:
                     sidecars.write(path, "server", url := _url(listener))
                     _LOG.info("serving", extra={"url": url, "database": str(path), "token_file": f"{path}.token"})
-                    asyncio.run(_answer(config, listener))
+                    asyncio.run(_answer(config, listener, database))
                 finally:
                     Path(f"{path}.server").unlink(missing_ok=True)
-                    database.interrupt()
     _LOG.info("stopped")
 
 
-async def _answer(config: uvicorn.Config, listener: socket.socket) -> None:
+async def _answer(config: uvicorn.Config, listener: socket.socket, database: Database) -> None:
     anyio.to_thread.current_default_thread_limiter().total_tokens = _THREADS
-    await uvicorn.Server(config).serve([listener])
+    try:
+        await uvicorn.Server(config).serve([listener])
+    finally:
+        database.interrupt()
 
 
 def _listener(settings: ServerSettings) -> socket.socket:

@@ -59,7 +59,7 @@ class Upkeep:
                 if str(error) != told:
                     facts = {"duty": duty.__name__.strip("_"), "cause": str(error)}
                     _LOG.error("upkeep failed", extra=facts, exc_info=not isinstance(error, InputError | OSError))
-                told, pause = str(error), max(4 * seconds, 1)
+                told, pause = str(error), max(seconds, 1)
 
     def _dispatch(self) -> None:
         self._jobs.has_news.clear()

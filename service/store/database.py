@@ -14,6 +14,7 @@ import sqlalchemy as sa
 from miner.errors import InputError
 from miner.sql import literal
 from service import sidecars
+from service.errors import FaultError
 from service.store import dialect, migrate
 from service.store.transaction import DatabaseError, Transaction, plain_errors
 
@@ -23,6 +24,7 @@ Notify = Callable[[str], None]
 ALIAS = "roughmine"
 # DuckDB 1.x clients cannot read the default format of 2.0.
 STORAGE_VERSION = "v1.5.0"
+_RECOVERING = "The database is recovering from a failed write. If the disk is full, free some space and try again."
 
 
 class Database:
@@ -42,6 +44,7 @@ class Database:
         self._shared: Transaction | None = None
         self._engine = sa.create_engine(dialect.URL, creator=self._connect, poolclass=sa.NullPool)
         self._start()
+        self._working: object | None = self._root
 
     def _start(self) -> None:
         config: dict[str, str | bool | int | float | list[str]] = {
@@ -65,11 +68,19 @@ class Database:
         if self._shared:
             yield self._shared
             return
-        with plain_errors(), self._engine.connect() as connection:
-            vars(connection.connection.dbapi_connection)["read_only"] = read_only
-            self._open.add(tx := Transaction(connection, self.scratch))
-            yield tx
-            connection.commit()
+        instance = self._working
+        try:
+            if instance is None:
+                raise FaultError(_RECOVERING)
+            with plain_errors(), self._engine.connect() as connection:
+                vars(connection.connection.dbapi_connection)["read_only"] = read_only
+                self._open.add(tx := Transaction(connection, self.scratch))
+                yield tx
+                connection.commit()
+        except DatabaseError as error:
+            if instance is self._working and "has been invalidated" not in error.detail[:200]:
+                raise
+            raise FaultError(_RECOVERING) from error
 
     @contextmanager
     def one_transaction(self) -> Iterator[None]:
@@ -104,11 +115,13 @@ class Database:
         """Start afresh from the file. A failed checkpoint, as on a full disk, leaves DuckDB refusing all work."""
         assert self.path
         with self.tables_lock, self._jobs_lock:
+            self._working = None
             self.close()
             self.fingerprints.clear()
             self._start()
             self.attach(self.path, write=True)
             self.seal(self.scratch)
+            self._working = self._root
 
     def attach(self, path: Path, *, write: bool) -> None:
         if not write:

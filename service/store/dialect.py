@@ -102,7 +102,12 @@ class Connection:
         self._in_transaction = True
 
     def commit(self) -> None:
-        self._end("COMMIT")
+        try:
+            self._end("COMMIT")
+        except duckdb.Error as error:
+            # Only the checkpoint after it failed. To report that would have the user append the same rows again.
+            if "COMMIT succeeded and is durable" not in str(error):
+                raise
 
     def rollback(self) -> None:
         self._end("ROLLBACK")

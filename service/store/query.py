@@ -28,7 +28,8 @@ def select(call: Call, request: Sql) -> Iterator[Row]:
     most, seconds = request.max_rows or SQL_ROWS, request.timeout
     if call.jobs.is_served:
         most, seconds = min(most, SQL_ROWS), min(seconds, SERVER_SECONDS)
-    call.database.seal()
+    else:
+        call.database.seal()
     try:
         with call.database.transaction(read_only=True) as tx:
             require_read_only(tx, request.query)

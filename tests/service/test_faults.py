@@ -142,7 +142,10 @@ def test_a_server_stops_in_a_query_and_its_old_workers_stop_at_a_new_token(serve
         stuck = pool.submit(submit, client, where=endless)
         assert client.mine("t", target="class")["rules"]
         served.server.terminate()
-        assert served.server.wait() == 0
+        try:
+            assert served.server.wait(60) == 0
+        finally:
+            served.kill(served.server)
         assert isinstance(stuck.exception(), InputError)
     Path("roughmine.duckdb.token").unlink()
     served.start_server()
@@ -178,5 +181,17 @@ def test_a_full_disk_leaves_the_store_whole(cluster, done_once, plain):
     limit_files_to(resource.RLIM_INFINITY)
     eventually(cluster.is_healthy)
     done_once(client, first, second)
+
+    # Appends fill the log until a checkpoint is due, for which there is no room. DuckDB then refuses all work.
+    limit_files_to(17_500_000)
+    appended, rows = 0, planted_rules(100_000, columns=9)
+    with pytest.raises(InputError, match="space"):
+        for _ in range(20):
+            client.load(rows, table="growing", append=True)
+            appended += rows.height
+    limit_files_to(resource.RLIM_INFINITY)
+    eventually(cluster.is_healthy)
+    done_once(client, submit(client))
+    assert client.sql("SELECT count(*) AS n FROM growing") == [{"n": appended}]
     cluster.kill(cluster.server)
-    assert plain("SELECT (SELECT count(*) FROM t), (SELECT count(*) FROM mining.runs)") == [(600, 2)]
+    assert plain("SELECT (SELECT count(*) FROM t), (SELECT count(*) FROM mining.runs)") == [(600, 3)]
