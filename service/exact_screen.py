@@ -44,7 +44,9 @@ def show_reducts(found: Value) -> None:
     if reducts:
         is_exact = found["searches"][0]["kind"] not in ("approximate", "fuzzy")
         core = ", ".join(found["core"]) or "no attribute" + " for certain" * found["partial"]
-        page.paragraph(f"{'Core, in every reduct of the table' if is_exact else 'In all of them'}: {core}", indent=2)
+        if is_exact or len(reducts) > 1:
+            where = "Core, in every reduct of the table" if is_exact else "In all of them"
+            page.paragraph(f"{where}: {core}", indent=2)
         best_reduct(page, found)
     stored(page, found, "The reducts are in mining.found_reducts.")
 

@@ -27,21 +27,24 @@ def eliminate_cuts(grid: Array, criterion: Criterion, progress: Progress = quiet
             change = criterion(slices[1:] + slices[:-1]) - apart[1:] - apart[:-1]
             yield change.sum(axis=tuple(range(1, change.ndim)))
 
-    axes, cells = range(grid.ndim - 1), grid.size
+    def slices(axis: int, first: int, last: int) -> tuple[Array, ...]:
+        return np.ix_(*alive[:axis], alive[axis][first : last + 1], *alive[axis + 1 :])
+
+    # Joined bins live on in the first of them, as copying a large grid at every step would take most of the time.
+    grid, axes, alive = grid.copy(), range(grid.ndim - 1), [np.arange(size) for size in grid.shape[:-1]]
     cuts, gains = [list(range(size - 1)) for size in grid.shape[:-1]], list(gains_in(grid, axes))
     while (best := max(gain.max(initial=-np.inf) for gain in gains)) >= -TOLERANCE:
-        progress("Eliminating cuts", 1 - grid.size / cells)
+        progress("Eliminating cuts", 1 - sum(map(len, alive)) / sum(grid.shape[:-1]))
         a, i = next((a, int(i)) for a in axes for i in np.flatnonzero(gains[a] >= best - TOLERANCE))
-        pair = grid.take([i, i + 1], a)
+        pair = grid[slices(a, i, i + 1)]
         joined = pair.sum(a, keepdims=True)
         # The gains of other attributes change only within the two slices that join.
         others = [b for b in axes if b != a]
         for b, before, after in zip(others, gains_in(pair, others), gains_in(joined, others), strict=True):
             gains[b] += after - before
-        grid = np.delete(grid, i + 1, a)
-        grid[(slice(None),) * a + (slice(i, i + 1),)] = joined
-        first, last = max(i - 1, 0), min(i + 1, grid.shape[a] - 1)
-        [beside] = gains_in(grid.take(range(first, last + 1), a), [a])
+        grid[slices(a, i, i)], alive[a] = joined, np.delete(alive[a], i + 1)
+        first, last = max(i - 1, 0), min(i + 1, len(alive[a]) - 1)
+        [beside] = gains_in(grid[slices(a, first, last)], [a])
         gains[a] = np.concatenate([gains[a][:first], beside, gains[a][last + 1 :]])
         del cuts[a][i]
     return cuts

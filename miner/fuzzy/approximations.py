@@ -10,6 +10,7 @@ from miner.columns import as_frame
 from miner.display import Displayed
 from miner.errors import InputError
 from miner.fuzzy.approximator import Approximator, Sets, form_notices
+from miner.fuzzy.connectives import SLACK
 from miner.fuzzy.models import MODELS
 from miner.fuzzy.points import Scales, mixed_order
 from miner.fuzzy.relations import Relation, Similarity
@@ -20,7 +21,7 @@ from miner.options.fuzzy import FuzzyOptions
 from miner.progress import reporting
 from miner.results import Progress
 from miner.roles import Attribute
-from miner.table import DecisionTable, left_out_notice
+from miner.table import DecisionTable, left_out_notice, listing
 from miner.values import to_text
 
 MAX_DEGREES = 50_000_000
@@ -75,6 +76,12 @@ def fuzzy_approximations(frame: pl.DataFrame, progress: Progress | None = None, 
     members = np.stack([sets.members(which, slice(None)) for which in range(len(names))], axis=1)
     degrees, back = {"membership": members, "lower": lower, "upper": upper}, np.argsort(order)
     totals = pl.DataFrame({"decision": names} | {name: values.sum(axis=0) for name, values in degrees.items()})
+    inverted = totals.filter(pl.col("lower") > pl.col("upper") + SLACK)["decision"].to_list()
+    if inverted and chosen.relation is None:
+        notices += (
+            f"The lower approximation of {listing(inverted)} exceeds the upper, as the model tolerates more "
+            "exceptions than such a set can spare. Make it stricter, as by fewer --neighbours, or use --model ic.",
+        )
     keys = {
         "row": np.repeat(rows, len(names)),
         "decision": pl.Series(names).gather(np.tile(range(len(names)), len(rows))),

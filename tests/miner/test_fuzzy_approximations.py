@@ -229,3 +229,9 @@ def test_many_classes_share_one_budget(monkeypatch):
 def test_a_single_precision_membership_is_read_as_written():
     frame = pl.DataFrame({"x": [0, 1], "m": pl.Series([0.7, 0.1], dtype=pl.Float32)})
     assert fuzzy_approximations(frame, membership="m").rows["membership"].to_list() == [0.7, 0.1]
+
+
+def test_a_lower_approximation_above_the_upper_is_explained():
+    frame = pl.DataFrame({"x": [1, 2, 3, 7, 8, 9], "y": list("aaabbb")})
+    assert "exceeds the upper" in fuzzy_approximations(frame, target="y").notices[-1]
+    assert not fuzzy_approximations(frame, target="y", neighbours=1).notices

@@ -52,3 +52,8 @@ def test_fuzzy_reducts_and_rules_are_stored_like_others(cli, check_run, mislabel
     assert cli.json("reducts", mislabelled, "--target", "class", "--kind", "fuzzy")["reducts"] == [["x"]]
     options = ("--method", "fuzzy", "--skip-suspects", "--lambda-cut", "x=0.9", "--centres", 4)
     check_run(cli.json("mine", mislabelled, "--target", "class", *options)["run_id"])
+
+
+def test_a_lone_fuzzy_reduct_is_shown_without_a_core_or_a_beta(cli, mislabelled):
+    shown = cli("reducts", mislabelled, "--target", "class", "--kind", "fuzzy").stdout
+    assert "1 reduct" in shown and "In all of them" not in shown and "beta" not in shown
