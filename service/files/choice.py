@@ -49,12 +49,15 @@ class Chooser:
         self.spellings = [*cells.PLAIN, *(spelling for pair in self.styles.values() for spelling in pair)]
 
     def choose(self, surveys: Mapping[str, Sequence[Kind]]) -> dict[str, Choice]:
-        fitting = {name: self._styles(kinds) for name, kinds in surveys.items()}
-        shown = {styles[0] for styles in fitting.values() if len(styles) == 1}
+        fitting = {name: self._styles(name, kinds) for name, kinds in surveys.items()}
+        # True numbers tell nothing of how the file's author spells one.
+        silent = {*self.grid.numbers, *self.grid.pointed}
+        shown = {styles[0] for name, styles in fitting.items() if len(styles) == 1 and name not in silent}
         return {name: self._choice(name, kinds, fitting[name], shown) for name, kinds in surveys.items()}
 
-    def _styles(self, kinds: Sequence[Kind]) -> list[str]:
-        return [style for style, (_, widest) in self.styles.items() if kinds and _all_fit(kinds, widest)]
+    def _styles(self, name: str, kinds: Sequence[Kind]) -> list[str]:
+        styles = [style for style, (_, widest) in self.styles.items() if kinds and _all_fit(kinds, widest)]
+        return [style for style in styles if style != "comma" or name not in self.grid.pointed]
 
     def _choice(self, name: str, kinds: Sequence[Kind], styles: list[str], shown: set[str]) -> Choice:
         if not kinds:
@@ -75,13 +78,16 @@ class Chooser:
         units = {kind.unit for kind in kinds}
         # Beside 5%, a bare 0.05 could be either.
         if not styles or len("".join(units)) > 1 or units == {"%", ""}:
-            return self._text(kinds)
+            return self._text(name, kinds)
         if all(kind.is_sign for kind in kinds):
             return Choice()
         style, unit = styles[0], max(units)
         position = 0 if _all_fit(kinds, self.styles[style][0]) else 1
         if style in self.dates:
-            return Choice(self.dates[style][position], _WORDS[style] if example or len(styles) == 1 else "dates")
+            reading = _WORDS[style] if example or len(styles) == 1 else "dates"
+            if not all(re.search(r"\d{4}", kind.example) for kind in kinds):
+                reading += ", and two-digit years from 1969 to 2068"
+            return Choice(self.dates[style][position], reading)
         reading = _WORDS[style] + (f", without the {unit}" if unit else "")
         return Choice(cells.numbers(style, re.escape(unit))[position], reading)
 
@@ -90,9 +96,10 @@ class Chooser:
         separator = self.grid.separator
         return "point" in styles and (separator == "," or (separator != ";" and "," not in example))
 
-    def _text(self, kinds: Sequence[Kind]) -> Choice:
+    def _text(self, name: str, kinds: Sequence[Kind]) -> Choice:
         """Text, with the cell to blame if most values are numbers or dates."""
-        fitted = {s: sum(kind.distinct for kind in kinds if s in kind.fits) for s in self.spellings}
+        barred = self.numbers.get("comma", ()) if name in self.grid.pointed else ()
+        fitted = {s: sum(kind.distinct for kind in kinds if s in kind.fits) for s in self.spellings if s not in barred}
         best = max(fitted, key=fitted.__getitem__)
         odd = [kind for kind in kinds if best not in kind.fits] or [kind for kind in kinds if kind.unit]
         others = sum(kind.distinct for kind in kinds) - fitted[best]

@@ -4,6 +4,7 @@ Types are chosen on the first rows and checked on every row as it is read. If a 
 fails. The cells that do not fit then join the first rows as evidence, and the read is made again.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TypeVar
@@ -116,6 +117,11 @@ class Columns:
     def _refuse_doubt(self, name: str, choice: Choice) -> None:
         if choice.doubt and self._is_needed(name):
             raise InputError(f"Column {name!r} holds {choice.doubt}, or keep it as text with --text {name!r}.")
+        if name in self.grid.pointed and re.fullmatch(r"-?[\d.]+,\d+", choice.odd or "") and self._is_needed(name):
+            raise InputError(
+                f"Column {name!r} holds numbers, and also text such as {choice.odd!r}. If that is a decimal, "
+                f"pass --decimal-mark comma. To keep the column as text, pass --text {name!r}."
+            )
         if choice.odd and self.wanted[name] not in (None, "boolean"):
             raise InputError(
                 f"Column {name!r} must hold a {self.wanted[name]}, but it holds {some([choice.odd])}. "
@@ -129,26 +135,31 @@ class Columns:
             )
 
     def _respells_labels(self, name: str, spelling: Spelling) -> bool:
-        """Whether this is the decision column, with labels such as 1.0 and 1.50 that its type would spell otherwise.
+        """Whether its type would respell the target's labels, such as 1.50, or merge categories, such as 1.1 and 1.10.
 
         A measurement keeps its type, so that the miner can tell as much.
         """
-        is_label = name.lower() == (self.options.label or "").lower() and name not in self.grid.numbers
-        if not is_label or (spelling in cells.PLAIN and spelling.type in ("BIGINT", "DATE")):
+        is_label = name.lower() == (self.options.label or "").lower()
+        is_categorical = name.lower() in map(str.lower, self.options.categorical)
+        has_one_spelling = name in self.grid.numbers or (
+            spelling in cells.PLAIN and spelling.type in ("BIGINT", "DATE")
+        )
+        if has_one_spelling or not (is_label or is_categorical):
             return False
         from miner.decision import is_continuous
 
         is_fraction = "value <> floor(value)" if spelling.type == "DOUBLE" else "false"
-        [(respells, *figures)] = self.tx.sql(
+        [(merges, respells, *figures)] = self.tx.sql(
             f"""
-            SELECT bool_or(value::VARCHAR <> cell), count(DISTINCT value), sum(n)::BIGINT, bool_or({is_fraction})
+            SELECT count(*) > count(DISTINCT value), bool_or(value::VARCHAR <> cell),
+                count(DISTINCT value), sum(n)::BIGINT, bool_or({is_fraction})
             FROM (
                 SELECT *, {spelling.checked("cell")} AS value
                 FROM (SELECT trim({self.cells[name]}) AS cell, count(*) AS n FROM {self.grid.relation} GROUP BY 1)
             ) WHERE value IS NOT NULL
             """
         )
-        return bool(respells and (self.options.label_is_categorical or not is_continuous(*figures)))
+        return bool(respells and (is_categorical or not is_continuous(*figures)) if is_label else merges)
 
     def _notices(self, choices: Mapping[str, Choice], blank: Sequence[str]) -> Iterator[str]:
         if blank:

@@ -15,7 +15,7 @@ from typing import TypeVar
 
 from miner.errors import InputError
 from miner.sql import literal
-from service.files.layout import HEAD_ROWS, Layout, Row, footer_start, read_layout, reader, rows_of
+from service.files.layout import HEAD_ROWS, Layout, Row, footer_start, read_layout, reader, rows_of, swallows_rows
 from service.files.limits import MAX_CELL_BYTES, too_long
 from service.files.options import FileOptions
 from service.files.source import Grid, RepeatedHeader, counted, path_literal, some, text_columns
@@ -36,7 +36,7 @@ def read(tx: Transaction, file: TextFile, options: FileOptions, folder: Path, us
     grid = Grid("", layout.names, layout.separator, layout.unnamed, notices=layout.notices)
     if layout.is_regular and (options.keep_footer or not _has_footer(file, head, layout)):
         has_header = layout.header is not None
-        relation = _relation(file, layout.names, layout.separator, layout.skipped, has_header)
+        relation = _relation(file, layout.names, layout.separator, layout.quote, layout.skipped, has_header)
         try:
             return use(replace(grid, relation=relation, may_repeat_header=has_header))
         except RepeatedHeader:
@@ -46,7 +46,7 @@ def read(tx: Transaction, file: TextFile, options: FileOptions, folder: Path, us
                 raise
             tx.restart()
     notices = list(layout.notices)
-    rows = _data_rows(file, layout, notices)
+    rows = _data_rows(file, layout, options, notices)
     rows = rows if options.keep_footer else _without_footer(rows, notices)
     relation = copy_rows(_full_rows(rows, len(layout.names), file.name), layout.names, file.name, folder)
     return use(replace(grid, relation=relation, notices=notices))
@@ -61,42 +61,45 @@ def copy_rows(rows: Iterable[Row], names: Sequence[str], file: str, folder: Path
             # A character takes up to four bytes.
             if writer.writerow(row) > MAX_CELL_BYTES / 4 and len(",".join(row).encode()) > MAX_CELL_BYTES:
                 raise too_long(f"Row {number} of {file}")
-    return _relation(TextFile(path, file), names, ",", 0, False, longest=3 * MAX_CELL_BYTES)
+    return _relation(TextFile(path, file), names, ",", '"', 0, False, longest=3 * MAX_CELL_BYTES)
 
 
 def _relation(
-    file: TextFile, names: Sequence[str], separator: str, skip: int, header: bool, longest: int = MAX_CELL_BYTES
+    file: TextFile,
+    names: Sequence[str],
+    separator: str,
+    quote: str,
+    skip: int,
+    header: bool,
+    longest: int = MAX_CELL_BYTES,
 ) -> str:
     return (
         f"read_csv({path_literal(file.path)}, auto_detect = false, hive_partitioning = false, "
-        f"""delim = {literal(separator)}, quote = '"', escape = '"', compression = '{file.compression}', """
+        f"delim = {literal(separator)}, quote = '{quote}', escape = '{quote}', compression = '{file.compression}', "
         f"skip = {skip}, header = {header}, max_line_size = {longest}, columns = {text_columns(names)})"
     )
 
 
 def _has_footer(file: TextFile, head: str, layout: Layout) -> bool:
-    """The end of a large gzip file is too costly to reach, so it counts as data."""
-    if len(head) <= MAX_CELL_BYTES:
-        tail = head[-_TAIL_BYTES:]
-    elif file.compression == "none":
-        with file.path.open("rb") as stream:
-            stream.seek(-_TAIL_BYTES, 2)
-            tail = stream.read().decode(errors="replace")
-    else:
-        return False
-    rows = rows_of("".join(tail.splitlines(keepends=True)[-HEAD_ROWS:]), layout.separator)
+    tail = head[-_TAIL_BYTES:] if len(head) <= MAX_CELL_BYTES else file.tail(_TAIL_BYTES)
+    rows = rows_of("".join(tail.splitlines(keepends=True)[-HEAD_ROWS:]), layout.separator, layout.quote)
     return footer_start(rows) < len(rows)
 
 
-def _data_rows(file: TextFile, layout: Layout, notices: list[str]) -> Iterator[tuple[int, Row]]:
+def _data_rows(file: TextFile, layout: Layout, options: FileOptions, notices: list[str]) -> Iterator[tuple[int, Row]]:
     """Each row below the header with its line number, except comments and repeats of the header."""
-    lines = reader(file.lines(), layout.separator, strict=True)
+    lines = reader(file.lines(), layout.separator, layout.quote, strict=True)
     header, width = [*filter(None, layout.header or ())], len(layout.names)
     start, left_out = 1, {"comment line": 0, "repeated header": 0}
     try:
         deque(islice(lines, layout.skipped + (layout.header is not None)), 0)
         start = lines.line_num + 1
         for row in lines:
+            if lines.line_num > start and options.quotes is None and swallows_rows(row, layout.separator):
+                raise InputError(
+                    f"A quote on line {start} of {file.name} is closed on line {lines.line_num}, with tabs between. "
+                    "Pass --no-quotes if those lines are rows, or --quotes if they are one cell."
+                )
             if row and len(row) != width and row[0].startswith("#"):
                 left_out["comment line"] += 1
             elif header and header[0] in row and [*filter(None, map(str.strip, row))] == header:
@@ -108,7 +111,8 @@ def _data_rows(file: TextFile, layout: Layout, notices: list[str]) -> Iterator[t
         if "field limit" in str(error):
             raise too_long(f"The cell in quotes on line {start} of {file.name}") from error
         raise InputError(
-            f'Line {start} of {file.name} has a stray quote, or one that is not closed. In quotes, write a quote as "".'
+            f"Line {start} of {file.name} has a stray quote, or one that is not closed. "
+            'In quotes, write a quote as "". If the file quotes no cells, pass --no-quotes.'
         ) from error
     notices += [f"Left out {counted(count, what)}." for what, count in left_out.items() if count]
 

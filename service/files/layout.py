@@ -25,7 +25,7 @@ HEAD_ROWS = 200
 _MOST_TITLE_ROWS = 50
 _VALUE = re.compile(r"[-+\u2212(\s$\u20ac\u00a3]*[.,]?\d[\d\s.,:/'+TZ-]*([eE][-+]?\d+)?[%)\s$\u20ac\u00a3]*")
 _MISSING = re.compile(cells.MISSING)
-_TOTAL = re.compile(r"(?i)((grand )?totals?|totale|totaal|sum|summe|gesamt|average|mean)\s*:?")
+_TOTAL = re.compile(r"(?i)((grand )?totals?|totale|totaal|sum|summe|gesamt|average|mean)\s*(\(.*\))?\s*:?")
 
 csv.field_size_limit(max(MAX_CELL_BYTES, csv.field_size_limit()))
 
@@ -33,6 +33,8 @@ csv.field_size_limit(max(MAX_CELL_BYTES, csv.field_size_limit()))
 @dataclass(frozen=True)
 class Layout:
     separator: str
+    quote: str
+    """Empty if cells are never quoted."""
     skipped: int
     """The rows above the header, or above the data if there is no header."""
     header: Row | None
@@ -43,19 +45,25 @@ class Layout:
     """Whether the first rows are plain CSV, with one cell for each name."""
 
 
-def reader(lines: Iterable[str], separator: str, *, strict: bool = False) -> Any:
+def reader(lines: Iterable[str], separator: str, quote: str, *, strict: bool = False) -> Any:
     """Python's CSV reader. Where spaces separate cells, any run of them does."""
     if separator == " ":
         lines = (line.strip().expandtabs(1) for line in lines)
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+    quoting: Any = csv.QUOTE_MINIMAL if quote else csv.QUOTE_NONE
+    return csv.reader(lines, delimiter=separator, quoting=quoting, skipinitialspace=True, strict=strict)
 
 
-def rows_of(text: str, separator: str, limit: int | None = None) -> list[Row]:
+def rows_of(text: str, separator: str, quote: str, limit: int | None = None) -> list[Row]:
     rows: list[Row] = []
     # A row that cannot be read only ends the sample. The whole file is judged later.
     with suppress(csv.Error):
-        rows.extend([c.strip() for c in row] for row in islice(reader(io.StringIO(text, ""), separator), limit))
+        rows.extend([c.strip() for c in row] for row in islice(reader(io.StringIO(text, ""), separator, quote), limit))
     return rows
+
+
+def swallows_rows(row: Row, separator: str) -> bool:
+    """Whether a cell may be several rows between two stray quotes. Many programs write tabs without quoting."""
+    return separator == "\t" and any("\t" in cell and "\n" in cell for cell in row)
 
 
 def read_layout(head: str, file: str, options: FileOptions) -> Layout:
@@ -64,8 +72,9 @@ def read_layout(head: str, file: str, options: FileOptions) -> Layout:
         if not head:
             raise too_long(f"Line 1 of {file}")
     above = options.skip_rows or 0
-    separator = options.separator or _separator(head, above)
-    rows = rows_of(head, separator, above + HEAD_ROWS)
+    quote = "" if options.quotes is False else '"'
+    separator = options.separator or _separator(head, quote, above)
+    rows = rows_of(head, separator, quote, above + HEAD_ROWS)
     if not any(map(any, rows[above:])):
         raise InputError(f"{file} has no values{' below the rows to skip' if above else ''}.")
     width = _width(rows[above:])
@@ -93,10 +102,11 @@ def read_layout(head: str, file: str, options: FileOptions) -> Layout:
         separator != " "
         and all(len(row) in (0, len(names)) for row in rows[start:])
         and header not in body
+        and (options.quotes or not any(swallows_rows(row, separator) for row in body))
         and f'{separator}  "' not in re.sub("  +", "  ", head[:100_000])
         and not any("\n" in cell or '"' in cell for row in rows[:start] for cell in row)
     )
-    return Layout(separator, start, header, names, unnamed, notices, is_regular)
+    return Layout(separator, quote, start, header, names, unnamed, notices, is_regular)
 
 
 def footer_start(rows: Sequence[Row]) -> int:
@@ -116,10 +126,10 @@ def footer_start(rows: Sequence[Row]) -> int:
     return start
 
 
-def _separator(head: str, above: int) -> str:
+def _separator(head: str, quote: str, above: int) -> str:
     def share(separator: str) -> float:
         """The share of rows that it splits into the same number of cells."""
-        rows = [row for row in rows_of(head, separator, above + HEAD_ROWS)[above:] if row]
+        rows = [row for row in rows_of(head, separator, quote, above + HEAD_ROWS)[above:] if row]
         widths = Counter(len(row) for row in rows if len(row) > 1)
         return max(widths.values(), default=0) / max(1, len(rows))
 

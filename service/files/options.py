@@ -23,6 +23,7 @@ class FileOptions(Options):
     skip_rows: int | None = option("Rows above the header.", None, minimum=0)
     keep_footer: bool = option("Take a last row such as Total, and notes below the table, as data.", False)
     separator: str | None = option("The character between cells, or tab or space.", None)
+    quotes: bool | None = option('Whether " encloses a cell. With --no-quotes it is a character like any other.', None)
     encoding: str = option("A text file's encoding, such as cp1252 or utf-16.", "utf-8")
     decimal_mark: DecimalMark | None = option("point reads 1,234.5, and comma reads 1.234,5.", None)
     date_order: DateOrder | None = option("The order of day, month and year in dates such as 01/02/03.", None)
@@ -58,7 +59,8 @@ class ReadOptions(FileOptions):
     """If the rows are for a run or a table: the family of each column that it has, by the name's lower case."""
     label: str | None = None
     """The decision column, whose labels keep their spelling."""
-    label_is_categorical: bool = False
+    categorical: tuple[str, ...] = ()
+    """The columns whose values are names, so that 1.1 is not 1.10."""
     # These two decide only whether a file is refused, so they are no part of a stored table's version.
     is_mined: bool = field(default=False, repr=False)
     """Whether to refuse a column of numbers that a stray word would turn into text."""
@@ -80,7 +82,7 @@ class ReadOptions(FileOptions):
         return cls.of(
             options,
             label=None if settings.target_bins else settings.target,
-            label_is_categorical=settings.target in settings.categorical,
+            categorical=tuple(settings.categorical),
             is_mined=True,
             excused=(settings.target, *settings.ignore, *settings.categorical),
         )

@@ -14,8 +14,10 @@ from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, Shee
 _BASE_MEMORY = 10**9
 
 
-def convert(path: str, copy: str, wanted: str | None, mark: str, most_bytes: int) -> tuple[str | None, list[str]]:
-    """The name of the sheet that was written, if any, and the names of all."""
+def convert(
+    path: str, copy: str, wanted: str | None, mark: str, most_bytes: int
+) -> tuple[str | None, list[str], list[int]]:
+    """The name of the sheet that was written, if any, the names of all, and the columns with a number like 1.5."""
     if sys.platform == "linux":
         import resource
 
@@ -28,14 +30,16 @@ def convert(path: str, copy: str, wanted: str | None, mark: str, most_bytes: int
         book = CalamineWorkbook.from_filelike(stream)
     sheet = next(_candidates(book, wanted), None)
     if sheet is None:
-        return None, book.sheet_names
+        return None, book.sheet_names, []
+    fractional: set[int] = set()
     with Path(copy).open("w", encoding="utf-8", errors="replace", newline="") as out:
         writer = csv.writer(out)
         for row in sheet.iter_rows() if sheet.height else ():
             most_bytes -= writer.writerow([_text(cell, mark) for cell in row])
+            fractional.update(i for i, cell in enumerate(row) if isinstance(cell, float) and not cell.is_integer())
             if most_bytes < 0:
                 raise MemoryError
-    return sheet.name, book.sheet_names
+    return sheet.name, book.sheet_names, sorted(fractional)
 
 
 def _candidates(book: CalamineWorkbook, wanted: str | None) -> Iterator[CalamineSheet]:

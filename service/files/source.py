@@ -21,6 +21,8 @@ class Grid:
     text: Sequence[str] = ()
     """The columns that are declared as text, and `numbers` those declared as numbers."""
     numbers: Sequence[str] = ()
+    pointed: Sequence[str] = ()
+    """The columns with true numbers, which were written with a point whatever the file's text cells use."""
     exact: Sequence[str] = ()
     """The columns whose declared values differ only in letter case."""
     notices: Sequence[str] = ()

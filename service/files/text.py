@@ -4,7 +4,9 @@ import bz2
 import codecs
 import gzip
 import lzma
+import os
 import zlib
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -43,6 +45,13 @@ class TextFile:
         if not head.strip():
             raise InputError(f"{self.name} is empty. It needs a header and at least one row.")
         return head
+
+    def tail(self, size: int) -> str:
+        """At least the last `size` bytes of UTF-8 text that is longer than that."""
+        with self._open() as stream:
+            if self.compression == "none":
+                stream.buffer.seek(-size, os.SEEK_END)
+            return b"".join(deque(iter(partial(stream.buffer.read, size), b""), 2)).decode(errors="replace")
 
     def lines(self) -> Iterator[str]:
         with self._open() as stream:

@@ -49,16 +49,17 @@ def read(tx: Transaction, path: Path, options: FileOptions, folder: Path, use: C
             raise too_large
         reason = done.stderr.strip().rpartition("\n")[2]
         raise InputError(f"{path.name} is not a whole workbook without a password. Save it again.\n{reason}")
-    sheet, sheets = json.loads(done.stdout)
+    sheet, sheets, fractional = json.loads(done.stdout)
     if sheet is None:
         fault = "no sheet with a table" if options.sheet is None else f"no sheet {options.sheet!r}"
         raise InputError(f"{path.name} has {fault}. Its sheets are {some(sheets)}.")
     others = [name for name in sheets if name != sheet and options.sheet is None]
     notices = [f"Read the sheet {sheet!r}, and not {some(others)}. --sheet chooses another."] if others else []
+
+    def use_sheet(grid: Grid) -> T:
+        pointed = [name for i, name in enumerate(grid.names) if i in fractional and options.decimal_mark != "comma"]
+        return use(replace(grid, separator=None, pointed=pointed, notices=[*notices, *grid.notices]))
+
     return delimited.read(
-        tx,
-        TextFile(copy, path.name),
-        replace(options, separator=","),
-        folder,
-        lambda grid: use(replace(grid, separator=None, notices=[*notices, *grid.notices])),
+        tx, TextFile(copy, path.name), replace(options, separator=",", quotes=True), folder, use_sheet
     )

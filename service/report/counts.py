@@ -19,6 +19,7 @@ from service.store.transaction import Row, Transaction
 
 CELLS = 240
 MOST_VALUES = 12
+_MOST_IN_TAIL = 100_000
 
 
 @dataclass(frozen=True)
@@ -90,12 +91,15 @@ class Counter:
             return self._spread_of_values(name)
         column = identifier(name)
         number = f"CAST({column} AS DOUBLE)" if self.types[name] in NUMBERS else f"epoch({column})"
-        [(least, most, tails, distinct)] = self._tx.sql(
-            "SELECT min(x), max(x), approx_quantile(x, [0.005, 0.995]), approx_count_distinct(x) "
-            f"FROM (SELECT {number} AS x {self._rows}) WHERE isfinite(x)"
+        finite = f"FROM (SELECT {number} AS x {self._rows}) WHERE isfinite(x)"
+        [(least, most, rows, distinct)] = self._tx.sql(
+            f"SELECT min(x), max(x), count(*), approx_count_distinct(x) {finite}"
         )
         if distinct <= MOST_VALUES or not 0 < most - least < np.inf:
             return self._spread_of_values(name, number)
+        # Exact, as an approximate quantile depends on the order of rows, and in far less memory than an exact one.
+        beyond = min(rows // 200 + 1, _MOST_IN_TAIL)
+        [tails] = self._tx.sql(f"SELECT min(x, {beyond})[-1], max(x, {beyond})[-1] {finite}")
         low, high = min(tails[0], *marks, most), max(tails[1], *marks, least)
         margin = (high - low or most - least) / 20
         low, high = max(low - margin, least), min(high + margin, most)

@@ -287,6 +287,34 @@ def test_the_end_of_a_large_file_is_mended_too(read, late):
     assert len(table.rows) == rows + late.count("x")
 
 
+def test_a_total_ends_a_large_gzip_file(read):
+    rows = 2 * MAX_CELL_BYTES // 1000
+    table = read(gzip.compress(("a,b\n" + f"{'x' * 1000},2\n" * rows + "Total (all),9\n").encode()), "t.csv.gz")
+    assert len(table.rows) == rows
+    assert "below the table: 'Total (all) 9'" in table.notices
+
+
+def test_stray_quotes_between_tabs_swallow_no_rows(read):
+    content = 'size\tn\n"5 inch\t1\nsix\t2\n7"\t3\neight\t4\n'
+    with pytest.raises(InputError, match=r"line 2 .* line 4.*--no-quotes"):
+        read(content)
+    assert read(content, quotes=False).rows == [('"5 inch', 1), ("six", 2), ('7"', 3), ("eight", 4)]
+    assert read(content, quotes=True).rows == [("5 inch\t1\nsix\t2\n7", 3), ("eight", 4)]
+    with pytest.raises(InputError, match="--no-quotes"):
+        read('review\tn\n"Great" film\t1\n')
+    assert read('review\tn\n"Great" film\t1\nTotal\t1\n', quotes=False).rows == [('"Great" film', 1)]
+
+
+def test_the_century_of_a_short_year_is_told(column):
+    assert "1969 to 2068" in column("13/01/55", "14/02/85")[2]
+    assert "1969" not in column("13/01/1955", "14/02/1985")[2]
+
+
+def test_categories_that_are_one_number_stay_apart(column):
+    assert column("250.1", "250.10", categorical=("V",))[:2] == ("VARCHAR", ["250.1", "250.10"])
+    assert column("250.1", "250.20", categorical=("V",))[:2] == ("DOUBLE", [250.1, 250.2])
+
+
 def test_data_is_not_taken_for_a_title_or_a_total(read):
     assert len(read("loss,n\ntotal,1\npart,2\ntotal,3\n").rows) == 3
     assert len(read("firm,n,ok\nShell,1,no\nTotal,2,yes\n").rows) == 2
@@ -365,6 +393,19 @@ def test_workbooks(read):
     assert read(source=file, sheet="other").rows == read(source=file, sheet=3).rows == [(1, 2.5)]
     with pytest.raises(InputError, match=r"no sheet 'x'. Its sheets are 'Cover', 'Data', 'Other'"):
         read(source=file, sheet="x")
+
+
+def test_text_in_a_workbook_never_changes_its_true_numbers(read):
+    file = workbook(
+        Beside=[["typed", "true"], ["1,5", 1.125], ["2,5", 2.375]],
+        Among=[["n", "v"], [1, 1.125], [2, 2.375], [3, "1,5"]],
+        Unsettled=[["typed", "true"], ["1,200", 1.5]],
+    )
+    assert read(source=file).rows == [(1.5, 1.125), (2.5, 2.375)]
+    for sheet in ("Among", "Unsettled"):
+        with pytest.raises(InputError, match="--decimal-mark comma"):
+            read(source=file, sheet=sheet)
+    assert read(source=file, sheet="Among", decimal_mark="comma").rows == [(1, 1.125), (2, 2.375), (3, 1.5)]
 
 
 def test_a_small_workbook_that_unpacks_to_a_huge_one_is_refused(read):

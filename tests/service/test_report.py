@@ -82,6 +82,10 @@ def test_the_counts_are_those_of_the_rows(cli, noisy):
         assert spread.missing.sum() == sum(row[name] is None for row in rows)
     assert (spreads["grade"].values, spreads["grade"].places) == (["0", "1", "2", "3"], [0, 1, 2, 3])
     assert len(spreads["word"].values) == 12
+    xs = sorted(row["x"] for row in rows if row["x"] is not None)
+    low, high = xs[len(xs) // 200], xs[-1 - len(xs) // 200]
+    ends = max(low - (high - low) / 20, xs[0]), min(high + (high - low) / 20, xs[-1])
+    assert (spreads["x"].places[0], spreads["x"].places[-1]) == ends
     for label, name in enumerate(model.classes):
         colours = Tally(row["colour"] for row in rows if row["class"] == name)
         assert spreads["colour"].counts[label].tolist() == [colours[value] for value in spreads["colour"].values]
