@@ -35,6 +35,8 @@ class Choice:
     """The cell that keeps a column of numbers or dates from being one."""
     is_stray: bool = False
     """Whether that cell is one of very few in what is plainly a measurement."""
+    code: str | None = None
+    """A rare cell such as 007, for whose sake a column of numbers is text."""
     is_empty: bool = False
 
 
@@ -103,10 +105,12 @@ class Chooser:
         best = max(fitted, key=fitted.__getitem__)
         odd = [kind for kind in kinds if best not in kind.fits] or [kind for kind in kinds if kind.unit]
         others = sum(kind.distinct for kind in kinds) - fitted[best]
-        # Digits that are no number are a code, with leading zeros or of great length.
-        if not odd or fitted[best] <= others or all(kind.example.isdecimal() for kind in odd):
+        if not odd or fitted[best] <= others:
             return Choice()
         is_stray = 0 < others <= _MOST_STRAY_WORDS and fitted[best] >= _FEWEST_MEASUREMENTS
+        # Digits that are no number are a code, with leading zeros or of great length. So few may be a slip.
+        if all(kind.example.isdecimal() for kind in odd):
+            return Choice(code=odd[0].example if is_stray else None)
         return Choice(odd=odd[0].example, is_stray=is_stray)
 
 

@@ -170,6 +170,10 @@ class Columns:
                 readings[choice.reading].append(name)
             if choice.odd and self.options.wanted is None and name.lower() != (self.options.label or "").lower():
                 odd.append((name, some([choice.odd])))
+        if codes := [
+            f"{name}: {choice.code}" for name, choice in choices.items() if choice.code and not self.options.wanted
+        ]:
+            yield f"Read as text, so as to keep every digit of a rare value: {some(codes)}. Mend it if it is a number."
         for reading, names in readings.items():
             option = "--date-order" if reading.startswith("dates") else "--decimal-mark"
             yield f"Read as {reading}: {some(names)}. If that is wrong, pass {option} or --text."

@@ -47,8 +47,11 @@ def read(tx: Transaction, path: Path, options: FileOptions, folder: Path, use: C
     if done.returncode:
         if done.returncode < 0 or "MemoryError" in done.stderr or "limit exceeded" in done.stderr:
             raise too_large
-        reason = done.stderr.strip().rpartition("\n")[2]
-        raise InputError(f"{path.name} is not a whole workbook without a password. Save it again.\n{reason}")
+        reason = done.stderr.strip().rpartition("\n")[2].split(": ", 1)[-1]
+        raise InputError(
+            f"{path.name} is not a whole workbook without a password. Save it again, or pass --file-type csv if it is "
+            f"text.\n{reason}"
+        )
     sheet, sheets, fractional = json.loads(done.stdout)
     if sheet is None:
         fault = "no sheet with a table" if options.sheet is None else f"no sheet {options.sheet!r}"

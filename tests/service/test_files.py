@@ -305,6 +305,12 @@ def test_stray_quotes_between_tabs_swallow_no_rows(read):
     assert read('review\tn\n"Great" film\t1\nTotal\t1\n', quotes=False).rows == [('"Great" film', 1)]
 
 
+def test_a_rare_code_that_turns_numbers_into_text_is_told(column):
+    type, values, notices = column(*range(2 * SAMPLE), "007")
+    assert (type, values[-1]) == ("VARCHAR", "007")
+    assert "'v: 007'" in notices
+
+
 def test_the_century_of_a_short_year_is_told(column):
     assert "1969 to 2068" in column("13/01/55", "14/02/85")[2]
     assert "1969" not in column("13/01/1955", "14/02/1985")[2]
@@ -406,6 +412,23 @@ def test_text_in_a_workbook_never_changes_its_true_numbers(read):
         with pytest.raises(InputError, match="--decimal-mark comma"):
             read(source=file, sheet=sheet)
     assert read(source=file, sheet="Among", decimal_mark="comma").rows == [(1, 1.125), (2, 2.375), (3, 1.5)]
+
+
+def test_an_opendocument_workbook(read):
+    text = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'.format
+    number = '<table:table-cell office:value-type="float" office:value="1.125"/>'
+    rows = "".join(f"<table:table-row>{row}</table:table-row>" for row in (text("a") + text("b"), text("01") + number))
+    with zipfile.ZipFile("t.ods", "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        archive.writestr("content.xml", f'<table:table table:name="S">{rows}</table:table>')
+    assert read(source="t.ods").rows == [("01", 1.125)]
+
+
+def test_text_named_as_a_workbook(read):
+    with pytest.raises(InputError, match="--file-type csv"):
+        read("a\tb\n1\tx\n", "t.xls")
+    assert read(source="t.xls", file_type="csv").rows == [(1, "x")]
 
 
 def test_a_small_workbook_that_unpacks_to_a_huge_one_is_refused(read):
