@@ -76,6 +76,8 @@ class Chooser:
             is_guess = len(settled) != 1 and self.grid.separator is not None
             styles = settled if len(settled) == 1 else ["point"]
         if plain and (plain.type != "DOUBLE" or ("point" in self.numbers and styles != ["comma"])):
+            if padded := next((kind.padded for kind in kinds if kind.padded), None):
+                return Choice(plain, f"decimals, so that {padded} and {padded[:-1]} are one value")
             return Choice(plain, "decimals, with a point as the decimal mark" if is_guess else None)
         units = {kind.unit for kind in kinds}
         # Beside 5%, a bare 0.05 could be either.

@@ -134,7 +134,8 @@ def from_files(paths: Sequence[Path], options: FileOptions, path: Path) -> Path:
             notices[_MOST_NOTICES:] = [f"... and {counted(len(unsaid), 'more notice')} about these files."]
         notices.insert(0, f"Read {counted(len(paths), 'file')}: {some(file.name for file in paths)}.")
         whole = replace(grids[paths[0]], relation=parquet.relation(list(parts.values())), notices=notices)
-        parquet.write_grid(tx, whole, path)
+        pointed = sorted({name for grid in grids.values() for name in grid.pointed})
+        parquet.write_grid(tx, replace(whole, pointed=pointed), path)
     return path
 
 

@@ -11,6 +11,7 @@ from service.files.cells import Spelling
 from service.store.transaction import Transaction
 
 _MOST_MISFITS = 200
+_PADDED = r"\d+\.\d*[1-9]0"
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,8 @@ class Kind:
     """Whether two of the spellings give other values, as for 1.200 and 01/02/2024."""
     is_sign: bool
     """Whether they are among +1, -1 and 0."""
+    padded: str | None
+    """A cell such as 1.10, if the column also has 1.1. They may be two codes."""
 
 
 def survey(
@@ -48,9 +51,14 @@ def survey(
         WITH found AS (
             SELECT name, trim(cell) AS cell FROM ({_long(relation, list(columns.values()))})
             UNION SELECT unnest(?::VARCHAR[]), unnest(?::VARCHAR[])
+        ), padded AS (
+            SELECT name, cell, cell AS padded FROM found a
+            SEMI JOIN found b ON a.name = b.name AND a.cell = b.cell || '0'
+            WHERE suffix(cell, '0') AND {cells.matches("cell", _PADDED)}
         ), shapes AS (
-            SELECT name, min(cell) AS cell, count(*) AS n, bool_and(cell IN ('+1', '-1', '0')) AS is_sign
-            FROM found WHERE NOT {cells.matches("cell", cells.MISSING)}
+            SELECT name, min(cell) AS cell, count(*) AS n, bool_and(cell IN ('+1', '-1', '0')) AS is_sign,
+                min(padded) AS padded
+            FROM found LEFT JOIN padded USING (name, cell) WHERE NOT {cells.matches("cell", cells.MISSING)}
             GROUP BY name, CASE WHEN {is_plain} THEN {shape}::VARCHAR ELSE ' ' || cell END
         )
         SELECT
@@ -60,7 +68,8 @@ def survey(
             min(cell) AS example,
             array_to_string(regexp_extract_all(cell, {literal(cells.UNIT)}), ''),
             CASE WHEN regexp_matches(cell, '[0-9][.,/-]') THEN coalesce({differs}, false) ELSE false END,
-            bool_and(is_sign)
+            bool_and(is_sign),
+            min(padded)
         FROM shapes GROUP BY ALL ORDER BY example
         """,
         [position for position, _ in added],

@@ -319,6 +319,8 @@ def test_the_century_of_a_short_year_is_told(column):
 def test_categories_that_are_one_number_stay_apart(column):
     assert column("250.1", "250.10", categorical=("V",))[:2] == ("VARCHAR", ["250.1", "250.10"])
     assert column("250.1", "250.20", categorical=("V",))[:2] == ("DOUBLE", [250.1, 250.2])
+    assert "250.10 and 250.1 are one value: 'v'" in column("250.1", "250.10")[2]
+    assert not column("250.1", "250.20", "3", "30", "3.0", "3.00")[2]
 
 
 def test_data_is_not_taken_for_a_title_or_a_total(read):
@@ -412,6 +414,9 @@ def test_text_in_a_workbook_never_changes_its_true_numbers(read):
         with pytest.raises(InputError, match="--decimal-mark comma"):
             read(source=file, sheet=sheet)
     assert read(source=file, sheet="Among", decimal_mark="comma").rows == [(1, 1.125), (2, 2.375), (3, 1.5)]
+    Path(workbook(S=[["typed", "true"], ["1,5", 1]])).rename("part1.xlsx")
+    Path(workbook(S=[["typed", "true"], ["2,5", 2.375]])).rename("part2.xlsx")
+    assert read(source="part*.xlsx").rows == [(1.5, 1), (2.5, 2.375)]
 
 
 def test_an_opendocument_workbook(read):
