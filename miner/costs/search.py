@@ -10,8 +10,11 @@ from miner.predictors import ABSTAIN
 from miner.reducts import TINY_TABLE
 from miner.rules.bitsets import pack, unpack
 from miner.rules.search import Draft, Search
+from miner.rules.selection import RuleList
 from miner.rules.shortlist import short_list
 from miner.rules.space import Space
+
+_DODGED_ROWS = 4
 
 
 def priced(search: Search, by_row: Space, costs: Array) -> tuple[Search, Space]:
@@ -25,6 +28,19 @@ def priced(search: Search, by_row: Space, costs: Array) -> tuple[Search, Space]:
     scale = max(scale, min(TINY_TABLE * 1.001, plain.sum()) / dear.sum())
     space, by_row = (s.relabelled(s.labels, s.weights * costs[s.labels] * scale) for s in (search.space, by_row))
     return replace(search, space=space, costs=costs), by_row
+
+
+def paying(listed: RuleList) -> RuleList:
+    """The list without the rules whose saving may be luck.
+
+    Each comparison can be fitted so as to dodge a few dear rows, the more so the more two classes overlap.
+    """
+    if listed.search.costs is not None and listed.space.n_classes == 2:
+        overlap = listed.errors() / max(RuleList(listed.search, 0).errors(), 1e-9)
+        listed.price = max(listed.price, _DODGED_ROWS * overlap * float(np.ptp(listed.space.weights)))
+        listed.revise(0)
+        listed.choose_default(2)
+    return listed
 
 
 def three_way_list(search: Search, by_row: Space, values: Array, costs: Costs) -> list[Draft] | None:

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from miner.costs.decisions import Costs
-from miner.costs.search import priced, three_way_list
+from miner.costs.search import paying, priced, three_way_list
 from miner.discretise import Bins
 from miner.figures import p_value
 from miner.kernels import Array, each
@@ -90,7 +90,7 @@ def generate_rules(
         if options.preset == "accurate":
             model = _voting(model, search, costs)
         else:
-            listed = short_list(search, by_row, sample.values)
+            listed = paying(short_list(search, by_row, sample.values))
             model = _first_match(model, by_row, listed.rules, listed.default, by_row.class_weights)
     labels = sorted(set(range(len(model.classes))) - {rule.label for rule in model.rules})
     groups = [labels[start : start + _CLASSES_A_STEP] for start in range(0, len(labels), _CLASSES_A_STEP)]

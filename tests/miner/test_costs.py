@@ -219,3 +219,15 @@ def test_the_chain_of_a_wide_table_starts_with_its_telling_columns():
     frame = pl.DataFrame({f"a{i}": column for i, column in enumerate(codes)} | {"d": codes[120] & codes[140]})
     levels = miner.find_costs(frame, target="d", decision=1).levels
     assert (sorted(levels["attributes"][2]), levels["cost"][2]) == (["a120", "a140"], 0)
+
+
+def test_rules_that_only_dodge_a_few_dear_rows_are_dropped():
+    """No row is worth clearing, as each is positive at least one time in ten."""
+    kept = 0
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        x = rng.random((6, 700))
+        frame = pl.DataFrame(x.T).with_columns(d=rng.random(700) < 0.1 + 0.6 * x[0] * x[1])
+        options = MineOptions(target="d", cost={True: 20})
+        kept += len(fit(read_table(frame, options), options).deciding)
+    assert kept == 0
