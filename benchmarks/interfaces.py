@@ -48,7 +48,9 @@ SHAPES: dict[str, Callable[[], pl.DataFrame]] = {
     "tall": lambda: planted_rules(2_000_000, 1),
     "wide": lambda: planted_rules(500, 1, columns=2000),
     "100 classes": lambda: _relabelled(lambda _: (pl.col("a0") * 10).cast(int) * 10 + (pl.col("a1") * 10).cast(int)),
-    "10,000 values": lambda: _relabelled(lambda _: pl.col("class") | (_SHOP < 500), a18="shop " + _SHOP.cast(str)),
+    "10,000 values": lambda: _relabelled(
+        lambda _: pl.col("class") | (_SHOP < 500).cast(int), a18="shop " + _SHOP.cast(str)
+    ),
     "missing": _mostly_missing,
     "rare": lambda: _relabelled(lambda _: ((pl.col("a0") < 0.05) & (pl.col("a1") < 0.04)).cast(int)),
     "no signal": lambda: _relabelled(lambda rng: pl.Series(rng.integers(2, size=ROWS))),

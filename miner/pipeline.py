@@ -1,6 +1,6 @@
 """The stages of the main job: table -> sample -> cuts -> reducts -> rules."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from pkgutil import resolve_name
 from typing import Any
 
@@ -21,6 +21,7 @@ from miner.table import DecisionTable
 from miner.work import ALONE, Crew, Shards
 
 _REDUCT_ROWS = 16_000
+_OF_BINS = [declared.name for declared in fields(Bins)][1:]
 
 METHODS = {
     "default": "miner.pipeline:default_rules",
@@ -66,11 +67,13 @@ def code_table(table: DecisionTable, order: Shuffled, options: CutOptions, crew:
 
     def cut() -> tuple[Any, ...]:
         coded = discretise_by(table.attributes, sample, options)
-        return coded.codes, *(bins.bare() for bins in coded.bins)
+        # Of each attribute, the table has all but the cuts that a discretiser fixed.
+        return coded.codes, *((b.attribute.fixed_cuts, *(getattr(b, name) for name in _OF_BINS)) for b in coded.bins)
 
-    codes, *bare = crew.stage("discretise", options.chosen(after_reducts=False), cut)
+    codes, *stored = crew.stage("discretise", options.chosen(after_reducts=False), cut)
     bins = (
-        replace(b, attribute=replace(b.attribute, data=a.data)) for b, a in zip(bare, table.attributes, strict=True)
+        Bins(attribute if cuts is None else replace(attribute, fixed_cuts=cuts), *rest)
+        for attribute, (cuts, *rest) in zip(table.attributes, stored, strict=True)
     )
     return Coded(sample, tuple(bins), codes)
 

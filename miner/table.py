@@ -59,7 +59,7 @@ class DecisionTable:
     def take(self, rows: Array) -> "DecisionTable":
         """Some of the rows, with the same attributes and classes."""
         index = pl.Series(rows, dtype=pl.UInt32)
-        attributes = tuple(replace(a, data=a.data.gather(index)) for a in self.attributes)
+        attributes = tuple(replace(a, data=a.data[index]) for a in self.attributes)
         return replace(self, frame=self.frame[index], attributes=attributes, labels=self.labels[rows])
 
 
