@@ -13,6 +13,7 @@ from service import prediction
 from service.call import Call
 from service.files.source import Source
 from service.store import query, runs, tables
+from service.store.loading import reading_like
 from service.store.schema import attributes
 from service.store.transaction import Row, Transaction
 from service.verbs.outputs import Explain
@@ -36,7 +37,8 @@ def explain_row(call: Call, request: Explain) -> Row:
 
         if request.source or request.row or request.where:
             rows = file.path if file else tables.require(tx, request.source or run["table_name"])
-            row = prediction.read(tx, _reading_also(model, columns), rows, call.reading, pick)
+            reading = reading_like(tx, run["table_name"], call.reading, call.notify) if file else call.reading
+            row = prediction.read(tx, _reading_also(model, columns), rows, reading, pick)
         else:
             if absent := [name for name in model.attributes if name not in given]:
                 raise InputError(

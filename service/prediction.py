@@ -14,6 +14,7 @@ from service.files.source import Source
 from service.jobs import inputs
 from service.names import free_name
 from service.store import runs, tables
+from service.store.loading import reading_like
 from service.store.tables import family, qualified
 from service.store.transaction import Row, Transaction
 from service.verbs.tables import Predict
@@ -55,7 +56,8 @@ def predict(call: Call, request: Predict) -> Row:
                 call.notify(f"The input's own column {old!r} is {new!r} in the output.")
             return count
 
-        count = read(tx, model, file.path if file else tables.require(tx, request.source), call.reading, write)
+        reading = reading_like(tx, run["table_name"], call.reading, call.notify) if file else call.reading
+        count = read(tx, model, file.path if file else tables.require(tx, request.source), reading, write)
     return {"run_id": run["run_id"], "rows": count, "out": request.out, "into": into}
 
 

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeVar
 
 import sqlalchemy as sa
 
@@ -22,6 +22,8 @@ from service.store.schema import loads
 from service.store.transaction import Row, Transaction
 from service.verbs.base import values_of
 from service.verbs.tables import Load
+
+Reading = TypeVar("Reading", bound=FileOptions)
 
 _STAGED = "temp.main.roughmine_staged"
 _KEPT = "kept "
@@ -43,6 +45,15 @@ def load(call: Call, request: Load) -> Row:
         types, missing = tx.columns(tables.qualified(table)), tidy.missing_counts(tx, tables.qualified(table))
         columns = [{"name": name, "type": type, "missing": missing[name]} for name, type in types.items()]
         return {"table": table, "rows": tables.count(tx, table), "columns": columns}
+
+
+def reading_like(tx: Transaction, table: str, options: Reading, notify: Notify) -> Reading:
+    """The options for more rows like the table's. Without its --missing, a code such as -999 would be a number."""
+    recorded = tx.execute(loads.select().where(sa.func.lower(loads.c.table_name) == table.lower()))
+    words = [word for load in recorded for word in load["missing"] if word not in options.missing]
+    if words:
+        notify(f"Read as missing, as when {table!r} was loaded: {some(words)}.")
+    return replace(options, missing=(*options.missing, *words))
 
 
 @dataclass(frozen=True)
@@ -80,7 +91,7 @@ class Loader:
         fingerprint = tables.known_fingerprint(self.database, self.tx, table)
         self.tx.execute(loads.delete().where(sa.func.lower(loads.c.table_name) == table.lower()))
         record = {"table_name": table, "path": self._origin(), "version": version, "fingerprint": fingerprint}
-        self.tx.execute(loads.insert().values(record))
+        self.tx.execute(loads.insert().values(record | {"missing": list(self.options.missing)}))
 
     def mirror(self) -> str:
         """The name of a table that holds the file as it is now.
@@ -107,7 +118,8 @@ class Loader:
         target = tables.qualified(table)
         types = self.tx.columns(target)
         wanted = {name.lower(): tables.family(type) or "text" for name, type in types.items()}
-        source = replace(self, options=replace(self.options, wanted=wanted))._create(_STAGED)
+        options = reading_like(self.tx, table, replace(self.options, wanted=wanted), self.notify)
+        source = replace(self, options=options)._create(_STAGED)
         staged = {name.lower(): type for name, type in source.types.items()}
         extra = [name for name in source.types if name.lower() not in wanted]
         require_columns(extra, types, f"{self.path.name} has it, so its rows do not fit")

@@ -150,3 +150,14 @@ def test_spellings_that_the_run_told_apart_stay_apart(cli, plain, write):
     cli("mine", write("genes.csv", "gene,class", *rows), "--target", "class", "--text", "gene")
     cli("predict", "genes.csv", "--run", "genes.class", "--into", "scored")
     assert plain("SELECT count(*) FROM scored WHERE prediction = class") == [(90,)]
+
+
+def test_later_files_have_the_missing_code_of_the_first(cli, plain, write):
+    write("coded.csv", "x,class", *(f"{x},{'low' if 0 < x < 20 else 'other'}" for x in (*range(1, 60), *[-999] * 9)))
+    cli("mine", "coded.csv", "--target", "class", "--missing", "-999", "--name", "coded")
+    write("new.csv", "x,class", "-999,other", "5,low")
+    assert "'-999'" in cli("predict", "new.csv", "--run", "coded", "--out", "out.csv").stderr
+    assert read("out.csv")["prediction"].to_list() == ["other", "low"]
+    assert cli.json("explain", "new.csv", "--run", "coded", "--row", 1)["prediction"] == "other"
+    cli("load", "new.csv", "--table", "coded", "--append")
+    assert plain("SELECT min(x), count(*) - count(x) FROM coded") == [(1, 10)]
