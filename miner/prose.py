@@ -25,9 +25,15 @@ def phrase(condition: Condition) -> str:
         return "is " + " and ".join(forms[sign].format(words(bound)) for sign, bound in condition.bounds)
     if not condition.values:
         return "is missing" if condition.operator == "is null" else "is known"
-    *others, last = map(words, condition.values)
+    *others, last = map(_named, condition.values)
     verb = "is not" if condition.operator in ("!=", "not in") else "is"
     return f"{verb} {', '.join(others)} or {last}" if others else f"{verb} {last}"
+
+
+def _named(value: object) -> str:
+    """In quotes where it would run into the sentence, as in: is not No internet service."""
+    text = words(value)
+    return f'"{text}"' if text == value and (" " in text or text.lower() in ("no", "not", "or", "missing")) else text
 
 
 def how_it_predicts(model: "RuleSet") -> str:

@@ -173,6 +173,13 @@ class RuleSet:
             found = family(type_of(column.dtype) or str(column.dtype))
             if found == wanted or {found, wanted} == {"date", "timestamp"}:
                 continue
+            if (found, wanted) == ("boolean", "text"):
+                # A file's True and False are mined as text, but Polars and pandas read them as booleans.
+                named = (v for rule in self.deciding for c in rule.conditions if c.attribute == name for v in c.values)
+                spellings = {value.lower(): value for value in named}
+                if spellings.keys() <= {"true", "false"}:
+                    frame = frame.with_columns(column.cast(pl.String).replace(spellings))
+                    continue
             if column.null_count() < len(column) and not (column.dtype.is_float() and column.is_nan().all()):
                 raise InputError(f"Column {name!r} holds {found} values, but the rules need {wanted} values.")
             # An empty column has no type of its own.

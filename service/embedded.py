@@ -22,17 +22,18 @@ from service.verbs.base import Verb
 
 
 def perform(path: Path, verb: Verb, request: Options, call: Call) -> Any:
-    method, function = METHODS.get(verb.name), resolve_name(verb.function)
+    function = resolve_name(verb.function)
     named = [name for field in verb.sources if field not in call.files and (name := getattr(request, field))]
     if named and not path.exists():
         raise InputError(f"There is no file {named[0]!r}, and no database at {path} with such a table.")
     write = verb.does_write(request)
     with open_database(path, call.notify, write=write, create=write and bool(call.files)) as database:
         call.jobs = Jobs(database)
-        if not method:
+        if not verb.is_job:
             value = function(call, request)
             return jsonable(list(value) if isinstance(value, Iterator) else value)
-        request = submission.store_further_tables(call, request)
+        if verb.name in METHODS:
+            request = submission.store_further_tables(call, request)
         # The file's table, the job and its run commit together, so a mistake or a kill leaves nothing behind.
         with database.one_transaction():
             return _run(call, function(call, request)["job_id"], detach=vars(request)["detach"])

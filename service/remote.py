@@ -23,7 +23,6 @@ from service.errors import FaultError, LostError, UnreachableError
 from service.files.sources import LocalFile
 from service.json_values import jsonable
 from service.settings import STAMP
-from service.verbs import METHODS
 from service.verbs.base import Verb, values_of
 
 # A server that restarts is back within this time.
@@ -77,10 +76,10 @@ class Server:
         if verb.sources or call.out:
             call.progress("Waiting for the server", 0)
         value = self._ask(verb.path, body, call)
-        if verb.name not in METHODS or body["detach"]:
+        if not verb.is_job or body["detach"]:
             return value
         try:
-            return {key: part for key, part in self._wait(value["job_id"], call).items() if key != "command"}
+            return self._wait(value["job_id"], call)
         except BaseException as error:
             # As without a server, Ctrl-C stops the job, and so does a progress callback that raises.
             if not isinstance(error, InputError):

@@ -8,7 +8,7 @@ down_revision = None
 TABLES = {
     "_loads": """
         table_name VARCHAR NOT NULL, path VARCHAR NOT NULL, version VARCHAR NOT NULL,
-        fingerprint VARCHAR NOT NULL, missing JSON NOT NULL""",
+        fingerprint VARCHAR NOT NULL""",
     "_runs": """
         run_id BIGINT PRIMARY KEY, name VARCHAR NOT NULL, table_name VARCHAR NOT NULL,
         target VARCHAR NOT NULL, options JSON NOT NULL, row_filter VARCHAR NOT NULL,

@@ -68,6 +68,7 @@ VIEWS = {
 
 def upgrade() -> None:
     op.execute("ALTER TABLE mining._runs ADD estimate JSON")
+    op.execute("ALTER TABLE mining._loads ADD missing JSON DEFAULT '[]'")
     for sequence in ("_job_ids", "_analysis_ids"):
         op.execute(f"CREATE SEQUENCE mining.{sequence}")
     for name, columns in TABLES.items():

@@ -200,6 +200,10 @@ def _check_header(header: Row, body: Sequence[Row], file: str) -> list[str]:
         )
     else:
         suspects = recurring
+        # A name stands out only above numbers, or above a few words that recur.
+        columns = list(zip(*body, strict=False))
+        if not (suspects or any(2 * len(set(column)) <= len(column) for column in columns)):
+            suspects = list(header)
     doubt = f"The first row is taken as column names, though it holds {some(suspects)}."
     return [f"{doubt} If it is data, pass --no-header."] if suspects else []
 

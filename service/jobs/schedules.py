@@ -59,6 +59,16 @@ def listing(call: Call, request: object) -> list[Row]:
         return tx.execute(_VIEW) if migrate.revision(tx) else []
 
 
+def run(call: Call, request: Named) -> Row:
+    with call.database.changing() as tx:
+        schedule = _find(tx, request.name)
+        for job in tx.execute(jobs.select().where(jobs.c.schedule == request.name, jobs.c.state.in_(UNFINISHED))):
+            raise InputError(f"Schedule {request.name!r} has job {job['job_id']} under way. Wait for it, or cancel it.")
+        job_id = _submit(call.jobs, tx, schedule, {"schedule": request.name})
+    call.jobs.has_news.set()
+    return {"job_id": job_id}
+
+
 def pause(call: Call, request: Named) -> Row:
     with call.database.changing() as tx:
         _set(tx, _find(tx, request.name), paused=True, next_due=None)

@@ -32,7 +32,7 @@ def wait(call: Call, request: OneJob) -> Row:
         with call.database.transaction() as tx:
             job = _find(tx, request.job)
         if job["state"] not in UNFINISHED:
-            return {**result(call, request.job), "command": job["kind"]}
+            return result(call, request.job)
         if not call.jobs.is_served:
             raise InputError(f"Job {request.job} waits for a server. Start one with `roughmine serve`.")
         return wait(call, request) if ended.wait(_WAIT_SECONDS) else {"pending": job}
@@ -50,7 +50,7 @@ def result(call: Call, job_id: int) -> Row:
             call.notify(job["stage"])
             same = (jobs.c[key].is_not_distinct_from(job[key]) for key in ("run_id", "analysis_id"))
             [job] = tx.execute(jobs.select().where(*same, jobs.c.result.is_not(None)))
-        value: Row = job["result"]
+        value: Row = {"command": job["kind"], **job["result"]}
         if job["run_id"]:
             value["rules"] = runs.rules(tx, runs.find(tx, job["run_id"])["run_id"])
         if job["analysis_id"]:

@@ -25,7 +25,7 @@ loads = sa.Table(
     required("path", sa.String),
     required("version", sa.String),
     required("fingerprint", sa.String),
-    required("missing", sa.JSON),
+    sa.Column("missing", sa.JSON),
 )
 
 runs = sa.Table(

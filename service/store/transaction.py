@@ -25,7 +25,7 @@ class DatabaseError(InputError):
     """DuckDB refused a statement. `detail` is its whole message."""
 
     def __init__(self, detail: str) -> None:
-        lines = detail.partition("\n\n")[0].splitlines()
+        lines = detail.removeprefix("Invalid Input Error: ").partition("\n\n")[0].splitlines()
         super().__init__("\n".join(lines[:2]))
         self.detail = detail
 

@@ -15,6 +15,7 @@ Summary = dict[str, Any]
 
 SOURCE_HELP = "A stored table or view, or a file."
 RUN_HELP = "A run's id, or a name for the newest run of that name."
+DETACH_HELP = "Give the job's id at once, and leave the job to the server."
 WHERE_HELP = "A SQL condition. Only the rows that satisfy it are read."
 
 
@@ -36,6 +37,7 @@ class Verb:
     `writes` says whether the verb changes the database, or names the field that makes it do so.
     `sources` are the fields that name a stored table or a file. The client brings a file to the owner, which finds it
     in `Call.files`. If a field `out` names a file, the owner writes `Call.out`, and the client takes it from there.
+    With `is_job` the function gives a job's id, and unless the request has `detach`, the value is that job's result.
     `on_screen` has defaults for when the value is shown to people.
     """
 
@@ -45,6 +47,7 @@ class Verb:
     function: str
     show: Callable[[Any], None]
     writes: bool | str = False
+    is_job: bool = False
     sources: tuple[str, ...] = ()
     json_key: str | None = None
     on_screen: Mapping[str, Any] = field(default_factory=dict)
@@ -66,7 +69,7 @@ def check_name(name: str, flag: str) -> None:
 class JobRequest(Options):
     source: str = argument(SOURCE_HELP)
     where: str | None = option(WHERE_HELP, None)
-    detach: bool = option("Give the job's id at once, and leave the job to the server.", False)
+    detach: bool = option(DETACH_HELP, False)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -120,13 +123,17 @@ class Method:
             help=self.help,
             request=request,
             function="service.jobs.submission:submit",
-            show=self._show,
+            show=show_job,
             writes=True,
+            is_job=True,
             sources=("source", *self.table_options),
         )
 
-    def _show(self, value: Summary) -> None:
-        if set(value) == {"job_id"}:
-            print(f"Job {value['job_id']}. Follow it with: roughmine wait {value['job_id']}")
-        else:
-            self.show(value)
+
+def show_job(value: Summary) -> None:
+    from service.verbs import METHODS
+
+    if "command" in value:
+        METHODS[value["command"]].show(value)
+    else:
+        print(f"Job {value['job_id']}. Follow it with: roughmine wait {value['job_id']}")

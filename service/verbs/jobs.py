@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from miner.options import Options, option
 from service import screen
-from service.verbs.base import Method, Summary, Verb, argument
+from service.verbs.base import Method, Summary, Verb, argument, show_job
 
 State = Literal["queued", "running", "done", "failed", "cancelled"]
 UNFINISHED = ("queued", "running")
@@ -39,12 +39,6 @@ def _show_jobs(jobs: list[Summary]) -> None:
     screen.show_rows(list(map(shown, jobs)))
 
 
-def _show_result(result: Summary) -> None:
-    from service.verbs import METHODS
-
-    METHODS[result["command"]].show(result)
-
-
 DECLARED: list[Method | Verb] = [
     Verb(
         name="jobs",
@@ -59,7 +53,7 @@ DECLARED: list[Method | Verb] = [
         help="Wait for a job, and show its result.",
         request=OneJob,
         function="service.jobs.status:wait",
-        show=_show_result,
+        show=show_job,
     ),
     Verb(
         name="cancel",

@@ -4,7 +4,7 @@ from dataclasses import dataclass, make_dataclass
 
 from miner.options import Options, option
 from service import screen
-from service.verbs.base import WHERE_HELP, Method, Summary, Verb, argument, check_name
+from service.verbs.base import DETACH_HELP, WHERE_HELP, Method, Summary, Verb, argument, check_name, show_job
 
 _SHOWN = ("name", "kind", "table_name", "cron", "timezone", "paused", "next_due", "last_state", "last_run_id")
 
@@ -12,6 +12,11 @@ _SHOWN = ("name", "kind", "table_name", "cron", "timezone", "paused", "next_due"
 @dataclass(frozen=True, kw_only=True)
 class Named(Options):
     name: str = argument("The schedule's name, which its runs take.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunNow(Named):
+    detach: bool = option(DETACH_HELP, False)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,6 +64,15 @@ DECLARED: list[Method | Verb] = [
         request=Options,
         function="service.jobs.schedules:listing",
         show=_show,
+    ),
+    Verb(
+        name="schedule run",
+        help="Run a schedule now, beside its set times.",
+        request=RunNow,
+        function="service.jobs.schedules:run",
+        show=show_job,
+        writes=True,
+        is_job=True,
     ),
     _change("pause", "Stop a schedule from firing."),
     _change("resume", "Let a paused schedule fire again, from its next due time."),

@@ -1,7 +1,10 @@
 from pathlib import Path
 
 import polars as pl
+import polars as pl
 import pytest
+
+from miner import RuleSet
 
 from service.files.columns import SAMPLE_ROWS
 
@@ -161,3 +164,14 @@ def test_later_files_have_the_missing_code_of_the_first(cli, plain, write):
     assert cli.json("explain", "new.csv", "--run", "coded", "--row", 1)["prediction"] == "other"
     cli("load", "new.csv", "--table", "coded", "--append")
     assert plain("SELECT min(x), count(*) - count(x) FROM coded") == [(1, 10)]
+
+
+def test_an_exported_model_reads_the_file_as_polars_does(cli, write):
+    file = write("flags.csv", "flag,class", *(f"{i % 3 == 0},{'ab'[i % 3 == 0]}" for i in range(90)))
+    cli("mine", file, "--target", "class")
+    model, frame = RuleSet.from_json(cli("export", "--format", "json").stdout), pl.read_csv(file)
+    assert model.predict(frame)["prediction"].to_list() == frame["class"].to_list()
+
+
+def test_a_first_row_that_may_be_data_is_told_of(cli, write):
+    assert "--no-header" in cli("load", write("words.csv", "ant,red", "bee,blue", "cat,green", "dog,grey")).stderr

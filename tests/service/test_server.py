@@ -46,6 +46,8 @@ predict t --run 2 --into scored
 sql "FROM scored" --max-rows 700
 sql "SELECT * EXCLUDE (analysis_id) FROM mining.audits ORDER BY row_id"
 schedule add yearly --table t --target outcome --cron "0 3 1 1 *" --timezone Asia/Tokyo --beta 0.2
+schedule run yearly
+schedule run yearly
 schedule pause yearly
 schedule resume yearly
 schedule list
@@ -74,7 +76,7 @@ def http(server):
 
 def timeless(value):
     if isinstance(value, dict):
-        return {key: timeless(member) for key, member in value.items() if key != "created_at"}
+        return {key: timeless(member) for key, member in value.items() if key not in ("created_at", "last_job_id")}
     return list(map(timeless, value)) if isinstance(value, list) else value
 
 
@@ -89,7 +91,7 @@ def test_every_verb_gives_through_a_server_what_it_gives_on_a_file(cli, server, 
         outcomes = []
         for place in (("--db", "local.duckdb"), ("--url", server.url)):
             done = cli(*command, *place, "--json")
-            notices = [line for line in done.stderr.splitlines() if line.startswith("Note") and "serve" not in line]
+            notices = [line for line in done.stderr.splitlines() if line.startswith("Note") and "serve" not in line and "Not run again" not in line]
             written = [Path(name).read_text() for name in ("rules.csv", "scored.csv") if name in command]
             outcomes.append((timeless(json.loads(done.stdout)), [n for n in notices if "worker" not in n], written))
         assert outcomes[0] == outcomes[1], command
