@@ -15,7 +15,7 @@ from benchmarks.tables import from_folder
 from benchmarks.timing import seconds
 from miner.options import MineOptions
 from miner.pipeline import fit
-from miner.table import read_table
+from miner.tables.table import read_table
 
 TABLES = {"bank_marketing": ("yes", 20), "abalone19": ("positive", 100)}
 """The rare class, and how many false alarms a miss of it is worth."""

@@ -11,7 +11,7 @@ from benchmarks.generators import planted_rules
 from benchmarks.markdown import figure, table
 from benchmarks.timing import seconds
 from miner import find_reducts, mine
-from miner.exact.approximations import approximate
+from miner.workbench.exact.approximations import approximate
 
 
 def _codes(rows: int, values: int, distinct: int | None = None, dtype: type[pl.DataType] = pl.Int8) -> pl.DataFrame:

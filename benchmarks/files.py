@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 import duckdb
 
 from benchmarks.markdown import figure, table
-from miner.sql import literal
+from miner.model.sql import literal
 
 ROWS = 5_000_000
 _RUNS = 2

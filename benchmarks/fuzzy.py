@@ -16,10 +16,10 @@ import miner
 from benchmarks import generators, tables
 from benchmarks.markdown import figure, table
 from benchmarks.timing import _megabytes, seconds
-from miner.fuzzy.approximations import fuzzy_approximations
-from miner.fuzzy.audit import audit
-from miner.fuzzy.stability import noisy_labels
 from miner.kernels import Array
+from miner.workbench.fuzzy.approximations import fuzzy_approximations
+from miner.workbench.fuzzy.audit import audit
+from miner.workbench.fuzzy.stability import noisy_labels
 
 _RELEVANT = {name for rule in generators.PLANTED_RULES for name in rule}
 

@@ -22,8 +22,8 @@ from benchmarks.cluster import ROOT, Cluster
 from benchmarks.generators import planted_rules
 from benchmarks.markdown import table
 from miner import InputError
+from miner.model.sql import literal
 from miner.options.base import flag
-from miner.sql import literal
 from service.client import Client
 from service.verbs import METHODS
 

@@ -5,7 +5,7 @@ import polars as pl
 import miner
 from benchmarks import generators
 from benchmarks.markdown import table
-from miner.ruleset import Rule
+from miner.model.ruleset import Rule
 
 SEEDS = range(100, 110)
 

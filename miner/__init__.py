@@ -8,27 +8,27 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from miner.costs.approximation import find_costs as find_costs
     from miner.errors import InputError as InputError
     from miner.estimators import DensityDiscretiser as DensityDiscretiser
     from miner.estimators import ReductSelector as ReductSelector
     from miner.estimators import RuleClassifier as RuleClassifier
     from miner.evaluation import evaluate as evaluate
-    from miner.exact.approximations import approximate as approximate
-    from miner.exact.bireducts import find_bireducts as find_bireducts
-    from miner.explanation import explain as explain
-    from miner.fuzzy.approximations import fuzzy_approximations as fuzzy_approximations
-    from miner.fuzzy.audit import audit as audit
-    from miner.fuzzy.classifier import FuzzyRoughClassifier as FuzzyRoughClassifier
-    from miner.fuzzy.stability import stability as stability
-    from miner.logic.checking import check as check
     from miner.methods import find_cuts as find_cuts
     from miner.methods import find_reducts as find_reducts
     from miner.methods import mine as mine
+    from miner.model.explanation import explain as explain
+    from miner.model.ruleset import RuleSet as RuleSet
     from miner.options import EvaluateOptions as EvaluateOptions
     from miner.options import MineOptions as MineOptions
     from miner.options import ReductOptions as ReductOptions
-    from miner.ruleset import RuleSet as RuleSet
+    from miner.workbench.costs.approximation import find_costs as find_costs
+    from miner.workbench.exact.approximations import approximate as approximate
+    from miner.workbench.exact.bireducts import find_bireducts as find_bireducts
+    from miner.workbench.fuzzy.approximations import fuzzy_approximations as fuzzy_approximations
+    from miner.workbench.fuzzy.audit import audit as audit
+    from miner.workbench.fuzzy.classifier import FuzzyRoughClassifier as FuzzyRoughClassifier
+    from miner.workbench.fuzzy.stability import stability as stability
+    from miner.workbench.logic.checking import check as check
 
 _MODULES = {
     "InputError": "errors",
@@ -38,27 +38,27 @@ _MODULES = {
     "EvaluateOptions": "options",
     "MineOptions": "options",
     "ReductOptions": "options",
-    "RuleSet": "ruleset",
+    "RuleSet": "model.ruleset",
     "evaluate": "evaluation",
     "find_cuts": "methods",
     "find_reducts": "methods",
     "mine": "methods",
-    "approximate": "exact.approximations",
-    "find_bireducts": "exact.bireducts",
-    "check": "logic.checking",
-    "explain": "explanation",
-    "find_costs": "costs.approximation",
-    "fuzzy_approximations": "fuzzy.approximations",
-    "audit": "fuzzy.audit",
-    "stability": "fuzzy.stability",
-    "FuzzyRoughClassifier": "fuzzy.classifier",
+    "approximate": "workbench.exact.approximations",
+    "find_bireducts": "workbench.exact.bireducts",
+    "check": "workbench.logic.checking",
+    "explain": "model.explanation",
+    "find_costs": "workbench.costs.approximation",
+    "fuzzy_approximations": "workbench.fuzzy.approximations",
+    "audit": "workbench.fuzzy.audit",
+    "stability": "workbench.fuzzy.stability",
+    "FuzzyRoughClassifier": "workbench.fuzzy.classifier",
 }
 
 
 def __getattr__(name: str) -> Any:
     if name not in _MODULES:
         raise AttributeError(f"module 'miner' has no attribute {name!r}")
-    if _MODULES[name] in ("estimators", "fuzzy.classifier") and not find_spec("sklearn"):
+    if _MODULES[name] in ("estimators", "workbench.fuzzy.classifier") and not find_spec("sklearn"):
         raise ImportError(f"miner.{name} needs scikit-learn. Install roughmine with its `sklearn` extra.")
     return getattr(import_module(f"miner.{_MODULES[name]}"), name)
 

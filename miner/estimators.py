@@ -12,17 +12,17 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d, validate_data
 
-from miner.columns import on_number_line, plain_series, type_of
-from miner.discretise import ordered_codes
+from miner.cuts.discretise import ordered_codes
 from miner.kernels import Array
 from miner.methods import approximate_reducts
+from miner.model.predictors import ABSTAIN
 from miner.options import CutOptions, MineOptions, Preset, ReductOptions, TableOptions
 from miner.pipeline import code_table, fit
-from miner.pool import read_shards
-from miner.predictors import ABSTAIN
-from miner.sampling import shuffled
-from miner.table import DecisionTable, listing
-from miner.values import to_number
+from miner.tables.columns import on_number_line, plain_series, type_of
+from miner.tables.pool import read_shards
+from miner.tables.sampling import shuffled
+from miner.tables.table import DecisionTable, listing
+from miner.tables.values import to_number
 from miner.work import InMemory, Shards
 
 

@@ -9,20 +9,20 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from miner.costs.decisions import Costs
 from miner.errors import InputError
 from miner.kernels import Array
+from miner.model.predictors import ABSTAIN
 from miner.options import EvaluateOptions, MineOptions
 from miner.pipeline import fit
-from miner.pool import read_shards
-from miner.predictors import ABSTAIN
 from miner.progress import between, reporting
 from miner.results import Estimate, Evaluation, Progress
 from miner.results.scores import Scores
-from miner.sampling import Shuffled, shuffled
-from miner.table import DecisionTable, read_table
-from miner.values import to_text
+from miner.tables.pool import read_shards
+from miner.tables.sampling import Shuffled, shuffled
+from miner.tables.table import DecisionTable, read_table
+from miner.tables.values import to_text
 from miner.work import Crew, Shards, as_shards, step
+from miner.workbench.costs.decisions import Costs
 
 _FOLDS = 5
 # So many unseen rows put the estimate within a point of the truth.

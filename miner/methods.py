@@ -5,22 +5,22 @@ from typing import Any
 
 import polars as pl
 
-from miner import findings
-from miner.counts import count
 from miner.evaluation import start_estimate
-from miner.figures import with_figures
+from miner.figures import findings
+from miner.figures.counts import count
+from miner.figures.strength import with_figures
 from miner.options import CutOptions, MineOptions, ReductOptions
 from miner.pipeline import code_table, reduce_table, search
-from miner.pool import read_shards
 from miner.progress import between, quiet, reporting
 from miner.results import Cuts, Mining, Progress, Reducts
-from miner.sampling import shuffled
-from miner.table import DecisionTable, read_table
+from miner.tables.pool import read_shards
+from miner.tables.sampling import shuffled
+from miner.tables.table import DecisionTable, read_table
 from miner.work import Shards, as_shards
 
 REDUCT_KINDS = {
-    **dict.fromkeys(("pawlak", "ziarko", "distribution"), "miner.exact.reducts:exact_reducts"),
-    "fuzzy": "miner.fuzzy.reducts:fuzzy_reducts",
+    **dict.fromkeys(("pawlak", "ziarko", "distribution"), "miner.workbench.exact.reducts:exact_reducts"),
+    "fuzzy": "miner.workbench.fuzzy.reducts:fuzzy_reducts",
 }
 """Each takes the whole `DecisionTable`, the options and a progress report, and gives `Reducts`."""
 

@@ -4,30 +4,30 @@ from dataclasses import dataclass, fields, replace
 from pkgutil import resolve_name
 from typing import Any
 
-from miner.classic.discretisers import discretise_by
-from miner.costs.decisions import Costs
-from miner.counts import count, match_counts
-from miner.discretise import Bins, Coded
-from miner.figures import with_figures
+from miner.cuts.discretise import Bins, Coded
+from miner.figures.counts import count, match_counts
+from miner.figures.strength import with_figures
+from miner.model.ruleset import RuleSet
 from miner.options import CutOptions, MineOptions
 from miner.options.classic import CLASSIC
 from miner.progress import between, quiet
-from miner.reducts import Found, ReductSearch
+from miner.reducts.search import Found, ReductSearch
 from miner.results import Progress
 from miner.rules.generation import generate_rules
-from miner.ruleset import RuleSet
-from miner.sampling import Shuffled, draw_sample, shuffled
-from miner.table import DecisionTable
+from miner.tables.sampling import Shuffled, draw_sample, shuffled
+from miner.tables.table import DecisionTable
 from miner.work import ALONE, Crew, Shards
+from miner.workbench.classic.discretisers import discretise_by
+from miner.workbench.costs.decisions import Costs
 
 _REDUCT_ROWS = 16_000
 _OF_BINS = [declared.name for declared in fields(Bins)][1:]
 
 METHODS = {
     "default": "miner.pipeline:default_rules",
-    **dict.fromkeys(CLASSIC, "miner.classic.rules:classic_rules"),
-    "boxes": "miner.boxes.rules:box_rules",
-    "fuzzy": "miner.fuzzy.rules:fuzzy_rules",
+    **dict.fromkeys(CLASSIC, "miner.workbench.classic.rules:classic_rules"),
+    "boxes": "miner.workbench.boxes.rules:box_rules",
+    "fuzzy": "miner.workbench.fuzzy.rules:fuzzy_rules",
 }
 """Each takes what `default_rules` takes."""
 
@@ -120,7 +120,7 @@ def search(
     table: DecisionTable, order: Shuffled, options: MineOptions, crew: Crew | None, progress: Progress
 ) -> Searched:
     if options.skip_suspects:
-        table = resolve_name("miner.fuzzy.audit:without_suspects")(table, options, progress)
+        table = resolve_name("miner.workbench.fuzzy.audit:without_suspects")(table, options, progress)
         order = shuffled(table, options.seed)
     costs = Costs.of(table, options)
     searched: Searched = resolve_name(METHODS[options.method])(table, order, options, crew, progress)

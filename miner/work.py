@@ -10,11 +10,11 @@ from typing import Any, TypeVar
 
 import polars as pl
 
-from miner.columns import as_frame
 from miner.errors import InputError
 from miner.kernels import each
 from miner.progress import between
 from miner.results import Progress
+from miner.tables.columns import as_frame
 
 Item = TypeVar("Item")
 Shared = TypeVar("Shared")

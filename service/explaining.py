@@ -6,9 +6,9 @@ from dataclasses import asdict, replace
 import polars as pl
 
 from miner.errors import InputError, nearest
-from miner.explanation import explain
-from miner.ruleset import RuleSet
-from miner.sql import identifier, literal
+from miner.model.explanation import explain
+from miner.model.ruleset import RuleSet
+from miner.model.sql import identifier, literal
 from service import prediction
 from service.call import Call
 from service.files.source import Source

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import TypeVar
 
 from miner.errors import InputError
-from miner.ruleset import RuleSet
-from miner.sql import identifier, literal
+from miner.model.ruleset import RuleSet
+from miner.model.sql import identifier, literal
 from service.call import Call
 from service.files import cells, formats, tidy
 from service.files.options import FileOptions, ReadOptions

@@ -19,7 +19,7 @@ def option(
 ) -> Any:
     """A dataclass field with its help text. `minimum` marks a whole number and bounds it.
 
-    `sql` marks a SQL expression on the table's columns: see `miner.table.computed`.
+    `sql` marks a SQL expression on the table's columns: see `miner.tables.table.computed`.
     `after_reducts` promises that cuts and reducts do not depend on the option, so that stored ones are reused.
     """
     metadata = {"help": help, "minimum": minimum, "sql": sql, "after_reducts": after_reducts}

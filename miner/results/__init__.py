@@ -7,11 +7,11 @@ from typing import Any
 import polars as pl
 
 from miner.display import Displayed
+from miner.model.ruleset import RuleSet
 from miner.results.reduction import Reduct as Reduct
 from miner.results.reduction import Reducts as Reducts
 from miner.results.scores import Estimate as Estimate
 from miner.results.scores import Evaluation as Evaluation
-from miner.ruleset import RuleSet
 
 Progress = Callable[[str, float], None]
 """Called with the stage's name and the share of the job that is done. It may raise to stop the job."""

@@ -1,1 +1,1 @@
-"""Rule generation: from granules to a few rules, or to a weighted vote of many."""
+"""Stage 5: from granules to a few rules, or to a weighted vote of many."""

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from miner.figures import log_choose, log_tail
+from miner.figures.strength import log_choose, log_tail
 from miner.kernels import Array
 from miner.rules.search import GUARDS, Draft, Search, Stage
 from miner.rules.space import Space

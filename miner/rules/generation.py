@@ -7,15 +7,14 @@ from functools import cached_property
 
 import numpy as np
 
-from miner.costs.decisions import Costs
-from miner.costs.search import paying, priced, three_way_list
-from miner.discretise import Bins
-from miner.figures import p_value
+from miner.cuts.discretise import Bins
+from miner.figures.strength import p_value
 from miner.kernels import Array, each
+from miner.model.predictors import ABSTAIN, POINTS
+from miner.model.ruleset import Rule, RuleSet, class_shares
 from miner.options import MineOptions
-from miner.predictors import ABSTAIN, POINTS
 from miner.progress import quiet
-from miner.reducts import TINY_TABLE
+from miner.reducts.search import TINY_TABLE
 from miner.results import Progress
 from miner.rules.describe import describe
 from miner.rules.search import Draft, Search
@@ -23,10 +22,11 @@ from miner.rules.shortlist import short_list
 from miner.rules.space import Space, build_spaces
 from miner.rules.vote import boost
 from miner.rules.wording import conditions_of
-from miner.ruleset import Rule, RuleSet, class_shares
-from miner.sampling import Sample
-from miner.table import DecisionTable
+from miner.tables.sampling import Sample
+from miner.tables.table import DecisionTable
 from miner.work import Crew, step
+from miner.workbench.costs.decisions import Costs
+from miner.workbench.costs.search import paying, priced, three_way_list
 
 _SIGNIFICANT = 0.05
 _EFFORT, _RATE = 300, 0.45

@@ -5,8 +5,8 @@ import polars as pl
 from miner.options import MineOptions
 from miner.pipeline import code_table
 from miner.rules.generation import generate_rules
-from miner.sampling import shuffled
-from miner.table import read_table
+from miner.tables.sampling import shuffled
+from miner.tables.table import read_table
 from miner.work import ALONE
 
 

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, replace
 
 from miner.kernels import Array, each
-from miner.reducts import TINY_TABLE
+from miner.reducts.search import TINY_TABLE
 from miner.rules.search import Search
 from miner.rules.selection import RuleList
 from miner.rules.smoothing import smooth

@@ -13,12 +13,12 @@ from functools import cached_property
 
 import numpy as np
 
-from miner.discretise import Bins
-from miner.granules import granulate
+from miner.cuts.discretise import Bins
+from miner.granules.equivalence import granulate
 from miner.kernels import Array, each, each_span
 from miner.rules.bitsets import mass, pack, unpack, word_weights
 from miner.rules.reduction import cover_of, index_bins
-from miner.sampling import Sample
+from miner.tables.sampling import Sample
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from miner.decimals import as_held, threshold
+from miner.cuts.decimals import as_held, threshold
 from miner.kernels import Array, each
 from miner.rules.bitsets import contains, pack, unpack
 from miner.rules.search import Draft, Search

@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from itertools import compress
 
-from miner.conditions import Condition
-from miner.discretise import Bins
+from miner.cuts.discretise import Bins
 from miner.kernels import Array
+from miner.model.conditions import Condition
 from miner.rules.search import Draft
 from miner.rules.space import Space
-from miner.values import from_number
+from miner.tables.values import from_number
 
 
 def conditions_of(space: Space, rule: Draft) -> tuple[Condition, ...]:

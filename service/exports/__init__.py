@@ -1,7 +1,7 @@
 """A run's rules in forms that other programs read. No export is ever cut short."""
 
-from miner.ruleset import RuleSet
-from miner.sql import DIALECTS
+from miner.model.ruleset import RuleSet
+from miner.model.sql import DIALECTS
 from service.call import Call
 from service.exports import plain, pmml, sheets
 from service.store import runs

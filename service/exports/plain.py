@@ -3,10 +3,10 @@
 import json
 from typing import Any
 
-from miner.conditions import words
-from miner.confidence import accuracy_intervals
-from miner.prose import how_it_predicts
-from miner.ruleset import RuleSet
+from miner.figures.confidence import accuracy_intervals
+from miner.model.conditions import words
+from miner.model.prose import how_it_predicts
+from miner.model.ruleset import RuleSet
 from service.json_values import jsonable
 from service.terminal import printable
 

@@ -8,11 +8,11 @@ from datetime import datetime, time
 from typing import Any
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from miner.conditions import Condition
 from miner.errors import InputError
-from miner.predictors import ABSTAIN
-from miner.ruleset import Rule, RuleSet
-from miner.values import to_text
+from miner.model.conditions import Condition
+from miner.model.predictors import ABSTAIN
+from miner.model.ruleset import Rule, RuleSet
+from miner.tables.values import to_text
 from service.names import free_name
 
 Scores = dict[int, str]

@@ -9,9 +9,9 @@ import polars as pl
 from xlsxwriter import Workbook
 
 from miner.errors import InputError
-from miner.prose import how_it_predicts
-from miner.ruleset import RULE_COLUMNS, RuleSet
-from miner.values import to_text
+from miner.model.prose import how_it_predicts
+from miner.model.ruleset import RULE_COLUMNS, RuleSet
+from miner.tables.values import to_text
 from service.exports.plain import Row, origin, rule_rows
 
 _COLUMNS = pl.Schema({**RULE_COLUMNS, "accuracy_low": pl.Float64(), "accuracy_high": pl.Float64()})

@@ -11,7 +11,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from miner.sql import literal
+from miner.model.sql import literal
 
 TEXT = "VARCHAR"
 MISSING = r"\s*(?i:\?|na|n/a|nan|nat|null|<na>|<null>|\\n|#n/a|#(div/0|value|num|ref|null)!|#name\?)?\s*"

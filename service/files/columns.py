@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TypeVar
 
 from miner.errors import InputError
-from miner.sql import identifier, literal
+from miner.model.sql import identifier, literal
 from service.files import cells
 from service.files.cells import Spelling
 from service.files.choice import Choice, Chooser
@@ -146,7 +146,7 @@ class Columns:
         )
         if has_one_spelling or not (is_label or is_categorical):
             return False
-        from miner.decision import is_continuous
+        from miner.tables.decision import is_continuous
 
         is_fraction = "value <> floor(value)" if spelling.type == "DOUBLE" else "false"
         [(merges, respells, *figures)] = self.tx.sql(

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from miner.errors import InputError
-from miner.sql import literal
+from miner.model.sql import literal
 from service.files.layout import HEAD_ROWS, Layout, Row, footer_start, read_layout, reader, rows_of, swallows_rows
 from service.files.limits import MAX_CELL_BYTES, too_long
 from service.files.options import FileOptions

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from miner.errors import InputError
-from miner.sql import literal
+from miner.model.sql import literal
 from service.files import arff, delimited, json_lines, parquet, workbook
 from service.files.columns import Columns
 from service.files.options import FileOptions, ReadOptions

@@ -11,7 +11,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from miner.errors import InputError, nearest
-from miner.sql import identifier
+from miner.model.sql import identifier
 from service.files import formats, parquet
 from service.files.options import FileOptions
 from service.files.source import Grid, counted, some
@@ -25,7 +25,7 @@ _MOST_NOTICES = 10
 def from_frame(table: Any, folder: Path) -> Path:
     import polars as pl
 
-    from miner.columns import as_frame
+    from miner.tables.columns import as_frame
 
     path = folder / "frame.parquet"
     try:

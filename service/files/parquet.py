@@ -6,7 +6,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from miner.errors import InputError
-from miner.sql import identifier, literal
+from miner.model.sql import identifier, literal
 from service.files import cells
 from service.files.limits import MAX_CELL_BYTES, check_width, too_long
 from service.files.options import ReadOptions

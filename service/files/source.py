@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from miner.sql import identifier, literal
+from miner.model.sql import identifier, literal
 
 
 @dataclass(frozen=True)

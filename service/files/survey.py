@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import compress
 
-from miner.sql import literal
+from miner.model.sql import literal
 from service.files import cells
 from service.files.cells import Spelling
 from service.store.transaction import Transaction

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
-from miner.sql import identifier, literal
+from miner.model.sql import identifier, literal
 from service.files import cells
 from service.files.limits import MAX_CELL_BYTES, too_long
 from service.files.source import Source, counted, some

@@ -12,7 +12,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from miner.errors import InputError
-from miner.sql import identifier
+from miner.model.sql import identifier
 from service.store import tables
 from service.store.database import ALIAS, Database
 from service.store.job_schema import inputs, jobs

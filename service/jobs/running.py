@@ -7,8 +7,8 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
 from miner.errors import InputError
+from miner.model.ruleset import RuleSet
 from miner.results import Progress
-from miner.ruleset import RuleSet
 from service.errors import FaultError, LostError
 from service.jobs import codec, outcomes
 from service.jobs.crew import JobShards, run_step

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from miner.distributions import class_densities
+from miner.cuts.distributions import class_densities
 from miner.kernels import Array
-from miner.values import MOMENTS
+from miner.tables.values import MOMENTS
 from service.report.counts import Spread
 
 Figure = dict[str, Any]

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from miner.confidence import wilson
+from miner.figures.confidence import wilson
 from miner.kernels import Array
+from miner.model.prose import how_it_predicts, phrase
+from miner.model.ruleset import RuleSet
 from miner.options import MineOptions
-from miner.prose import how_it_predicts, phrase
-from miner.ruleset import RuleSet
-from miner.values import to_stored, to_text
+from miner.tables.values import to_stored, to_text
 from service.exports.plain import rule_rows
 from service.json_values import jsonable
 from service.report import charts

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from miner.columns import type_of
-from miner.conditions import Condition
 from miner.kernels import Array
-from miner.ruleset import RuleSet
-from miner.sql import DUCKDB, identifier, literal
-from miner.values import MOMENTS, NUMBERS, from_text
+from miner.model.conditions import Condition
+from miner.model.ruleset import RuleSet
+from miner.model.sql import DUCKDB, identifier, literal
+from miner.tables.columns import type_of
+from miner.tables.values import MOMENTS, NUMBERS, from_text
 from service.store import tables
 from service.store.drift import class_sql
 from service.store.transaction import Row, Transaction

@@ -12,7 +12,7 @@ import duckdb
 import sqlalchemy as sa
 
 from miner.errors import InputError
-from miner.sql import literal
+from miner.model.sql import literal
 from service import sidecars
 from service.errors import FaultError
 from service.store import dialect, migrate

@@ -7,9 +7,9 @@ from typing import Any
 import sqlalchemy as sa
 
 from miner.errors import InputError
-from miner.ruleset import Rule, RuleSet
-from miner.sql import identifier, literal
-from miner.values import family, to_stored, to_text
+from miner.model.ruleset import Rule, RuleSet
+from miner.model.sql import identifier, literal
+from miner.tables.values import family, to_stored, to_text
 from service.call import Call
 from service.store import job_schema, runs, schema, tables
 from service.store.transaction import Row, Transaction

@@ -8,7 +8,7 @@ from typing import Self, TypeVar
 import sqlalchemy as sa
 
 from miner.errors import InputError, require_columns
-from miner.sql import identifier
+from miner.model.sql import identifier
 from service.call import Call
 from service.files import cells, formats, tidy
 from service.files.options import FileOptions, ReadOptions

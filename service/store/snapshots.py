@@ -3,7 +3,7 @@
 import secrets
 from pathlib import Path
 
-from miner.sql import literal
+from miner.model.sql import literal
 from service.call import Call
 from service.store.database import ALIAS, STORAGE_VERSION, Database
 from service.store.transaction import Row

@@ -4,7 +4,7 @@ import hashlib
 from typing import TYPE_CHECKING
 
 from miner.errors import InputError, nearest
-from miner.sql import identifier
+from miner.model.sql import identifier
 from service.store.database import ALIAS, Database
 from service.store.transaction import Transaction
 

@@ -11,7 +11,7 @@ import duckdb
 import sqlalchemy as sa
 
 from miner.errors import InputError
-from miner.sql import identifier
+from miner.model.sql import identifier
 from service.errors import FaultError
 
 if TYPE_CHECKING:

@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING
 
 from miner.options import EvaluateOptions
 from miner.options.costs import CostOptions
-from service.exact_screen import stored
 from service.screen import Page, count
 from service.verbs.base import Method, Summary, Verb
+from service.verbs.exact_screen import stored
 
 if TYPE_CHECKING:
     import polars as pl
 
-    from miner.costs.approximation import CostSets
     from miner.results import Evaluation
+    from miner.workbench.costs.approximation import CostSets
 
 _SHOWN_CLASSES, _SHOWN_FOLDS, _SHOWN_NAMES = 12, 10, 3
 _STORED_SCORES = "folds abstained accuracy decided_accuracy baseline balanced_accuracy auc cost baseline_cost"
@@ -115,7 +115,7 @@ DECLARED: list[Method | Verb] = [
     Method(
         name="costs",
         help="Approximate a crisp or fuzzy set of rows at least cost, attribute by attribute.",
-        function="miner.costs.approximation:find_costs",
+        function="miner.workbench.costs.approximation:find_costs",
         options=CostOptions,
         summarise=_summarise_costs,
         show=_show_costs,

@@ -5,16 +5,16 @@ from typing import TYPE_CHECKING
 
 from miner.options import ReductOptions
 from miner.options.exact import ApproximateOptions, BireductOptions, CheckOptions
-from service import exact_screen
+from service.verbs import exact_screen
 from service.verbs.base import Method, Summary, Verb
 
 if TYPE_CHECKING:
     import polars as pl
 
-    from miner.exact.approximations import Approximations
-    from miner.exact.bireducts import Bireducts
-    from miner.logic.checking import Check
     from miner.results import Reducts
+    from miner.workbench.exact.approximations import Approximations
+    from miner.workbench.exact.bireducts import Bireducts
+    from miner.workbench.logic.checking import Check
 
 Tables = dict[str, "pl.DataFrame"]
 
@@ -133,7 +133,7 @@ DECLARED: list[Method | Verb] = [
     Method(
         name="approximate",
         help="Find which rows certainly, possibly or certainly not belong to a class, as far as some columns tell.",
-        function="miner.exact.approximations:approximate",
+        function="miner.workbench.exact.approximations:approximate",
         options=ApproximateOptions,
         summarise=_summarise_approximations,
         show=exact_screen.show_approximations,
@@ -142,7 +142,7 @@ DECLARED: list[Method | Verb] = [
     Method(
         name="bireducts",
         help="Rank columns by an ensemble of decision bireducts, and find the rows that these leave out.",
-        function="miner.exact.bireducts:find_bireducts",
+        function="miner.workbench.exact.bireducts:find_bireducts",
         options=BireductOptions,
         summarise=_summarise_bireducts,
         show=exact_screen.show_bireducts,
@@ -151,7 +151,7 @@ DECLARED: list[Method | Verb] = [
     Method(
         name="check",
         help="Grade a formula against a table, or find the consequences and conflicts of a run's rules.",
-        function="miner.logic.checking:check",
+        function="miner.workbench.logic.checking:check",
         options=CheckOptions,
         summarise=_summarise_check,
         show=exact_screen.show_check,

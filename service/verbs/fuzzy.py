@@ -3,9 +3,9 @@
 from typing import Any
 
 from miner.options.fuzzy import AuditOptions, FuzzyOptions, StabilityOptions
-from service.exact_screen import more, stored
 from service.screen import Page, count
 from service.verbs.base import Method, Summary, Verb
+from service.verbs.exact_screen import more, stored
 
 _SHOWN_COLUMNS, _SHOWN_SETS = 3, 20
 
@@ -83,7 +83,7 @@ DECLARED: list[Method | Verb] = [
     Method(
         name="fuzzy",
         help="Compute fuzzy-rough lower and upper approximations of the classes, or of a fuzzy set.",
-        function="miner.fuzzy.approximations:fuzzy_approximations",
+        function="miner.workbench.fuzzy.approximations:fuzzy_approximations",
         options=FuzzyOptions,
         summarise=lambda found: _summary(found, "sets"),
         show=_show_approximations,
@@ -93,7 +93,7 @@ DECLARED: list[Method | Verb] = [
     Method(
         name="audit",
         help="Rank the rows whose labels are most likely wrong.",
-        function="miner.fuzzy.audit:audit",
+        function="miner.workbench.fuzzy.audit:audit",
         options=AuditOptions,
         summarise=lambda found: _summary(found, "top"),
         show=_show_audit,
@@ -102,7 +102,7 @@ DECLARED: list[Method | Verb] = [
     Method(
         name="stability",
         help="Compare how far the fuzzy-rough models move under attribute and label noise.",
-        function="miner.fuzzy.stability:stability",
+        function="miner.workbench.fuzzy.stability:stability",
         options=StabilityOptions,
         summarise=lambda found: _summary(found, "comparison"),
         show=_show_stability,

@@ -12,18 +12,18 @@ import pytest
 
 import miner
 from benchmarks import generators
-from miner.boxes.criteria import evidence, purity
-from miner.boxes.densities import Densities
-from miner.boxes.rules import partition
-from miner.boxes.space import BoxSpace
-from miner.boxes.splitting import split_boxes
-from miner.boxes.stages import eliminate_cuts, merge_boxes, split_at
-from miner.discretise import discretise
+from miner.cuts.discretise import discretise
 from miner.options import MineOptions
 from miner.pipeline import fit
 from miner.progress import quiet
-from miner.sampling import draw_sample, shuffled
-from miner.table import read_table
+from miner.tables.sampling import draw_sample, shuffled
+from miner.tables.table import read_table
+from miner.workbench.boxes.criteria import evidence, purity
+from miner.workbench.boxes.densities import Densities
+from miner.workbench.boxes.rules import partition
+from miner.workbench.boxes.space import BoxSpace
+from miner.workbench.boxes.splitting import split_boxes
+from miner.workbench.boxes.stages import eliminate_cuts, merge_boxes, split_at
 
 LINE = pl.DataFrame({"x": [1, 2, 3, 6, 7, 9], "class": [0, 0, 0, 1, 1, 1]})
 PLANE = pl.DataFrame(

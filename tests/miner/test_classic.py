@@ -12,12 +12,12 @@ import pytest
 
 import miner
 from benchmarks import generators
-from miner.classic import index, rules
-from miner.classic.discretisers import mdl_places, quantile_places
 from miner.methods import find_cuts
 from miner.options import MineOptions
 from miner.pipeline import fit
-from miner.table import read_table
+from miner.tables.table import read_table
+from miner.workbench.classic import index, rules
+from miner.workbench.classic.discretisers import mdl_places, quantile_places
 
 
 def table_of(names, rows):
@@ -272,6 +272,6 @@ def test_options_that_do_not_apply_are_refused(options, message):
 
 
 def test_a_large_table_gets_fewer_rules(monkeypatch):
-    monkeypatch.setattr("miner.classic.rules.MOST_CELLS_PASSED", 30)
+    monkeypatch.setattr("miner.workbench.classic.rules.MOST_CELLS_PASSED", 30)
     mined = miner.mine(T9, target="d", method="minimal")
     assert 0 < mined.rules.height < 7 and any("strongest are kept" in notice for notice in mined.notices)

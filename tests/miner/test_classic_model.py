@@ -9,9 +9,9 @@ import numpy as np
 import polars as pl
 import pytest
 
-from miner.conditions import Condition
-from miner.predictors import ABSTAIN
-from miner.ruleset import Rule, RuleSet
+from miner.model.conditions import Condition
+from miner.model.predictors import ABSTAIN
+from miner.model.ruleset import Rule, RuleSet
 
 
 def model_of(*rules, **fields):

@@ -7,9 +7,9 @@ import polars as pl
 import pytest
 
 import miner
-from miner.dictionaries import dictionary
 from miner.errors import InputError
-from miner.exact.approximations import approximate
+from miner.tables.dictionaries import dictionary
+from miner.workbench.exact.approximations import approximate
 
 ROWS = ["011101", "110101", "100010", "110101", "100010", "011110", "011110", "100101", "100100"]
 T9 = pl.DataFrame([list(map(int, row)) for row in ROWS], schema=list("abcefd"), orient="row")

@@ -4,7 +4,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from miner.exact.blocks import NO_LABEL, find_blocks
+from miner.granules.blocks import NO_LABEL, find_blocks
 
 
 @pytest.mark.parametrize(("width", "size"), [(0, 1), (2, 3), (5, 40), (30, 1000)])

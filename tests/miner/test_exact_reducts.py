@@ -10,8 +10,8 @@ import pytest
 from benchmarks.generators import PLANTED_REDUCT, planted_reduct
 from miner import find_reducts
 from miner.errors import InputError
-from miner.exact.approximations import approximate
-from miner.exact.bireducts import find_bireducts
+from miner.workbench.exact.approximations import approximate
+from miner.workbench.exact.bireducts import find_bireducts
 
 ROWS = ["011101", "110101", "100010", "110101", "100010", "011110", "011110", "100101", "100100"]
 T9 = pl.DataFrame([list(map(int, row)) for row in ROWS], schema=list("abcefd"), orient="row")

@@ -11,15 +11,15 @@ import polars as pl
 import pytest
 
 import miner
-from miner.conditions import Condition
-from miner.confidence import accuracy_intervals, wilson
+from miner.cuts.distributions import class_densities
 from miner.display import html
-from miner.distributions import class_densities
 from miner.errors import InputError
-from miner.explanation import explain
-from miner.predictors import ABSTAIN
-from miner.prose import how_it_predicts, phrase
-from miner.ruleset import Rule, RuleSet
+from miner.figures.confidence import accuracy_intervals, wilson
+from miner.model.conditions import Condition
+from miner.model.explanation import explain
+from miner.model.predictors import ABSTAIN
+from miner.model.prose import how_it_predicts, phrase
+from miner.model.ruleset import Rule, RuleSet
 
 OLD = Condition.interval("age", "integer", 65, None)
 RED = Condition("colour", "text", "=", values=("red",))

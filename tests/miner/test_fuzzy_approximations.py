@@ -9,11 +9,11 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from miner import InputError
-from miner.fuzzy import neighbours
-from miner.fuzzy.approximations import fuzzy_approximations
-from miner.fuzzy.models import MODELS
-from miner.fuzzy.relations import Similarity
 from miner.options.fuzzy import ModelOptions
+from miner.workbench.fuzzy import neighbours
+from miner.workbench.fuzzy.approximations import fuzzy_approximations
+from miner.workbench.fuzzy.models import MODELS
+from miner.workbench.fuzzy.relations import Similarity
 
 COMBINE = {
     "mean": lambda each: each.mean(axis=0),

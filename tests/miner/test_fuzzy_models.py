@@ -6,10 +6,10 @@ import numpy as np
 import polars as pl
 import pytest
 
-from miner.fuzzy.approximations import fuzzy_approximations
-from miner.fuzzy.connectives import IMPLICATORS, S_IMPLICATORS, T_NORMS, named_weights, quantifier
-from miner.fuzzy.models import MODELS
 from miner.options.fuzzy import ModelOptions
+from miner.workbench.fuzzy.approximations import fuzzy_approximations
+from miner.workbench.fuzzy.connectives import IMPLICATORS, S_IMPLICATORS, T_NORMS, named_weights, quantifier
+from miner.workbench.fuzzy.models import MODELS
 
 THREE = [[1, 0.8, 0.3], [0.8, 1, 0.5], [0.3, 0.5, 1]]
 HALF = [[1, 0.5], [0.5, 1]]

@@ -10,12 +10,12 @@ import pytest
 from scipy.sparse.csgraph import connected_components
 
 import miner
-from miner.exact.blocks import find_blocks
-from miner.exact.cells import Cells
-from miner.fuzzy import intervals
-from miner.fuzzy.partition import cut_blocks, kohonen_centres, membership, overlap, paper_blocks, positions
-from miner.fuzzy.rules import dependency_reduct
+from miner.granules.blocks import find_blocks
 from miner.progress import quiet
+from miner.workbench.exact.cells import Cells
+from miner.workbench.fuzzy import intervals
+from miner.workbench.fuzzy.partition import cut_blocks, kohonen_centres, membership, overlap, paper_blocks, positions
+from miner.workbench.fuzzy.rules import dependency_reduct
 
 CENTRES = np.array([0.0, 10.0])
 

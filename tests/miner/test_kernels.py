@@ -10,12 +10,14 @@ import polars as pl
 import pytest
 
 import miner
-from miner import chance, density
-from miner.decimals import threshold
-from miner.dependency import admissible, gamma
-from miner.discretise import ordered_codes
-from miner.figures import log_tail
-from miner.granules import granulate
+from miner.cuts import density
+from miner.cuts.decimals import threshold
+from miner.cuts.discretise import ordered_codes
+from miner.figures.strength import log_tail
+from miner.granules.blocks import admissible
+from miner.granules.dependency import gamma
+from miner.granules.equivalence import granulate
+from miner.reducts import chance
 from miner.rules import bitsets
 from miner.rules.reduction import improve
 from miner.rules.rehearsal import rehearse

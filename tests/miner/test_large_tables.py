@@ -7,7 +7,8 @@ import polars as pl
 import pytest
 
 import miner
-from miner import InputError, MineOptions, RuleClassifier, pool, work
+from miner import InputError, MineOptions, RuleClassifier, work
+from miner.tables import pool
 
 ROWS, POOL = 60_000, 6000
 

@@ -9,16 +9,16 @@ import polars as pl
 import pytest
 
 from miner import mine
-from miner.conditions import Condition
 from miner.errors import InputError
-from miner.exact.budget import Budget
-from miner.logic.atoms import Atoms
-from miner.logic.checking import check
-from miner.logic.formulas import clauses, literals
-from miner.logic.parsing import parse
-from miner.logic.resolution import Bound, Logic, Step, saturate
+from miner.model.conditions import Condition
+from miner.model.ruleset import Rule, RuleSet
 from miner.progress import quiet
-from miner.ruleset import Rule, RuleSet
+from miner.workbench.exact.budget import Budget
+from miner.workbench.logic.atoms import Atoms
+from miner.workbench.logic.checking import check
+from miner.workbench.logic.formulas import clauses, literals
+from miner.workbench.logic.parsing import parse
+from miner.workbench.logic.resolution import Bound, Logic, Step, saturate
 
 ROWS = ["011101", "110101", "100010", "110101", "100010", "011110", "011110", "100101", "100100"]
 T9 = pl.DataFrame([list(map(int, row)) for row in ROWS], schema=list("abcefd"), orient="row")

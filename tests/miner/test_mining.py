@@ -1,6 +1,5 @@
 """What `mine` finds on tables whose truth is known."""
 
-import doctest
 import os
 import subprocess
 import sys
@@ -344,9 +343,3 @@ def test_progress_moves_forward_and_can_stop_the_job():
 
     with pytest.raises(KeyboardInterrupt):
         miner.mine(frame, stop, target="class")
-
-
-@pytest.mark.parametrize("module", ["methods", "decimals", "estimators"])
-def test_examples_in_docstrings(module):
-    outcome = doctest.testmod(__import__(f"miner.{module}", fromlist=[module]))
-    assert outcome.attempted and not outcome.failed

@@ -13,8 +13,8 @@ from miner.rules.reduction import MEMBER_COST
 from miner.rules.search import Search, Stage
 from miner.rules.selection import RuleList
 from miner.rules.space import build_spaces
-from miner.sampling import shuffled
-from miner.table import read_table
+from miner.tables.sampling import shuffled
+from miner.tables.table import read_table
 
 
 def make_search(seed, accuracy=0.0, **options):

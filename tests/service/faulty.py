@@ -42,7 +42,8 @@ def misbehave():
 
 
 def shrink(setattr=setattr):
-    from miner import pool, work
+    from miner import work
+    from miner.tables import pool
 
     for module, name, value in ((pool, "WHOLE_ROWS", 4000), (pool, "POOL_ROWS", 4000), (work, "_SHARD_CELLS", 20_000)):
         setattr(module, name, value)

@@ -1,7 +1,4 @@
-"""Classic rule sets, boxes and costs through the command line, and the Python examples of their pages."""
-
-import doctest
-from importlib import import_module
+"""Classic rule sets, boxes and costs through the command line."""
 
 import pytest
 
@@ -46,15 +43,3 @@ def test_cost_regions_join_back_to_their_rows(cli, plain, graded):
     regions = plain("SELECT DISTINCT x, region FROM graded JOIN mining.cost_rows ON row_id = graded.rowid ORDER BY x")
     assert regions == list(enumerate(("negative", "boundary_ii", "boundary_i", "positive")))
     assert "Name one set" in cli.error("costs", graded, "--target", "class")
-
-
-@pytest.mark.parametrize("page", ["classic", "boxes", "costs"])
-def test_the_python_examples(pytestconfig, page):
-    outcome = doctest.testfile(str(pytestconfig.rootpath / f"docs/{page}.md"), module_relative=False)
-    assert outcome.attempted and not outcome.failed
-
-
-@pytest.mark.parametrize("module", ["boxes.criteria", "classic.discretisers", "costs.approximation"])
-def test_examples_in_docstrings(module):
-    outcome = doctest.testmod(import_module(f"miner.{module}"))
-    assert outcome.attempted and not outcome.failed

@@ -14,10 +14,10 @@ import polars as pl
 import pytest
 
 import miner
-from miner.conditions import Condition
 from miner.errors import InputError
-from miner.predictors import ABSTAIN
-from miner.ruleset import Rule, RuleSet
+from miner.model.conditions import Condition
+from miner.model.predictors import ABSTAIN
+from miner.model.ruleset import Rule, RuleSet
 from service.exports.plain import as_json, as_text
 from service.exports.pmml import as_pmml
 from service.exports.sheets import as_csv, as_xlsx

@@ -18,13 +18,13 @@ import duckdb
 import polars as pl
 import pytest
 
-from miner.columns import type_of
-from miner.conditions import Condition
 from miner.errors import InputError
-from miner.predictors import ABSTAIN
-from miner.ruleset import Rule, RuleSet
-from miner.sql import DIALECTS, identifier
-from miner.values import to_text
+from miner.model.conditions import Condition
+from miner.model.predictors import ABSTAIN
+from miner.model.ruleset import Rule, RuleSet
+from miner.model.sql import DIALECTS, identifier
+from miner.tables.columns import type_of
+from miner.tables.values import to_text
 from service.exports.pmml import as_pmml
 
 NAN, INF = float("nan"), float("inf")

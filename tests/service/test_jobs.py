@@ -51,7 +51,7 @@ def test_a_message_runs_no_code_of_its_own():
         codec.decode(codec.packed(Foreign()))
     with pytest.raises(ValueError):
         codec.decode(pickle.dumps("anything at all"))
-    for name in ("os:system", "miner.table:listing"):
+    for name in ("os:system", "miner.tables.table:listing"):
         with pytest.raises(InputError, match="no step"):
             find_step(name)
 

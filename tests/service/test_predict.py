@@ -1,11 +1,9 @@
 from pathlib import Path
 
 import polars as pl
-import polars as pl
 import pytest
 
 from miner import RuleSet
-
 from service.files.columns import SAMPLE_ROWS
 
 

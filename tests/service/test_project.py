@@ -9,6 +9,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -87,6 +88,15 @@ def test_the_examples_in_the_docs_run(cli, monkeypatch, page):
     assert not doctest.testfile(str(ROOT / page), False, optionflags=doctest.ELLIPSIS, encoding="utf-8").failed
 
 
+WITH_EXAMPLES = [path for path in sorted(ROOT.glob("[ms]*/**/*.py")) if ">>> " in path.read_text(encoding="utf-8")]
+
+
+@pytest.mark.parametrize("path", WITH_EXAMPLES, ids=lambda path: path.stem)
+def test_the_examples_in_docstrings_run(path):
+    outcome = doctest.testmod(import_module(".".join(path.relative_to(ROOT).with_suffix("").parts)))
+    assert outcome.attempted and not outcome.failed
+
+
 def test_the_python_example_runs(cli, capsys):
     cli("demo")
     runpy.run_path(str(ROOT / "examples/score_loans.py"))
@@ -106,7 +116,7 @@ def test_kernels_are_cached_from_a_read_only_install(folder):
     for package in site.glob("**/__init__.py"):
         package.with_name("__pycache__").touch()
     script = (
-        "import numpy, miner.discretise as d; print(d.ordered_codes(numpy.arange(3.0), [1], 'double'), "
+        "import numpy, miner.cuts.discretise as d; print(d.ordered_codes(numpy.arange(3.0), [1], 'double'), "
         "len(d._count_cuts.stats.cache_hits))"
     )
     environment = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}

@@ -10,7 +10,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from miner.ruleset import RuleSet
+from miner.model.ruleset import RuleSet
 from service.report.counts import Counter
 from service.screen import exceptions, show_run
 from service.store import runs

@@ -91,7 +91,11 @@ def test_every_verb_gives_through_a_server_what_it_gives_on_a_file(cli, server, 
         outcomes = []
         for place in (("--db", "local.duckdb"), ("--url", server.url)):
             done = cli(*command, *place, "--json")
-            notices = [line for line in done.stderr.splitlines() if line.startswith("Note") and "serve" not in line and "Not run again" not in line]
+            notices = [
+                line
+                for line in done.stderr.splitlines()
+                if line.startswith("Note") and "serve" not in line and "Not run again" not in line
+            ]
             written = [Path(name).read_text() for name in ("rules.csv", "scored.csv") if name in command]
             outcomes.append((timeless(json.loads(done.stdout)), [n for n in notices if "worker" not in n], written))
         assert outcomes[0] == outcomes[1], command

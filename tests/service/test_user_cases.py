@@ -132,8 +132,8 @@ MEMORY = """
 import polars as pl
 import miner
 from benchmarks.generators import planted_rules
-from miner.conditions import Condition
-from miner.ruleset import Rule
+from miner.model.conditions import Condition
+from miner.model.ruleset import Rule
 
 n = 100_000
 miner.mine(planted_rules(n, columns=9), target="class")

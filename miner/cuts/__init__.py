@@ -1,0 +1,1 @@
+"""Stage 2: kernel densities say where to cut each ordered column."""

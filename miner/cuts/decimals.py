@@ -1,0 +1,58 @@
+"""Short thresholds: the roundest number, date or time near the middle of a gap between values."""
+
+import math
+from collections.abc import Iterator
+from datetime import datetime
+
+import numpy as np
+
+from miner.tables.values import MOMENTS, from_number, to_number
+
+_DAY = 86_400e6
+_TICKS = (_DAY, 3600e6, 900e6, 60e6, 1e6, 1e3, 1.0)
+
+
+def as_held(cut: float, type: str | None) -> float:
+    """A cut as a column of this type compares with it: in single precision, 0.7 is a little less than 0.7."""
+    return float(np.float32(cut)) if type == "float" else cut
+
+
+def threshold(below: float, above: float, type: str, whole: bool) -> float:
+    """A number t with below < t <= above. It is a whole number if the column's values are `whole`.
+
+    >>> threshold(0.2871, 0.3105, "double", False), threshold(30, 31, "integer", True)
+    (0.3, 31.0)
+    """
+    # An endless gap has no middle, so stay near its finite end.
+    largest = float(np.finfo(np.float32 if type == "float" else np.float64).max)
+    if math.isinf(below):
+        below = max(above - abs(above) - 2, -largest) if math.isfinite(above) else -1.0
+    if math.isinf(above):
+        above = min(below + abs(below) + 2, largest) if below < largest else above
+    if not below < above < math.inf:
+        return float(above)
+    step = _DAY if type == "date" else 1.0 if whole or type in MOMENTS else 0.0
+    # On a lattice the possible thresholds are below + step, ..., above.
+    middle = below / 2 + above / 2 + step / 2
+    reach = max((above / 2 - below / 2) / 2, step / 2)
+    for candidate in _round_moments(middle, type) if type in MOMENTS else _round_numbers(middle, reach):
+        if abs(candidate - middle) <= reach and below < as_held(candidate, type) <= above:
+            return candidate + 0.0
+    return float(above)
+
+
+def _round_numbers(middle: float, reach: float) -> Iterator[float]:
+    coarsest = -math.floor(math.log10(max(reach, 5e-324))) - 2
+    for digits in range(max(coarsest, -307), coarsest + 5):
+        yield round(middle, digits)
+
+
+def _round_moments(middle: float, type: str) -> Iterator[float]:
+    if type != "time":
+        moment = from_number(middle, "timestamp")
+        year, month = moment.year, moment.month
+        yield to_number(datetime(min(year + (month > 6), 9999), 1, 1))
+        yield to_number(datetime(year, month, 1))
+        yield to_number(datetime(min(year + month // 12, 9999), month % 12 + 1, 1))
+    for tick in _TICKS:
+        yield round(middle / tick) * tick

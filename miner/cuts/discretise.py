@@ -1,0 +1,201 @@
+"""Every attribute as small integer codes, at two levels.
+
+Rules are built from *bins*. Granules are built from *groups* of neighbouring bins: only the cuts that beat
+chance part them, so that equivalence classes stay large enough to judge.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from miner.cuts.decimals import as_held, threshold
+from miner.cuts.density import density_cuts
+from miner.kernels import Array, each, kernel, read_only
+from miner.tables.roles import MAX_VALUES, Attribute
+from miner.tables.sampling import Sample
+from miner.tables.values import from_number
+
+_MOST_CUTS = 31
+_GRANULE_CUTS = 8
+_PROBE_ROWS = 2048
+
+
+@dataclass(frozen=True)
+class Bins:
+    """The bins of one attribute. The last one holds the missing values.
+
+    An ordered attribute has `gaps`: the range in which each cut may lie. A nominal one has `members`:
+    the index of each bin's value. Its last bin but one holds all other values, seen or not.
+    `groups` gives each bin's group. `whole` says that all values are whole numbers, and `coarse` that a bin may hold
+    several, so that a threshold could do better than the cut. `origin` says what chose the cuts.
+    """
+
+    attribute: Attribute
+    groups: Array
+    gaps: Array
+    members: Array
+    whole: bool = False
+    coarse: bool = False
+    origin: str = "density"
+
+    @property
+    def size(self) -> int:
+        return len(self.groups)
+
+    @property
+    def n_groups(self) -> int:
+        values = self.attribute.values
+        return int(self.groups[-1]) + 1 if values is None else len(values) + 1
+
+    def cut(self, index: int) -> float:
+        """The cut between bins `index` and `index + 1`."""
+        if self.attribute.fixed_cuts is not None:
+            return self.attribute.fixed_cuts[index]
+        below, above = self.gaps[index].tolist()
+        return threshold(below, above, self.attribute.type, self.whole)
+
+    @cached_property
+    def granule_cuts(self) -> list[float]:
+        """The cuts between groups."""
+        return [self.cut(index) for index in np.flatnonzero(np.diff(self.groups[:-1])).tolist()]
+
+    @property
+    def granule_bounds(self) -> list[Any]:
+        """The cuts between groups, as values of the attribute's type."""
+        return [from_number(cut, self.attribute.type) for cut in self.granule_cuts]
+
+    @cached_property
+    def cuts(self) -> list[float]:
+        return [self.cut(index) for index in range(self.size - 2)]
+
+    @cached_property
+    def names(self) -> list[Any]:
+        """The value of each bin that holds one."""
+        values = self.attribute.values
+        return [] if values is None else [values[member] for member in self.members.tolist()]
+
+    def codes(self, numbers: Array) -> Array:
+        """The bin of any values of the attribute."""
+        if self.attribute.values is None:
+            return ordered_codes(numbers, self.cuts, self.attribute.type)
+        bin_of = np.full(len(self.attribute.values) + 1, len(self.members), np.uint16)
+        bin_of[self.members + 1] = np.arange(len(self.members))
+        bin_of[0] = len(self.members) + 1
+        return bin_of[self.group_codes(numbers)]
+
+    def bare(self) -> "Bins":
+        """The bins without their attribute's rows, to be stored or sent."""
+        return replace(self, attribute=replace(self.attribute, data=self.attribute.data.clear()))
+
+    def group_codes(self, numbers: Array) -> Array:
+        """The group of any values of the attribute. In a nominal one, each value is a group."""
+        if not self.attribute.ordered:
+            return value_codes(numbers)
+        return ordered_codes(numbers, self.granule_cuts, self.attribute.type)
+
+
+@dataclass(frozen=True)
+class Coded:
+    """A sample with its bins. `codes` is [attributes, rows]."""
+
+    sample: Sample
+    bins: tuple[Bins, ...]
+    codes: Array
+
+
+def discretise(attributes: tuple[Attribute, ...], sample: Sample) -> Coded:
+    codes = np.empty(sample.values.shape, np.uint16)
+    class_rows = np.bincount(sample.labels, minlength=sample.n_classes)
+    # Rare classes count for more, in the cuts and in the grid that they are chosen from.
+    emphasis = (np.maximum(class_rows, 1) / sample.n_rows) ** -0.5
+    probe = _probe_rows(sample, class_rows)
+    most_cuts = min(max(_MOST_CUTS, 2 * sample.n_classes), MAX_VALUES)
+    cells = max(256, 1 << most_cuts.bit_length())
+    # Some column's best cut looks good by chance, the more so the more there are.
+    bar = math.log(len(attributes) * 50 + 1)
+
+    def code(index: int) -> Bins:
+        attribute, values = attributes[index], sample.values[index]
+        if not attribute.ordered or attribute.fixed_cuts is not None:
+            bins = _fixed_bins(attribute) if attribute.ordered else _nominal_bins(attribute, values)
+            codes[index] = bins.codes(values)
+            return bins
+        gaps, surprises, sorted_probe = np.empty((cells, 2)), np.empty(cells), np.sort(values[probe])
+        n_cuts = density_cuts(values, sorted_probe, sample.labels, emphasis, most_cuts, codes[index], gaps, surprises)
+        parting = _granule_borders(surprises[:n_cuts], bar, codes[index], max(_GRANULE_CUTS, sample.n_classes))
+        whole = attribute.type == "integer" or not (np.floor(values) < values).any()
+        coarse = n_cuts >= most_cuts or not whole
+        return Bins(attribute, np.cumsum([0, *parting, 1]), gaps[:n_cuts].copy(), _NONE, whole, coarse)
+
+    return Coded(sample, tuple(each(code, range(len(attributes)), sample.n_rows * 20)), codes)
+
+
+_NONE = np.empty(0, np.int64)
+
+
+def _probe_rows(sample: Sample, class_rows: Array) -> Array | slice:
+    if sample.n_rows <= 2 * _PROBE_ROWS:
+        return slice(None)
+    place = np.arange(sample.n_rows) - np.repeat(np.cumsum(class_rows) - class_rows, class_rows)
+    quotas = np.maximum(class_rows * _PROBE_ROWS // sample.n_rows, max(4, _PROBE_ROWS // sample.n_classes))
+    probe = np.flatnonzero(place < quotas[sample.labels])
+    # Equal rows stand together, so where they abound the first rows of a class show few of its values.
+    some = np.nan_to_num(sample.values[:, probe])
+    if 4 * (some[:, 1:] != some[:, :-1]).any(axis=0).sum() < len(probe):
+        return np.flatnonzero(place * quotas[sample.labels] % class_rows[sample.labels] < quotas[sample.labels])
+    return probe
+
+
+def _granule_borders(surprises: Array, bar: float, codes: Array, most: int) -> Array:
+    """Which cuts part granules: those that beat chance. Failing any, quartiles, as XOR shows only jointly."""
+    if len(surprises) <= 3:
+        return np.ones(len(surprises), bool)
+    parting = surprises > bar
+    if parting.any():
+        parting[np.argsort(-surprises, kind="stable")[most:]] = False
+    else:
+        below = np.cumsum(np.bincount(codes, minlength=len(surprises) + 1)[: len(surprises) + 1])
+        parting[np.abs(below[:-1, None] - below[-1] * np.array([0.25, 0.5, 0.75])).argmin(axis=0)] = True
+    return parting
+
+
+def ordered_codes(numbers: Array, cuts: list[float], type: str | None) -> Array:
+    """The number of cuts at or below each number. Missing ones get the code after the last."""
+    held = np.array([as_held(cut, type) for cut in cuts], np.float64)
+    codes = np.empty(len(numbers), np.uint16)
+    _count_cuts(read_only(numbers), held, codes)
+    return codes
+
+
+@kernel
+def _count_cuts(numbers: Array, cuts: Array, codes: Array) -> None:
+    """Every cut against a block of numbers at a time: in vector registers this beats a binary search."""
+    counts = np.zeros(512, np.int64)
+    for start in range(0, len(numbers), 512):
+        block, out = numbers[start : start + 512], codes[start : start + 512]
+        for i in range(len(block)):
+            counts[i] = (len(cuts) + 1) * (block[i] != block[i])
+        for cut in cuts:
+            for i in range(len(block)):
+                counts[i] += block[i] >= cut
+        for i in range(len(block)):
+            out[i] = counts[i]
+
+
+def value_codes(indexes: Array) -> Array:
+    """A nominal attribute's indexes, counted from 1, with 0 for missing."""
+    return np.asarray(np.fmax(indexes + 1.0, 0), np.uint32)
+
+
+def _fixed_bins(attribute: Attribute) -> Bins:
+    return Bins(attribute, np.arange(len(attribute.fixed_cuts or ()) + 2), _NONE, _NONE, origin="fixed")
+
+
+def _nominal_bins(attribute: Attribute, values: Array) -> Bins:
+    """A bin for each of the commonest values."""
+    counts = np.bincount(value_codes(values))[1:]
+    members = np.sort(np.argsort(-counts, kind="stable")[: min(MAX_VALUES, np.count_nonzero(counts))])
+    return Bins(attribute, np.arange(len(members) + 2), _NONE, members)

@@ -1,0 +1,174 @@
+"""What a run tells its user beside the rules: roles, cuts, reducts and notices."""
+
+import numpy as np
+import polars as pl
+
+from miner.cuts.discretise import Coded
+from miner.figures.counts import Counts
+from miner.granules.dependency import Granulated, Grouping, default_beta, measure
+from miner.model.conditions import words
+from miner.model.predictors import ABSTAIN
+from miner.model.ruleset import Rule, RuleSet
+from miner.options import MineOptions, TableOptions
+from miner.pipeline import Reduced
+from miner.progress import quiet
+from miner.reducts.search import TINY_TABLE, Found
+from miner.results import Cuts, Estimate, Reducts
+from miner.results.reduction import ATTRIBUTE_COLUMNS, CUT_COLUMNS
+from miner.tables.columns import type_of
+from miner.tables.roles import MAX_VALUES
+from miner.tables.sampling import Shuffled
+from miner.tables.table import DecisionTable, listing
+from miner.tables.values import family, to_stored, to_text
+from miner.work import Crew
+
+
+def partitions(reduced: Reduced, rules: tuple[Rule, ...] = ()) -> list[tuple[Grouping, ...]]:
+    """The sets of attributes whose granules `reduction` needs counted."""
+    return [tuple(Grouping.of(reduced.coded.bins[a]) for a in found.attributes) for found in _reported(reduced, rules)]
+
+
+def _reported(reduced: Reduced, rules: tuple[Rule, ...]) -> list[Found]:
+    found, superreduct = list(reduced.found), reduced.superreduct
+    in_rules = {c.attribute for rule in rules for c in rule.conditions}
+    needed = {a for a in superreduct if reduced.table.attributes[a].name in in_rules}
+    if not needed <= {a for reduct in found for a in reduct.attributes}:
+        attributes = tuple(a for a in superreduct if a in needed or a in found[0].attributes)
+        found.append(Found(attributes, "it is the best reduct with the other attributes that rules use", "superreduct"))
+    return found
+
+
+def reduction(
+    reduced: Reduced,
+    counts: Counts,
+    options: TableOptions,
+    crew: Crew,
+    offered: tuple[Rule, ...] = (),
+    kept: tuple[Rule, ...] = (),
+) -> Reducts:
+    """The reducts with their figures on the whole table, and the cuts and roles that they and the rules rest on.
+
+    `counts` has the granules of `partitions` for the `offered` rules, of which some were `kept`.
+    """
+    beta = default_beta(counts.class_rows) if options.beta is None else options.beta
+    granulated = [
+        Granulated(
+            found,
+            tuple(reduced.table.attributes[a].name for a in found.attributes),
+            granules,
+            tuple(map(counted.attributes.index, found.attributes)),
+        )
+        for found, counted, granules in zip(
+            _reported(reduced, kept), _reported(reduced, offered), counts.granules, strict=False
+        )
+    ]
+    cells = max(frame.height * frame.width for frame in counts.granules)
+    measured = crew.spread(measure, granulated, beta, cells)(quiet)
+    significance: dict[str, float] = {}
+    for reduct in reversed(measured):
+        significance.update(zip(reduct.attributes, reduct.significances, strict=False))
+    described = discretisation(reduced.table, reduced.order, reduced.coded, kept, significance)
+    return Reducts(tuple(measured), beta, described.attributes, described.cuts, described.notices)
+
+
+def discretisation(
+    table: DecisionTable,
+    order: Shuffled,
+    coded: Coded,
+    rules: tuple[Rule, ...] = (),
+    significance: dict[str, float] | None = None,
+) -> Cuts:
+    """Each column's role and cuts, and the notices about them."""
+    roles = [
+        (name, family(type_of(dtype) or "other"), table.set_aside.get(name, "used"), (significance or {}).get(name))
+        for name, dtype in table.frame.schema.items()
+        if name != table.decision.name
+    ]
+    notices = table.notices + (order.notices if table.class_weights is None else ()) + _crowded(coded)
+    if table.n_rows < TINY_TABLE:
+        notices += (f"{table.n_rows} rows are too few to tell a pattern from chance. The result describes only them.",)
+    return Cuts(pl.DataFrame(roles, ATTRIBUTE_COLUMNS, orient="row"), _cuts(coded, rules), notices)
+
+
+def _crowded(coded: Coded) -> tuple[str, ...]:
+    names = [
+        b.attribute.name
+        for b in coded.bins
+        if len(b.attribute.values if b.attribute.values is not None else ()) > MAX_VALUES
+    ]
+    return (f"Rules tell apart only the {MAX_VALUES:,} commonest values of {listing(names)}.",) if names else ()
+
+
+def _cuts(coded: Coded, rules: tuple[Rule, ...]) -> pl.DataFrame:
+    origins: dict[str, dict[object, str]] = {}
+    for bins in coded.bins:
+        attribute = bins.attribute
+        if attribute.ordered:
+            origins[attribute.name] = dict.fromkeys(bins.granule_bounds, bins.origin)
+    for c in (c for rule in rules for c in rule.conditions):
+        for bound in {c.lo, c.hi} - {None}:
+            origins[c.attribute].setdefault(bound, "rule")
+    rows = [
+        (name, to_stored(cut), to_text(cut), cuts[cut])
+        for name, cuts in origins.items()
+        for cut in sorted(cuts, key=to_stored)
+    ]
+    return pl.DataFrame(rows, CUT_COLUMNS, orient="row")
+
+
+def give_aways(coded: Coded, target: str) -> list[str]:
+    """A notice for columns that alone remove nine tenths of the majority class's errors, leaving each row out."""
+    sample, names = coded.sample, []
+    weights = sample.class_weights
+    class_rows = np.bincount(sample.labels, minlength=sample.n_classes) * weights
+    for bins, codes in zip(coded.bins, coded.codes, strict=True):
+        cells = codes.astype(np.int64) * sample.n_classes + sample.labels
+        counts = np.bincount(cells, minlength=bins.size * sample.n_classes).reshape(bins.size, -1) * weights
+        most, second = np.sort(counts, axis=1)[:, :-3:-1].T
+        right = most[most - weights[counts.argmax(axis=1)] > second].sum()
+        if class_rows.sum() - right <= 0.1 * (class_rows.sum() - class_rows.max()):
+            names.append(bins.attribute.name)
+    if not names:
+        return []
+    subject = f"{names[0]} alone" if len(names) == 1 else f"Each of {listing(names)} alone"
+    return [
+        f"{subject} all but gives away {target}. If it is not known before the decision, leave it out with --ignore."
+    ]
+
+
+def strained_beta(model: RuleSet, estimate: Estimate | None, beta: float | None) -> list[str]:
+    found = estimate.rule_accuracy if estimate else None
+    if beta is None or not model.deciding or found is None or found >= 0.97 - beta:
+        return []
+    return [
+        f"On unseen rows such rules are only {found:.0%} accurate, so they reach --beta {beta} partly by luck. "
+        "The table is noisier than that: try a larger beta."
+    ]
+
+
+def missing_rules(reduced: Reduced, model: RuleSet, options: MineOptions) -> list[str]:
+    """Notices that say why there are no rules, or which classes have none."""
+    limits = [
+        f"--{name.replace('_', '-')} {getattr(options, name)}"
+        for name in ("beta", "min_strength", "max_length", "max_rules")
+        if getattr(options, name) != getattr(MineOptions, name)
+    ]
+    within = f" within {' and '.join(limits)}" if limits else ""
+    always = (
+        "No row gets a prediction."
+        if model.default == ABSTAIN
+        else f"Every prediction is {words(model.default_decision)}."
+    )
+    if not reduced.table.attributes and not model.rules:
+        return [f"No rules: every column was set aside. {always}"]
+    if not reduced.found[0].attributes and not model.rules:
+        return [f"No rules: no attribute predicts {model.target} better than chance. {always}"]
+    without = sorted(set(range(len(model.classes))) - {rule.label for rule in model.rules})
+    names = listing([words(model.classes[label]) for label in without], most=50)
+    notices = [f"No rule{within} was found for {model.target} = {names}."] if without else []
+    if not model.deciding:
+        start = "No rule decides" if model.rules else "No rules"
+        rival = "a constant answer" if options.cost or options.balance or options.defer else "the majority class"
+        reason = f"predicts better than {rival}" if options.method == "default" else "was found"
+        notices.insert(0, f"{start}: none{within} {reason}. {always}")
+    return notices

@@ -1,0 +1,1 @@
+"""Stage 3: equivalence classes, and the dependency of the decision on them."""

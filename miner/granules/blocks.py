@@ -1,0 +1,207 @@
+"""The blocks of a table under some attributes: each row's block, their class counts, and their labels at beta."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property, lru_cache
+
+import numpy as np
+import polars as pl
+
+from miner.kernels import Array, each, kernel, read_only
+
+NO_LABEL = -1
+_CHUNK = 1 << 16
+
+
+@lru_cache
+def as_written(number: float) -> Fraction:
+    """The fraction that a float stands for: 0.2 is 1/5, and 1 / 3 a third."""
+    return Fraction(str(number)).limit_denominator(10**9)
+
+
+def admissible(wrong: Array, rows: Array, beta: float) -> Array:
+    """Whether wrong / rows <= beta, exactly, taking beta as it is written: in floats (1 - 0.8) * 5 < 1."""
+    share = as_written(beta)
+    if not share:
+        return np.asarray(wrong <= 0)
+    return np.asarray(wrong * np.int64(share.denominator) <= rows * np.int64(share.numerator))
+
+
+@dataclass(frozen=True)
+class Blocks:
+    """Equivalence classes, numbered in the order of their codes, so never by the order of the rows.
+
+    A *cell* is the rows of one class in one block. Cells stand by block, then by class, and none is empty.
+    `cell_example` is one row of each, which stands for the rest. A block `starts` at a cell. Its `majority` is its
+    commonest class, the first of them on a tie, and its other rows are `outvoted`.
+    """
+
+    cell_of_row: Array
+    cell_block: Array
+    cell_class: Array
+    cell_rows: Array
+    cell_example: Array
+    starts: Array
+    rows: Array
+    outvoted: Array
+    majority: Array
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @cached_property
+    def of_row(self) -> Array:
+        return self.cell_block[self.cell_of_row]
+
+    @cached_property
+    def example(self) -> Array:
+        """One row of each block."""
+        return self.cell_example[self.starts]
+
+    @cached_property
+    def most(self) -> Array:
+        """The rows of each block's majority class."""
+        return np.asarray(self.rows - self.outvoted)
+
+    @cached_property
+    def rows_by_cell(self) -> Array:
+        """The rows of each cell's block."""
+        return self.rows[self.cell_block]
+
+    def rows_of(self, label: int) -> Array:
+        """The rows of one class in each block."""
+        counts, cells = np.zeros(len(self), np.int64), self.cell_class == label
+        counts[self.cell_block[cells]] = self.cell_rows[cells]
+        return counts
+
+    def labels(self, beta: float) -> Array:
+        """The class whose lower approximation holds each block, or NO_LABEL."""
+        return np.where(admissible(self.outvoted, self.rows, beta), self.majority, NO_LABEL)
+
+    def unlabelled(self, beta: float) -> int:
+        """The rows in no class's lower approximation."""
+        return int(self.rows.sum(where=~admissible(self.outvoted, self.rows, beta)))
+
+    def in_lower(self, beta: float) -> Array:
+        """For each cell, whether its class has at least 1 - beta of the block."""
+        return admissible(self.rows_by_cell - self.cell_rows, self.rows_by_cell, beta)
+
+    def in_upper(self, beta: float) -> Array:
+        """For each cell, whether its class has more than beta of the block."""
+        return ~admissible(self.cell_rows, self.rows_by_cell, beta)
+
+
+def find_blocks(
+    codes: Sequence[Array] | Array, sizes: Sequence[int] | Array, labels: Array, weights: Array | None = None
+) -> Blocks:
+    """The blocks of one row or more. Codes are unsigned and below their `sizes`; no attributes give one block.
+
+    With `weights`, each row stands for that many.
+
+    >>> blocks = find_blocks([np.array([1, 0, 1, 1], np.uint8)], [2], np.array([0, 1, 0, 1]))
+    >>> blocks.of_row.tolist(), blocks.labels(0).tolist(), blocks.labels(1 / 3).tolist()
+    ([1, 0, 1, 1], [1, -1], [1, 0])
+    """
+    n_classes = int(labels.max()) + 1
+    digits: list[tuple[Array, int]] = []
+    span = 1
+    for column, size in zip((*codes, labels), (*map(int, sizes), n_classes), strict=True):
+        if span * size >= 2**63:
+            distinct, ranks = _rank(_keys(digits), span)
+            digits, span = [(ranks, len(distinct))], len(distinct)
+        digits.append((column, size))
+        span *= size
+    distinct, cell_of_row = _rank(_keys(digits), span)
+    cell_block, example, starts, cell_class, majority = np.empty((5, len(distinct)), np.int32)
+    cell_rows, rows, outvoted = np.zeros((3, len(distinct)), np.int64)
+    weights = np.empty(0, np.int64) if weights is None else weights.astype(np.int64)
+    _count_cells(read_only(cell_of_row), weights, cell_rows, example)
+    n = _count_blocks(
+        read_only(distinct), n_classes, cell_rows, cell_block, cell_class, starts, rows, outvoted, majority
+    )
+    cells = cell_of_row, cell_block, cell_class.astype(labels.dtype), cell_rows, example
+    return Blocks(*cells, starts[:n], rows[:n], outvoted[:n], majority[:n].astype(labels.dtype))
+
+
+@kernel
+def _count_cells(cell_of_row: Array, weights: Array, cell_rows: Array, example: Array) -> None:
+    for row, cell in enumerate(cell_of_row):
+        cell_rows[cell] += weights[row] if len(weights) else 1
+        example[cell] = row
+
+
+@kernel
+def _count_blocks(
+    keys: Array,
+    n_classes: int,
+    cell_rows: Array,
+    cell_block: Array,
+    cell_class: Array,
+    starts: Array,
+    rows: Array,
+    outvoted: Array,
+    majority: Array,
+) -> int:
+    """Fill in all arrays after `cell_rows`, and return the number of blocks. A key's last digit is the class."""
+    block, first_key, most = -1, -n_classes, 0
+    for cell, key in enumerate(keys):
+        if key >= first_key + n_classes:
+            block, first_key, most = block + 1, key - key % n_classes, -1
+            starts[block] = cell
+        cell_block[cell], cell_class[cell] = block, key - first_key
+        if cell_rows[cell] > most:
+            most, majority[block] = cell_rows[cell], key - first_key
+        rows[block] += cell_rows[cell]
+        outvoted[block] = rows[block] - most
+    return block + 1
+
+
+def _keys(digits: Sequence[tuple[Array, int]]) -> Array:
+    """Each row's codes as the digits of one number. A few rows at a time stay in the cache."""
+    keys = np.zeros(len(digits[0][0]), np.int64)
+
+    def pack(start: int) -> None:
+        rows = slice(start, start + _CHUNK)
+        part, word, room = keys[rows], np.zeros(len(keys[rows]), np.uint32), 1
+        # Narrow numbers are quicker, so digits gather in a word while they fit.
+        for column, size in digits:
+            if room * size >= 2**32:
+                part *= room
+                part += word
+                word[:], room = 0, 1
+            word *= size
+            np.add(word, column[rows], out=word, dtype=np.uint32, casting="unsafe")
+            room *= size
+        part *= room
+        part += word
+
+    each(pack, range(0, len(keys), _CHUNK), len(keys) * len(digits))
+    return keys
+
+
+def _rank(keys: Array, span: int) -> tuple[Array, Array]:
+    """The distinct keys in order, and each row's rank among them: by a table, by hashing if few, or by sorting."""
+    if span <= 4 * len(keys):
+        seen = np.zeros(span, bool)
+        seen[keys] = True
+        return np.flatnonzero(seen), (np.cumsum(seen, dtype=np.int32) - 1).take(keys)
+    if len(keys) > 4 * _CHUNK and pl.Series(keys[:: len(keys) // _CHUNK]).n_unique() < 0.9 * _CHUNK:
+        distinct = pl.Series(keys).unique().sort()
+        ranks = pl.Series(keys).replace_strict(distinct, pl.int_range(len(distinct), dtype=pl.Int32, eager=True))
+        return distinct.to_numpy(), ranks.to_numpy()
+    # Sorting is far quicker than argsort, so row numbers ride in the low bits, in place of any that do not fit.
+    row_bits = len(keys).bit_length()
+    order = keys >> max(0, span.bit_length() + row_bits - 63)
+    order <<= row_bits
+    order |= np.arange(len(keys), dtype=np.int32)
+    order.sort()
+    order &= (1 << row_bits) - 1
+    keys, places = keys.take(order), np.empty(len(keys), np.int32)
+    if (keys[1:] < keys[:-1]).any():
+        finer = np.argsort(keys, kind="stable")
+        keys, order = keys.take(finer), order.take(finer)
+    firsts = np.ones(len(keys), bool)
+    np.not_equal(keys[1:], keys[:-1], out=firsts[1:])
+    places[order] = np.cumsum(firsts, dtype=np.int32) - 1
+    return keys[firsts], places

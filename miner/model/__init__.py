@@ -1,0 +1,1 @@
+"""What mining gives: a rule set that predicts and explains, in Python and in SQL."""

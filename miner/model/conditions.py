@@ -1,0 +1,146 @@
+"""One condition on one attribute: in words, in SQL and as a Polars expression, which all agree.
+
+A missing value, NaN included, satisfies only `is null`.
+"""
+
+import json
+import operator
+import re
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from decimal import Decimal
+from typing import Any, Literal
+
+import polars as pl
+
+from miner.model.sql import DUCKDB, Dialect
+from miner.tables.columns import plain
+from miner.tables.values import FLOATS, NUMBERS, from_text, to_text
+
+Operator = Literal["<", "<=", ">", ">=", "between", "=", "!=", "in", "not in", "is null", "is not null"]
+
+_COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_NEEDS_QUOTES = re.compile(r'^$|^\s|\s$|[,{}"\x00-\x1f]| AND | THEN ')
+
+
+def words(value: Any) -> str:
+    """A value as a rule prints it: in quotes only where it could be misread."""
+    text = to_text(value)
+    return json.dumps(text, ensure_ascii=False) if _NEEDS_QUOTES.search(text) else text
+
+
+@dataclass(frozen=True)
+class Condition:
+    """An interval with either bound or both, a set of `values` or its complement, or missing.
+
+    An end is closed if the bound itself satisfies the condition. The usual interval is `lo <= attribute < hi`.
+    """
+
+    attribute: str
+    type: str
+    operator: Operator
+    lo: Any = None
+    hi: Any = None
+    values: tuple[Any, ...] = ()
+    lo_closed: bool = True
+    hi_closed: bool = False
+
+    @classmethod
+    def interval(
+        cls, attribute: str, type: str, lo: Any, hi: Any, *, lo_closed: bool = True, hi_closed: bool = False
+    ) -> "Condition":
+        """The values between two bounds, of which None is no bound."""
+        if lo is None and hi is None:
+            return cls(attribute, type, "is not null")
+        if lo is None:
+            return cls(attribute, type, "<=" if hi_closed else "<", hi=hi, hi_closed=hi_closed)
+        if hi is None:
+            return cls(attribute, type, ">=" if lo_closed else ">", lo, lo_closed=lo_closed)
+        if lo == hi and lo_closed and hi_closed:
+            return cls(attribute, type, "=", values=(lo,))
+        return cls(attribute, type, "between", lo, hi, (), lo_closed, hi_closed)
+
+    @property
+    def bounds(self) -> list[tuple[str, Any]]:
+        """An interval's comparisons, such as `(">=", 3)`, the lower one first."""
+        ends = ((">=" if self.lo_closed else ">", self.lo), ("<=" if self.hi_closed else "<", self.hi))
+        return [(sign, bound) for sign, bound in ends if bound is not None]
+
+    @property
+    def length(self) -> int:
+        return 2 if self.operator == "between" else 1
+
+    @property
+    def text(self) -> str:
+        name = self.attribute
+        if self.operator == "between":
+            above, below = (sign.replace(">", "<") for sign, _ in self.bounds)
+            return f"{words(self.lo)} {above} {name} {below} {words(self.hi)}"
+        if self.bounds:
+            return f"{name} {self.operator} {words(self.hi if self.lo is None else self.lo)}"
+        if not self.values:
+            return f"{name} {self.operator.upper()}"
+        members = ", ".join(map(words, self.values))
+        return f"{name} {self.operator} " + (members if len(self.values) == 1 else f"{{{members}}}")
+
+    def sql(self, dialect: Dialect = DUCKDB, *, any_number: bool = False) -> str:
+        """The condition in SQL. `any_number` guards against NaN even if the column held none."""
+        name = dialect.column(self.attribute, self.type)
+        floating = dialect.holds_nan and self.type in (NUMBERS if any_number else FLOATS)
+        if self.operator == "is null":
+            return f"({name} IS NULL OR {dialect.is_nan(name)})" if floating else f"{name} IS NULL"
+        parts = [f"{name} {sign} {dialect.operand(bound, self.type)}" for sign, bound in self.bounds]
+        if self.values:
+            members = ", ".join(dialect.operand(value, self.type) for value in self.values)
+            sign = self.operator.upper().replace("!=", "<>")
+            parts.append(f"{name} {sign} " + (members if len(self.values) == 1 else f"({members})"))
+        # SQL sorts NaN above every number, and holds it unequal to each.
+        if floating and self.operator in (">", ">=", "!=", "not in", "is not null"):
+            parts.append(f"NOT {dialect.is_nan(name)}")
+        return " AND ".join(parts) or f"{name} IS NOT NULL"
+
+    def expr(self, dtype: pl.DataType) -> pl.Expr:
+        """True where a column of this dtype satisfies the condition; false or null elsewhere."""
+        column = plain(self.attribute, dtype)
+        present = column.is_not_nan().fill_null(False) if dtype.is_float() else column.is_not_null()
+        if self.operator in ("is null", "is not null"):
+            return ~present if self.operator == "is null" else present
+        if self.bounds:
+            test = pl.all_horizontal(_COMPARISONS[sign](column, self._typed(at, dtype)) for sign, at in self.bounds)
+            if self.hi is not None:
+                return test
+        elif len(self.values) == 1:
+            test = column == self._typed(self.values[0], dtype)
+        elif self.type in NUMBERS:
+            test = pl.any_horizontal(column == self._typed(value, dtype) for value in self.values)
+        else:
+            test = column.is_in(self.values)
+        test = ~test if self.operator in ("!=", "not in") else test
+        return test & present if dtype.is_float() else test
+
+    def _typed(self, value: Any, dtype: pl.DataType) -> pl.Expr:
+        if dtype.is_decimal():
+            return pl.lit(Decimal(to_text(value)))
+        if dtype.is_float():
+            return pl.lit(float(value), pl.Float32 if self.type == "float" else pl.Float64)
+        if isinstance(value, datetime) and isinstance(dtype, pl.Datetime):
+            # A time without a zone is taken for UTC, as in the store.
+            return pl.lit(value.replace(tzinfo=UTC if dtype.time_zone else None))
+        return pl.lit(value)
+
+    def to_dict(self) -> dict[str, Any]:
+        stored: dict[str, Any] = {"attribute": self.attribute, "type": self.type, "operator": self.operator}
+        if self.lo is not None:
+            stored |= {"lo": to_text(self.lo), "lo_closed": self.lo_closed}
+        if self.hi is not None:
+            stored |= {"hi": to_text(self.hi), "hi_closed": self.hi_closed}
+        if self.values:
+            stored["values"] = [to_text(value) for value in self.values]
+        return stored
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> "Condition":
+        type = stored["type"]
+        bounds: dict[str, Any] = {end: from_text(stored[end], type) for end in ("lo", "hi") if end in stored}
+        values = tuple(from_text(value, type) for value in stored.get("values", ()))
+        return cls(**{**stored, **bounds, "values": values})

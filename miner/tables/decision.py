@@ -1,0 +1,100 @@
+"""The decision column: its classes, and each row's label."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from miner.cuts.decimals import threshold
+from miner.errors import InputError
+from miner.kernels import Array
+from miner.options import TableOptions
+from miner.tables.columns import on_number_line, plain_series, type_of
+from miner.tables.dictionaries import dictionary
+from miner.tables.values import MOMENTS, NUMBERS, from_number, to_text
+
+MAX_CLASSES = 1000
+
+
+@dataclass(frozen=True)
+class Decision:
+    """The target's name, and its classes in sorted order with their type. A binned target has `cuts`."""
+
+    name: str
+    type: str
+    classes: tuple[Any, ...]
+    cuts: tuple[float, ...] = ()
+
+    def labels(self, column: pl.Series) -> Array:
+        """Each row's index into the classes, for any rows of the table that have a decision."""
+        if self.cuts:
+            return np.searchsorted(self.cuts, on_number_line(column).to_numpy(), side="right").astype(np.int16)
+        values, indexes = dictionary(plain_series(column))
+        places = {value: place for place, value in enumerate(self.classes)}
+        return np.array([places[value] for value in values], np.int16).take(indexes.to_numpy())
+
+
+def read_decision(column: pl.Series, options: TableOptions) -> tuple[Decision, Array]:
+    """The decision of a column without missing values, and each row's index into its classes."""
+    name, type = column.name, type_of(column.dtype)
+    if type is None:
+        raise InputError(f"The target {name!r} holds {column.dtype} values. Choose a column of class labels.")
+    if options.target_bins:
+        decision = _binned(column, type, options)
+        labels = decision.labels(column) if decision.cuts else np.empty(0)
+    else:
+        values, indexes = dictionary(plain_series(column))
+        _refuse_unfit(values, len(column), type, name in options.categorical)
+        decision, labels = Decision(name, type, tuple(values)), indexes.to_numpy()
+    if len(decision.classes) < 2:
+        raise InputError(f"The target {name!r} has only one class, {decision.classes[0]!r}. Rules need two or more.")
+    return decision, labels.astype(np.int16)
+
+
+def is_continuous(distinct: int, n_rows: int, fractional: bool) -> bool:
+    """Whether a target of numbers or dates is a measurement, and not a set of labels."""
+    scattered = distinct > n_rows / 2
+    return distinct > MAX_CLASSES or (fractional + scattered + (distinct > 20) >= 2 and distinct > 4)
+
+
+def _refuse_unfit(values: pl.Series, n_rows: int, type: str, categorical: bool) -> None:
+    name, distinct = values.name, len(values)
+    if type in NUMBERS + MOMENTS and not categorical:
+        fractional = type in NUMBERS and type != "integer" and (values != values.floor()).any()
+        if is_continuous(distinct, n_rows, fractional):
+            keep = f", or keep them as classes with --categorical {name}" if distinct <= MAX_CLASSES else ""
+            raise InputError(
+                f"The target {name!r} is continuous: it has {distinct:,} distinct values in {n_rows:,} rows. "
+                f"Bin it with --target-bins 3{keep}."
+            )
+    if distinct > MAX_CLASSES:
+        raise InputError(
+            f"The target {name!r} has {distinct:,} classes, and the limit is {MAX_CLASSES:,}. "
+            "Choose another column, or merge rare classes."
+        )
+
+
+def _binned(column: pl.Series, type: str, options: TableOptions) -> Decision:
+    name = column.name
+    if type not in NUMBERS + MOMENTS:
+        raise InputError(f"--target-bins needs numbers, dates or times, but the target {name!r} is {type}.")
+    numbers = on_number_line(column).to_numpy()
+    cuts = _equal_cuts(numbers, type, options.target_bins or 0)
+    bounds = [to_text(from_number(cut, type)) for cut in cuts]
+    middle = [f"{lo} to below {hi}" for lo, hi in pairwise(bounds)]
+    classes = (f"below {bounds[0]}", *middle, f"{bounds[-1]} or more") if cuts else (column[0],)
+    return Decision(name, "text", classes, tuple(cuts))
+
+
+def _equal_cuts(numbers: Array, type: str, bins: int) -> list[float]:
+    if bins > MAX_CLASSES:
+        raise InputError(f"--target-bins is {bins:,}, and the limit is {MAX_CLASSES:,} classes.")
+    values, counts = np.unique(numbers, return_counts=True)
+    below = np.cumsum(counts)[:-1]
+    if not len(below):
+        return []
+    gaps = {int(np.abs(below - len(numbers) * i / bins).argmin()) for i in range(1, bins)}
+    whole = bool((values == np.floor(values)).all())
+    return [threshold(float(values[gap]), float(values[gap + 1]), type, whole) for gap in sorted(gaps)]

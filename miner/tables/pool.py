@@ -1,0 +1,160 @@
+"""The pool: the rows that stand for a large table in every search.
+
+A row is drawn by a hash of what it holds, so the pool is the same however the rows are ordered or sharded. Equal rows
+share a hash, and would come all or none. So where rows repeat, a second pass draws each with a chance that rises with
+its count, and thins its copies in return.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from miner.kernels import Array
+from miner.options import TableOptions
+from miner.progress import between, quiet
+from miner.results import Progress
+from miner.tables.columns import plain_series, type_of
+from miner.tables.decision import MAX_CLASSES, Decision, read_decision
+from miner.tables.sampling import row_hashes
+from miner.tables.table import DecisionTable, check_names, decided_rows, left_out_notice, read_table
+from miner.work import Shards, step
+
+WHOLE_ROWS, _WHOLE_CELLS = 1_000_000, 100_000_000
+POOL_ROWS, _POOL_CELLS, _FEWEST_ROWS = 500_000, 30_000_000, 16_000
+# No class is missed by chance.
+_FEWEST_OF_A_CLASS = 100
+
+
+def read_shards(
+    shards: Shards, options: TableOptions, progress: Progress = quiet, *, nominal: bool = False
+) -> DecisionTable:
+    """The whole table if it is small enough, and otherwise its pool."""
+    check_names(shards.schema.names(), options)
+    n_columns = len(shards.schema.keys() - set(options.ignore))
+    size = min(POOL_ROWS, max(_FEWEST_ROWS, _POOL_CELLS // n_columns))
+    if shards.n_rows <= max(size, min(WHOLE_ROWS, _WHOLE_CELLS // n_columns)):
+        return read_table(shards.frame(), options, nominal=nominal)
+    decision, class_rows = _census(shards, options, between(progress, 0, 0.05))
+    quotas = np.maximum(class_rows * size // class_rows.sum(), max(size // (4 * len(class_rows)), _FEWEST_OF_A_CLASS))
+    draw = _Draw(options.target, decision, options.seed, np.minimum(quotas / class_rows, 1), quotas // 2)
+    table = read_table(_pool(shards, draw, options, between(progress, 0.05, 1)), options, nominal=nominal)
+    return replace(
+        table,
+        class_weights=np.broadcast_to(
+            class_rows / (table.class_rows if decision else table.n_rows), len(table.class_rows)
+        ).copy(),
+        notices=(*left_out_notice(int(class_rows.sum()), shards.n_rows, options.target), *table.notices),
+    )
+
+
+@step
+def count_classes(shard: pl.DataFrame, options: TableOptions) -> pl.DataFrame:
+    target = decided_rows(shard, options.target).to_series()
+    if options.target_bins:
+        return pl.DataFrame({"class": [None], "rows": [len(target)]})
+    counts = plain_series(target).rename("class").value_counts(name="rows").cast({"rows": pl.Int64})
+    if counts.height > MAX_CLASSES:
+        read_decision(target, options)
+    return counts
+
+
+def _census(shards: Shards, options: TableOptions, progress: Progress) -> tuple[Decision | None, Array]:
+    """The classes and their rows. A target that is yet to be binned counts as one class."""
+    target, dtype = options.target, shards.schema[options.target]
+    if type_of(dtype) is None:
+        read_decision(pl.Series(target, dtype=dtype), options)
+    counts = shards.scan(count_classes, [target], options, lambda done: progress("Counting classes", done))
+    total = pl.concat(counts).group_by("class").agg(pl.col("rows").sum()).sort("class")
+    if not total["rows"].sum():
+        # The table's own check has the words for this.
+        read_table(pl.DataFrame(schema=shards.schema).clear(1), options)
+    classes = tuple(total["class"])
+    decision = None if options.target_bins else Decision(target, type_of(dtype) or "", classes)
+    return decision, total["rows"].to_numpy()
+
+
+@dataclass(frozen=True)
+class _Draw:
+    """Each class has a share of its rows to draw, and a number of hash buckets in which its rows are counted.
+
+    `copies` estimates, for each bucket, how often a row of it occurs.
+    """
+
+    target: str
+    decision: Decision | None
+    seed: int
+    rates: Array
+    buckets: Array
+    copies: Array | None = None
+
+
+@dataclass(frozen=True)
+class _Drawn:
+    """Distinct `rows`. `marks` has each one's key, label, count, and the share of its copies to keep."""
+
+    rows: pl.DataFrame
+    marks: pl.DataFrame
+    bucket_rows: Array
+
+
+@step
+def draw_rows(shard: pl.DataFrame, draw: _Draw) -> _Drawn:
+    shard = decided_rows(shard, draw.target)
+    labels = draw.decision.labels(shard.get_column(draw.target)) if draw.decision else np.zeros(shard.height, np.int16)
+    keys = row_hashes(shard, draw.seed)
+    high, low = keys.view("<u4").reshape(-1, 2).T[::-1]
+    buckets = (np.cumsum(draw.buckets) - draw.buckets).take(labels) + (low * draw.buckets.take(labels) >> 32)
+    rates = draw.rates.take(labels)
+    chances = rates if draw.copies is None else np.minimum(rates * draw.copies.take(buckets), 1)
+    rows = np.flatnonzero(high < chances * 2**32)
+    marks = pl.DataFrame({"key": keys[rows], "label": labels[rows], "count": 1, "share": rates[rows] / chances[rows]})
+    return _merged([_Drawn(shard[rows], marks, np.bincount(buckets, minlength=draw.buckets.sum()).astype(np.uint32))])
+
+
+def _merged(parts: Iterable[_Drawn]) -> _Drawn:
+    rows, marks, bucket_rows = [], [], None
+    for part in parts:
+        rows.append(part.rows)
+        marks.append(part.marks)
+        bucket_rows = part.bucket_rows if bucket_rows is None else bucket_rows + part.bucket_rows.astype(np.int64)
+    assert bucket_rows is not None
+    distinct = (
+        pl.concat(marks)
+        .with_row_index("row")
+        .group_by("key")
+        .agg(pl.col("row", "label", "share").first(), pl.col("count").cast(pl.Int64).sum())
+        .sort("label", "key")
+    )
+    return _Drawn(pl.concat(rows, rechunk=True)[distinct["row"]], distinct.drop("row"), bucket_rows)
+
+
+def _pool(shards: Shards, draw: _Draw, options: TableOptions, progress: Progress) -> pl.DataFrame:
+    schema = shards.schema
+    columns = [name for name, dtype in schema.items() if type_of(dtype) and name not in options.ignore]
+
+    def drawn(draw: _Draw, stage: str) -> _Drawn:
+        return _merged(shards.scan(draw_rows, columns, draw, lambda done: progress(stage, done)))
+
+    pool = drawn(draw, "Sampling rows")
+    if (copies := _copies(draw, pool)) is not None:
+        pool = drawn(replace(draw, copies=copies), "Sampling repeated rows")
+    ends = np.floor(np.cumsum(pool.marks["count"].to_numpy() * pool.marks["share"].to_numpy()) + 0.5)
+    rows = pool.rows[np.repeat(np.arange(len(ends)), np.diff(ends, prepend=0).astype(np.int64))]
+    return pl.DataFrame(
+        [
+            rows.get_column(name) if name in columns else pl.Series(name, dtype=dtype).clear(rows.height)
+            for name, dtype in schema.items()
+        ]
+    )
+
+
+def _copies(draw: _Draw, drawn: _Drawn) -> Array | None:
+    """`_Draw.copies`, or None if the buckets are filled as evenly as distinct rows would fill them."""
+    by_class = np.split(drawn.bucket_rows.astype(np.float64), np.cumsum(draw.buckets)[:-1])
+    if all(rate == 1 or rows.var() < 1.5 * rows.mean() for rows, rate in zip(by_class, draw.rates, strict=True)):
+        return None
+    distinct = np.bincount(drawn.marks["label"].to_numpy(), minlength=len(by_class)) / draw.rates
+    copies = [np.maximum(rows / max(n / len(rows), 1), 1) for rows, n in zip(by_class, distinct, strict=True)]
+    return np.concatenate(copies).astype(np.float32)

@@ -1,0 +1,170 @@
+"""Samples and folds that depend on what the rows hold and on the seed, never on their order."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import polars as pl
+
+from miner.kernels import Array, each, each_span, kernel, read_only
+from miner.tables.columns import on_number_line, plain_series, type_of
+from miner.tables.roles import Attribute
+from miner.tables.table import DecisionTable
+
+_CHUNK = 65_536
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Rows that a search runs on, by class and shuffled within each.
+
+    `values` is [attributes, rows], NaN where missing. A row stands for `class_weights[label]` rows of the table.
+    """
+
+    values: Array
+    labels: Array
+    class_weights: Array
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.labels)
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.class_weights)
+
+
+@dataclass(frozen=True)
+class Shuffled:
+    """Row numbers by class, then by a hash of the row. Equal rows stand together, in no matter what order.
+
+    Where rows have been copied, as by loading a file twice, `originals` marks the first of each set of equal rows.
+    """
+
+    rows: Array
+    originals: Array | None = None
+
+    @property
+    def n_originals(self) -> int:
+        return len(self.rows) if self.originals is None else int(np.count_nonzero(self.originals))
+
+    @property
+    def notices(self) -> tuple[str, ...]:
+        copies = len(self.rows) - self.n_originals
+        notice = (
+            f"{copies:,} of {len(self.rows):,} rows are copies of others. The search takes each row once, and tests "
+            "keep copies together, but strength, support and p-values count them all."
+        )
+        return (notice,) if copies else ()
+
+    def folds(self, n: int) -> Array:
+        """The fold of each of `rows`. Copies share one, as a row is not unseen if its copy was seen."""
+        return (np.arange(len(self.rows)) if self.originals is None else np.cumsum(self.originals) - 1) % n
+
+
+@kernel
+def _mix(hashes: Array, values: Array) -> None:
+    for i in range(len(hashes)):
+        # One NaN for all, and one zero for both signs.
+        value = np.float64(values[i] + 0.0 if values[i] == values[i] else 1.23456789e307)
+        mixed = (hashes[i] ^ value.view(np.uint64)) * np.uint64(0x9E3779B97F4A7C15)
+        mixed = (mixed ^ (mixed >> np.uint64(32))) * np.uint64(0xD6E8FEB86659FD93)
+        hashes[i] = mixed ^ (mixed >> np.uint64(32))
+
+
+@kernel
+def _hash_texts(ends: Array, text: Array, hashes: Array) -> None:
+    """FNV-1a. Polars' own hash differs between its releases."""
+    for i in range(len(hashes)):
+        mixed = np.uint64(0xCBF29CE484222325)
+        for byte in text[ends[i] : ends[i + 1]]:
+            mixed = (mixed ^ byte) * np.uint64(0x100000001B3)
+        hashes[i] = (mixed ^ (mixed >> np.uint64(32))) & np.uint64(2**53 - 1)
+
+
+def _seeds(n_rows: int, seed: int) -> Array:
+    return np.full(n_rows, np.random.SeedSequence(seed).generate_state(1, np.uint64)[0])
+
+
+def row_hashes(frame: pl.DataFrame, seed: int) -> Array:
+    """A hash of each row's values, whatever the width of their types."""
+    keys = _seeds(frame.height, seed)
+    for column in frame.get_columns() if frame.height else ():
+        if type_of(column.dtype) == "text":
+            texts = plain_series(column).fill_null("\0").rechunk().to_arrow(compat_level=pl.CompatLevel.oldest())
+            _, ends, text = texts.buffers()
+            numbers = np.empty(frame.height)
+            _hash_texts(np.frombuffer(ends, np.int64)[texts.offset :], np.frombuffer(text, np.uint8), numbers)
+        else:
+            numbers = on_number_line(column).to_numpy()
+        _mix(keys, read_only(numbers))
+    return keys
+
+
+def shuffled(table: DecisionTable, seed: int) -> Shuffled:
+    keys = _seeds(table.n_rows, seed)
+
+    def hash_rows(start: int) -> None:
+        rows = slice(start, start + _CHUNK)
+        for attribute in table.attributes:
+            _mix(keys[rows], attribute.numbers(rows))
+        keys[rows] = (keys[rows] >> np.uint64(10)) | (table.labels[rows].astype(np.uint64) << np.uint64(54))
+
+    each(hash_rows, range(0, table.n_rows, _CHUNK), table.n_rows * len(table.attributes))
+    # Sorting ranges of keys apart is quicker in itself, and shares out well.
+    pivots = np.sort(keys[:: max(1, len(keys) // 1024)])
+    parts = min(-(-len(keys) // (4 * _CHUNK)), 16)
+    ends = [0, *pivots[np.arange(1, parts) * len(pivots) // parts].tolist(), 2**64 - 1]
+
+    def sort_range(ends: tuple[int, int]) -> tuple[Array, Array]:
+        rows = np.flatnonzero((keys >= ends[0]) & (keys < ends[1]))
+        part = keys.take(rows)
+        order = np.argsort(part)
+        part, firsts = part.take(order), np.ones(len(rows), bool)
+        np.not_equal(part[1:], part[:-1], out=firsts[1:])
+        return rows.take(order), firsts
+
+    rows, firsts = map(np.concatenate, zip(*each(sort_range, pairwise(ends), table.n_rows), strict=True))
+    return Shuffled(rows, firsts if _are_copies(table, rows, firsts) else None)
+
+
+def _are_copies(table: DecisionTable, rows: Array, firsts: Array) -> bool:
+    """Whether many rows recur a few times each, although the columns vary far too much for that to be chance."""
+    if np.count_nonzero(firsts) > 0.8 * len(rows):
+        return False
+    starts = np.flatnonzero(firsts)
+    if np.diff(starts, append=len(rows)).max() > 100:
+        return False
+    some, chance = rows[starts[:: len(starts) // 2000 + 1]], float(len(rows))
+    for attribute in table.attributes:
+        counts = np.unique(attribute.data.to_numpy().take(some), return_counts=True)[1]
+        chance *= ((counts * (counts - 1)).sum() + 1) / (len(some) * (len(some) - 1) + 1)
+    return chance < 1e-6
+
+
+def draw_sample(table: DecisionTable, shuffle: Shuffled, attributes: Sequence[Attribute], size: int) -> Sample:
+    """About `size` rows, in which rare classes have more than their share. Copies are no further evidence."""
+    order, class_rows = shuffle.rows, table.rows_held
+    if shuffle.originals is not None:
+        order = order[shuffle.originals]
+        class_rows = np.bincount(table.labels[order], minlength=len(class_rows))
+    quotas = np.minimum(class_rows, np.maximum(class_rows * size // len(order), size // (4 * len(class_rows))))
+    starts = np.cumsum(class_rows) - class_rows
+    # Even steps give repeated rows their fair share.
+    picks = [
+        np.arange(2 * quota * start + rows, 2 * quota * (start + rows), 2 * rows) // (2 * quota)
+        for start, rows, quota in zip(starts.tolist(), class_rows.tolist(), quotas.tolist(), strict=True)
+        if quota
+    ]
+    rows = order.take(np.concatenate(picks))
+    values = np.empty((len(attributes), len(rows)))
+
+    def gather(span: slice) -> None:
+        for attribute, out in zip(attributes[span], values[span], strict=True):
+            out[:] = attribute.data.to_numpy().take(rows)
+
+    each_span(gather, len(values), values.size)
+    return Sample(
+        values, np.repeat(np.arange(len(quotas), dtype=np.int16), quotas), table.class_rows / np.maximum(quotas, 1)
+    )

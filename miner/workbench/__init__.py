@@ -1,0 +1,1 @@
+"""The methods beside the main job, one package each."""

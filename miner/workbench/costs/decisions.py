@@ -1,0 +1,71 @@
+"""What mistakes and deferring cost, and the cheapest decision for some rows."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from miner.kernels import Array
+from miner.model.predictors import ABSTAIN
+from miner.options import MineOptions
+from miner.tables.table import DecisionTable
+
+
+@dataclass(frozen=True)
+class Costs:
+    """Predicting another class for a row of class k costs `missing[k]`, and predicting none `deferring`."""
+
+    missing: Array
+    deferring: float | None = None
+
+    @classmethod
+    def of(cls, table: DecisionTable, options: MineOptions) -> "Costs":
+        rows = table.class_rows
+        missing = rows.max() / np.maximum(rows, 1) if options.balance else np.ones(len(rows))
+        for name, cost in options.cost.items():
+            missing[table.class_of(name)] = cost
+        return cls(missing, options.defer)
+
+    @property
+    def are_equal(self) -> bool:
+        return bool((self.missing == self.missing[0]).all())
+
+    @property
+    def break_even(self) -> float:
+        """The most that the best class can cost a row, whatever its chances. Deferring at this price never pays."""
+        dearest = np.sort(self.missing)[::-1]
+        return float((np.arange(len(dearest)) / np.cumsum(1 / dearest)).max())
+
+    @property
+    def may_defer(self) -> bool:
+        return self.deferring is not None and self.deferring < self.break_even * (1 - 1e-12)
+
+    def of_answer(self, counts: Array, label: int) -> float:
+        """The cost of one answer for rows with these class counts. Without a price, abstaining is a mistake."""
+        if label == ABSTAIN:
+            return float(counts @ self.missing if self.deferring is None else counts.sum() * self.deferring)
+        return float(np.delete(counts * self.missing, label).sum())
+
+    def decide(self, counts: Array) -> int:
+        """The cheapest class, or ABSTAIN if deferring is cheaper still."""
+        label = int((counts * self.missing).argmax())
+        return label if self.pays(counts, label) else ABSTAIN
+
+    def pays(self, counts: Array, label: int) -> bool:
+        """Whether answering `label` costs no more than deferring, if that is allowed."""
+        return not self.may_defer or self.of_answer(counts, label) <= self.of_answer(counts, ABSTAIN) * (1 + 1e-12)
+
+    def lead(self) -> tuple[Array, float]:
+        """For a vote on cost-weighted log-odds: what to add to each class, and the lead that the winner then needs.
+
+        These are Yao's thresholds for two classes, and hold between the two leaders among classes of equal cost.
+        """
+        if self.deferring is None or not self.may_defer:
+            return np.zeros(len(self.missing)), 0.0
+        saved, risked = np.log(self.missing / self.deferring), np.log(self.beyond_deferring() / self.missing)
+        return (risked - saved) / 2, max(math.fsum(risked + saved) / len(saved), 0.0)
+
+    def beyond_deferring(self) -> Array:
+        """What missing each class costs more than deferring, and a little where it costs less."""
+        deferring = self.deferring or 0.0
+        return np.maximum(self.missing - deferring, np.minimum(self.missing, deferring) * 1e-3)
