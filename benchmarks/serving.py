@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from statistics import median, quantiles
 from threading import Event
@@ -104,31 +105,35 @@ def _cpu(process: Process) -> float:
     return float(sum(sum(member.cpu_times()[:2]) for member in (whole, *whole.children(recursive=True))))
 
 
-def scaling(millions: int = 20, repeats: int = 3) -> str:
+def scaling(millions: int = 10, repeats: int = 3) -> str:
     """Every job has a seed of its own, so that no stage is reused."""
     seeds = iter(range(1, 10_000))
 
-    def batch(client: Client) -> None:
-        jobs = [client.mine("medium", target="class", seed=next(seeds), detach=True) for _ in range(16)]
-        for job in jobs:
+    def batch(client: Client, n_jobs: int, preset: str) -> None:
+        options = {"target": "class", "preset": preset, "detach": True}
+        for job in [client.mine("medium", seed=next(seeds), **options) for _ in range(n_jobs)]:
             client.wait(job["job_id"])
 
+    def large(client: Client, verb: str, **options: object) -> None:
+        getattr(client, verb)("large", target="class", seed=next(seeds), **options)
+
     loads: dict[str, Callable[[Client], object]] = {
-        "16 jobs of 20,000 rows": batch,
-        f"`mine` on {millions}M rows": lambda client: client.mine("large", target="class", seed=next(seeds)),
-        f"`evaluate --folds 10` on {millions}M rows": lambda client: client.evaluate(
-            "large", target="class", folds=10, seed=next(seeds)
-        ),
+        "12 jobs of 20,000 rows": partial(batch, n_jobs=12, preset="short"),
+        "6 such jobs with `--preset accurate`": partial(batch, n_jobs=6, preset="accurate"),
+        f"`mine` on {millions}M rows": partial(large, verb="mine"),
+        f"`mine --preset accurate` on {millions}M rows": partial(large, verb="mine", preset="accurate"),
+        f"`evaluate --folds 10` on {millions}M rows": partial(large, verb="evaluate", folds=10),
     }
     with _folder() as folder, Cluster(folder) as cluster:
         service.connect(cluster.database).load(_write_planted(folder / "large.parquet", millions))
         service.connect(cluster.database).load(planted_rules(20_000), table="medium")
-        client, measured = cluster.start(), {}
+        cluster.start()
+        client, measured = cluster.client(notify=lambda notice: None), {}
         for workers in (1, 2):
             if workers > 1:
                 cluster.await_log(cluster.start_worker(), "worker ready")
+            large(client, "mine")
             for name, load in loads.items():
-                load(client)
                 runs = []
                 for _ in range(repeats):
                     before = _cpu(cluster.server)
@@ -144,7 +149,7 @@ def scaling(millions: int = 20, repeats: int = 3) -> str:
     return table(("", "1 worker", "2 workers", "speed-up", "serial share", "server's CPU", "16 workers"), rows)
 
 
-def latency(millions: int = 20) -> str:
+def latency(millions: int = 10) -> str:
     small = planted_rules(1000)
     queries: dict[str, Callable[[Client], object]] = {
         "`rules`": lambda client: client.rules("small.class"),

@@ -3,7 +3,6 @@
 Unlike pickle, decoding runs no code but the constructors of `miner`'s dataclasses.
 """
 
-import io
 import json
 import struct
 from dataclasses import fields, is_dataclass
@@ -21,7 +20,6 @@ Buffer = bytes | memoryview
 _LENGTH = struct.Struct("<Q")
 # Arrow reads aligned buffers in place.
 _ALIGNMENT = 64
-_SMALL = 16_384
 _SPELT: dict[str, Any] = {
     "datetime": datetime.fromisoformat,
     "date": date.fromisoformat,
@@ -35,13 +33,12 @@ def encode(value: Any) -> list[Buffer]:
     attached: list[Buffer] = []
     size = 0
 
-    def attach(*buffers: Any) -> list[int]:
+    def attach(buffer: Any) -> list[int]:
         nonlocal size
-        views = [memoryview(buffer).cast("B") for buffer in buffers if len(buffer)]
-        start, length = size, sum(map(len, views))
-        attached.extend((*views, bytes(-length % _ALIGNMENT)))
-        size += length + len(attached[-1])
-        return [start, length]
+        view = memoryview(buffer).cast("B") if len(buffer) else memoryview(b"")
+        attached.extend((view, bytes(-len(view) % _ALIGNMENT)))
+        start, size = size, size + len(view) + len(attached[-1])
+        return [start, len(view)]
 
     def plain(value: Any) -> Any:
         """Every JSON object in the result is a tag with its content."""
@@ -64,7 +61,7 @@ def encode(value: Any) -> list[Buffer]:
         if isinstance(value, pl.Series):
             return {"series": plain(value.to_frame())}
         if isinstance(value, pl.DataFrame | pa.Table):
-            return {"frame": attach(*_arrow_stream(value))}
+            return {"frame": attach(_arrow_stream(value))}
         if is_dataclass(value):
             members = {declared.name: getattr(value, declared.name) for declared in fields(value) if declared.init}
             return {"object": [f"{type(value).__module__}:{type(value).__qualname__}", plain(members)]}
@@ -75,30 +72,11 @@ def encode(value: Any) -> list[Buffer]:
     return [_LENGTH.pack(len(header)) + header, *attached]
 
 
-class _Pieces(io.RawIOBase):
-    """A file that keeps what Arrow writes, without copying its buffers. Fresh memory is the dearest part of a copy."""
-
-    def __init__(self) -> None:
-        self.pieces: list[Any] = []
-
-    def writable(self) -> bool:
-        return True
-
-    def write(self, piece: Any) -> int:
-        if len(piece) > _SMALL:
-            self.pieces.append(piece)
-        elif self.pieces and isinstance(self.pieces[-1], bytearray):
-            self.pieces[-1] += piece
-        else:
-            self.pieces.append(bytearray(piece))
-        return len(piece)
-
-
-def _arrow_stream(frame: "pl.DataFrame | pa.Table") -> list[Any]:
-    table, sink = frame.to_arrow() if isinstance(frame, pl.DataFrame) else frame, _Pieces()
+def _arrow_stream(frame: "pl.DataFrame | pa.Table") -> Any:
+    table, sink = frame.to_arrow() if isinstance(frame, pl.DataFrame) else frame, pa.BufferOutputStream()
     with pa.ipc.new_stream(sink, table.schema) as writer:
         writer.write_table(table)
-    return sink.pieces
+    return sink.getvalue()
 
 
 def packed(value: Any) -> bytes:

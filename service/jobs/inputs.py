@@ -146,11 +146,22 @@ def rows(pinned: Row, start: int = 0, stop: int | None = None) -> str:
 
 def read(tx: Transaction, pinned: Row, columns: Sequence[str] | None, start: int, stop: int) -> Any:
     """Rows as the miner takes them, in an Arrow table. Without `columns`, all but ROW_ID."""
+    query = _query(tx, pinned, columns, start, stop)
+    return tx.interruptibly(lambda: tx.native.sql(query).to_arrow_table(_BATCH_ROWS))
+
+
+def stream(tx: Transaction, pinned: Row, columns: Sequence[str] | None, start: int, stop: int) -> Iterator[Any]:
+    """What `read` gives, as the messages of an Arrow stream. Only a batch is in memory at a time."""
+    with tx.native.sql(_query(tx, pinned, columns, start, stop)).to_arrow_reader(_BATCH_ROWS) as batches:
+        yield batches.schema.serialize()
+        yield from (batch.serialize() for batch in batches)
+
+
+def _query(tx: Transaction, pinned: Row, columns: Sequence[str] | None, start: int, stop: int) -> str:
     shard = rows(pinned, start, stop)
     comparable = tables.comparable(tx, shard)
     wanted = [name for name in comparable if name != ROW_ID] if columns is None else columns
-    query = f"SELECT {', '.join(comparable[name] for name in wanted)} FROM {shard}"
-    return tx.interruptibly(lambda: tx.native.sql(query).to_arrow_table(_BATCH_ROWS))
+    return f"SELECT {', '.join(comparable[name] for name in wanted)} FROM {shard}"
 
 
 def changed_meanwhile(database: Database) -> list[int]:

@@ -13,7 +13,7 @@ from service.errors import FaultError
 from service.jobs import submission
 from service.jobs.queue import NOW, Queue
 from service.json_values import jsonable
-from service.store import migrate, tables
+from service.store import tables
 from service.store.job_schema import jobs, schedules
 from service.store.query import require_expression
 from service.store.transaction import Row, Transaction
@@ -56,7 +56,7 @@ def add(call: Call, request: Any) -> Row:
 
 def listing(call: Call, request: object) -> list[Row]:
     with call.database.transaction() as tx:
-        return tx.execute(_VIEW) if migrate.revision(tx) else []
+        return tx.execute(_VIEW) if tx.has_store else []
 
 
 def run(call: Call, request: Named) -> Row:

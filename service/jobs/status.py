@@ -4,7 +4,7 @@ import sqlalchemy as sa
 
 from miner.errors import InputError
 from service.call import Call
-from service.store import migrate, runs
+from service.store import runs
 from service.store.job_schema import analyses, jobs
 from service.store.transaction import Row, Transaction
 from service.verbs.jobs import UNFINISHED, ListJobs, OneJob
@@ -20,7 +20,7 @@ def listing(call: Call, request: ListJobs) -> list[Row]:
     with call.database.transaction() as tx:
         if job is not None:
             _find(tx, job)
-        found = tx.execute(query.order_by(jobs.c.job_id.desc())) if migrate.revision(tx) else []
+        found = tx.execute(query.order_by(jobs.c.job_id.desc())) if tx.has_store else []
     if request.last and len(found) > request.last:
         call.notify(f"These are the newest {request.last:,} of {len(found):,} jobs. Raise --last for more.")
     return found[: request.last][::-1]
@@ -74,7 +74,7 @@ def cancel(call: Call, request: OneJob) -> Row:
 
 
 def _find(tx: Transaction, job_id: int) -> Row:
-    found = migrate.revision(tx) and tx.execute(sa.select(*_SHOWN).where(jobs.c.job_id == job_id))
+    found = tx.has_store and tx.execute(sa.select(*_SHOWN).where(jobs.c.job_id == job_id))
     if not found:
         raise InputError(f"There is no job {job_id}. `roughmine jobs` lists them.")
     return found[0]

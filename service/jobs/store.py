@@ -4,8 +4,7 @@ import hashlib
 import json
 import secrets
 import shutil
-import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -25,7 +24,7 @@ from service.store.transaction import Row, Transaction
 Buffer = bytes | memoryview
 
 CALLS = (
-    *("claim", "heartbeat", "fail", "describe", "read", "finish"),
+    *("claim", "heartbeat", "fail", "describe", "finish"),
     *("begin_stage", "end_stage", "stash", "offer", "collect", "fetch", "finish_part"),
 )
 _STAGES_A_TABLE = 60
@@ -47,6 +46,11 @@ class Jobs(Queue):
         with self.database.transaction() as tx:
             return inputs.read(tx, self._pinned(tx, job_id, field), columns, start, stop)
 
+    def stream(self, job_id: int, field: str, columns: Sequence[str] | None, start: int, stop: int) -> Iterator[Any]:
+        """How a server answers `read`."""
+        with self.database.transaction() as tx:
+            yield from inputs.stream(tx, self._pinned(tx, job_id, field), columns, start, stop)
+
     def finish(self, job_id: int, attempt: int, outcome: Row) -> None:
         """Store a job's results, and mark it done, in one transaction."""
         stored = None
@@ -65,6 +69,8 @@ class Jobs(Queue):
 
     def begin_stage(self, job_id: int, attempt: int, name: str, depends: Row) -> tuple[int, bytes | None]:
         """Record a stage as a child job. Returns its id, and its output if an earlier job has stored it."""
+        import pyarrow as pa
+
         with self.holding(job_id, attempt) as (tx, job):
             identity = json.dumps([name, job["digest"], jsonable(depends), code_version()], sort_keys=True)
             key = hashlib.sha256(identity.encode()).hexdigest()
@@ -74,10 +80,12 @@ class Jobs(Queue):
                 reused = f"Reused from job {stored[0]['job_id']}"
                 child |= {"state": "done", "stage": reused, "progress": 1, "finished_at": NOW}
             child_id = self.add(tx, name, job["table_name"], {}, **{"state": "running", **child})
-        return child_id, zlib.decompress(stored[0]["output"]) if stored else None
+        return child_id, pa.input_stream(pa.py_buffer(stored[0]["output"]), "zstd").read() if stored else None
 
     def end_stage(self, job_id: int, attempt: int, child_id: int, output: Buffer) -> None:
-        compressed = zlib.compress(output, 1)
+        import pyarrow as pa
+
+        compressed = pa.compress(output, "zstd", asbytes=True)
         with self.holding(job_id, attempt) as (tx, job):
             child, table = self.held(tx, child_id, 1), job["table_name"]
             fingerprint = self._pinned(tx, job_id)["fingerprint"]

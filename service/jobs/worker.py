@@ -65,7 +65,7 @@ class RemoteJobs:
         while True:
             try:
                 with self.server().request("POST", f"/work/{name}", body=pieces, headers=headers) as response:
-                    return codec.decode(_body(response))
+                    return _rows(response) if name == "read" else codec.decode(response.read())
             except FaultError as error:
                 if time.monotonic() > deadline:
                     raise
@@ -77,15 +77,11 @@ class RemoteJobs:
                 pause = min(1.5 * pause, 2)
 
 
-def _body(response: "BaseHTTPResponse") -> memoryview:
-    import numpy as np
+def _rows(response: "BaseHTTPResponse") -> Any:
+    import pyarrow as pa
 
-    # NumPy asks for huge pages, which makes a large reply several times cheaper to take in.
-    body, filled = np.empty(int(response.headers["Content-Length"]), np.uint8).data, 0
-    for chunk in response.stream(1 << 18, decode_content=False):
-        body[filled : filled + len(chunk)] = chunk
-        filled += len(chunk)
-    return body
+    # The buffer has the batches land in Arrow's own memory, which is used again for the next shard.
+    return pa.ipc.open_stream(pa.input_stream(pa.PythonFile(response, "r"), buffer_size=1 << 16)).read_all()
 
 
 def _place() -> RemoteJobs:

@@ -2,8 +2,8 @@
 
 import secrets
 import shutil
-from collections.abc import AsyncIterator
-from typing import Annotated
+from collections.abc import AsyncIterator, Iterator
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Header, HTTPException, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
@@ -81,6 +81,12 @@ def work(jobs: Jobs, queue_name: str) -> APIRouter:
     async def greet() -> dict[str, str]:
         return {"queue": queue_name}
 
+    @routes.post("/work/read")
+    async def read(request: Request) -> Response:
+        messages = jobs.stream(*codec.decode(await request.body())[0])
+        # The first comes now, while an error can still be an answer.
+        return StreamingResponse(_streamed(await run_in_threadpool(next, messages), messages), media_type=_BYTES)
+
     @routes.post("/work/{name}")
     async def call(name: str, request: Request) -> Response:
         if name not in CALLS:
@@ -99,6 +105,13 @@ def work(jobs: Jobs, queue_name: str) -> APIRouter:
         return StreamingResponse(_chunks(pieces), headers={"Content-Length": str(size)}, media_type=_BYTES)
 
     return routes
+
+
+async def _streamed(message: Any, messages: Iterator[Any]) -> AsyncIterator[memoryview]:
+    while message is not None:
+        async for chunk in _chunks([memoryview(message).cast("B")]):
+            yield chunk
+        message = await run_in_threadpool(next, messages, None)
 
 
 async def _chunks(pieces: list[codec.Buffer]) -> AsyncIterator[memoryview]:

@@ -36,6 +36,7 @@ class Database:
 
     def __init__(self, spill_folder: Path) -> None:
         self.path: Path | None = None
+        self.has_store = False
         self.scratch = Path(tempfile.gettempdir())
         self.fingerprints: dict[str, tuple[object, str]] = {}
         self.tables_lock, self._jobs_lock, self._seal_lock = RLock(), RLock(), Lock()
@@ -74,7 +75,7 @@ class Database:
                 raise FaultError(_RECOVERING)
             with plain_errors(), self._engine.connect() as connection:
                 vars(connection.connection.dbapi_connection)["read_only"] = read_only
-                self._open.add(tx := Transaction(connection, self.scratch))
+                self._open.add(tx := Transaction(connection, self.scratch, has_store=self.has_store))
                 yield tx
                 connection.commit()
         except DatabaseError as error:
@@ -212,6 +213,7 @@ def _attach_migrated(database: Database, path: Path, *, write: bool) -> None:
             )
     # Merely reading a user's own file adds nothing to it.
     is_due = revision != known[-1] and (write or revision is not None)
+    database.has_store = write or revision is not None
     if write or is_due:
         database.attach(path, write=True)
     if is_due:

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from miner.errors import InputError, nearest
 from service.call import Call
 from service.json_values import jsonable
-from service.store import migrate, schema, tables
+from service.store import schema, tables
 from service.store.database import Database
 from service.store.transaction import DatabaseError, Row, Transaction
 from service.verbs.runs import Rules
@@ -72,7 +72,7 @@ def find(tx: Transaction, wanted: int | str | None, *, must_be_sole: bool = Fals
     """
     runs = schema.runs
     newest = sa.select(runs.c.name, sa.func.max(runs.c.run_id).label("run_id")).group_by(runs.c.name)
-    by_name = {row["name"]: row["run_id"] for row in tx.execute(newest)} if migrate.revision(tx) else {}
+    by_name = {row["name"]: row["run_id"] for row in tx.execute(newest)} if tx.has_store else {}
     if not by_name:
         raise InputError("The database holds no run yet. Make one with `roughmine mine SOURCE --target COLUMN`.")
     if wanted is None:

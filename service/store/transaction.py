@@ -61,11 +61,13 @@ class Transaction:
     """SQLAlchemy statements serve the store's own tables, and SQL text serves users' tables and files.
 
     `scratch` is a folder for temporary files that DuckDB can reach, even when it is sealed.
+    `has_store` is false in a user's own file that roughmine has only ever read.
     """
 
-    def __init__(self, connection: sa.Connection, scratch: Path) -> None:
+    def __init__(self, connection: sa.Connection, scratch: Path, *, has_store: bool) -> None:
         self.connection = connection
         self.scratch = scratch
+        self.has_store = has_store
         self.native: duckdb.DuckDBPyConnection = connection.connection.native
         connection.begin()
 
