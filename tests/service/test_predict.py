@@ -167,7 +167,10 @@ def test_later_files_have_the_missing_code_of_the_first(cli, plain, write):
 def test_an_exported_model_reads_the_file_as_polars_does(cli, write):
     file = write("flags.csv", "flag,class", *(f"{i % 3 == 0},{'ab'[i % 3 == 0]}" for i in range(90)))
     cli("mine", file, "--target", "class")
-    model, frame = RuleSet.from_json(cli("export", "--format", "json").stdout), pl.read_csv(file)
+    model, frame = (
+        RuleSet.from_json(cli("export", "--run", "flags.class", "--format", "json").stdout),
+        pl.read_csv(file),
+    )
     assert model.predict(frame)["prediction"].to_list() == frame["class"].to_list()
 
 

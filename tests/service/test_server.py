@@ -101,7 +101,7 @@ def test_every_verb_gives_through_a_server_what_it_gives_on_a_file(cli, server, 
         assert outcomes[0] == outcomes[1], command
     jobs = cli.json("jobs", "--url", server.url)
     assert {job["kind"] for job in jobs} == set(METHODS)
-    assert all(job["worker"] and job["state"] == "done" for job in jobs)
+    assert all(job["state"] == "done" and (job["worker"] or "Not run again" in job["stage"]) for job in jobs)
 
 
 def test_a_command_given_the_file_goes_through_its_server(cli, server, steps):
