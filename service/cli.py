@@ -7,14 +7,12 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from inspect import Parameter, Signature
 from io import TextIOWrapper
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-import typer
-from typer import Option
+import click
 
 import service
 from miner.errors import InputError
@@ -30,38 +28,25 @@ if TYPE_CHECKING:
 
 _DB_HELP = f"The DuckDB file. Default: ROUGHMINE_DB, else {service.DEFAULT_DATABASE}."
 _URL_HELP = "A server to use in place of a file. Default: ROUGHMINE_URL. Its token is ROUGHMINE_TOKEN."
-Db = Annotated[str | None, Option("--db", metavar="FILE", help=_DB_HELP)]
-Url = Annotated[str | None, Option("--url", metavar="URL", help=_URL_HELP)]
-Json = Annotated[bool, Option("--json", help="Print one JSON value.")]
+# These may stand before a command's name or after it.
+_SHARED = [
+    click.Option(["--db"], metavar="FILE", help=_DB_HELP),
+    click.Option(["--url"], metavar="URL", help=_URL_HELP),
+    click.Option(["--json", "as_json"], is_flag=True, help="Print one JSON value."),
+]
 
-_PLAIN: dict[str, Any] = {"no_args_is_help": True, "rich_markup_mode": None, "pretty_exceptions_enable": False}
-app = typer.Typer(
-    help="Turn a labelled table into a few IF-THEN rules that you can read, check and run as SQL.",
-    add_completion=False,
-    **_PLAIN,
+
+class _Group(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        """In the order of declaration, which has the commonest first."""
+        return list(self.commands)
+
+
+app = _Group(
+    help="Turn a labelled table into a few IF-THEN rules that you can read, check and run as SQL.", params=[*_SHARED]
 )
-_GROUPS = {"": app, "schedule": typer.Typer(help="Mine a table again at set times.", **_PLAIN)}
-app.add_typer(_GROUPS["schedule"], name="schedule")
-
-
-def _print_version(wanted: bool) -> None:
-    if wanted:
-        from importlib.metadata import version
-
-        print(f"roughmine {version('roughmine')}")
-        raise typer.Exit
-
-
-@app.callback()
-def _before_the_command(
-    db: Db = None,
-    url: Url = None,
-    as_json: Json = False,
-    version: Annotated[
-        bool, Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
-    ] = False,
-) -> None:
-    """Declares the options that may also stand before a command's name. `_add` reads them."""
+click.version_option(package_name="roughmine", message="roughmine %(version)s", help="Print the version.")(app)
+_GROUPS = {"": app, "schedule": _Group("schedule", help="Mine a table again at set times.")}
 
 
 class Shared(NamedTuple):
@@ -72,9 +57,9 @@ class Shared(NamedTuple):
     as_json: bool
 
 
-def _add(name: str, help: str, own: Iterable[Parameter], run: Callable[[Shared, dict[str, Any]], None]) -> None:
-    def command(context: typer.Context, db: str | None, url: str | None, as_json: bool, **given: Any) -> None:
-        before = context.find_root().params
+def _add(name: str, help: str, own: Iterable[click.Parameter], run: Callable[[Shared, dict[str, Any]], None]) -> None:
+    def command(db: str | None, url: str | None, as_json: bool, **given: Any) -> None:
+        before = click.get_current_context().find_root().params
         db, url = db or before["db"], url or before["url"]
         # What the command line names outranks the environment.
         url = url or (None if db else os.environ.get("ROUGHMINE_URL"))
@@ -83,19 +68,12 @@ def _add(name: str, help: str, own: Iterable[Parameter], run: Callable[[Shared, 
             run(Shared(path, url, as_json or before["as_json"]), given)
         except (InputError, OSError) as error:
             terminal.complain(str(error))
-            raise typer.Exit(1) from error
+            raise SystemExit(1) from error
+        except KeyboardInterrupt:
+            raise SystemExit(130) from None
 
-    common = {
-        "context": (typer.Context, Parameter.empty),
-        "db": (Db, None),
-        "url": (Url, None),
-        "as_json": (Json, False),
-    }
-    declared = [*own, *(Parameter(n, Parameter.KEYWORD_ONLY, annotation=a, default=d) for n, (a, d) in common.items())]
-    vars(command)["__signature__"] = Signature(declared)
-    command.__annotations__ = {parameter.name: parameter.annotation for parameter in declared}
     group, _, word = name.rpartition(" ")
-    _GROUPS[group].command(word, help=help)(command)
+    _GROUPS[group].add_command(click.Command(word, callback=command, params=[*own, *_SHARED], help=help))
 
 
 @contextmanager
@@ -143,6 +121,7 @@ def _demo(shared: Shared, given: dict[str, Any]) -> None:
 _add("demo", "Write a synthetic table of loan applicants here, and mine it.", (), _demo)
 for _verb in VERBS.values():
     _add_verb(_verb)
+app.add_command(_GROUPS["schedule"])
 _add_process("serve", "Own the database, and serve it over HTTP.", ServerSettings, "service.server.serve:serve")
 _add_process("worker", "Run a server's jobs.", WorkerSettings, "service.jobs.worker:work")
 

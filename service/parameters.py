@@ -2,30 +2,32 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import MISSING, fields
-from inspect import Parameter
-from typing import Annotated, Any, get_origin
+from types import NoneType
+from typing import Any, Literal, get_args, get_origin
 
-import typer
+import click
 
 from miner.errors import InputError
 from miner.options.base import flag
 
 
-def parameters(options: type) -> Iterator[Parameter]:
+def parameters(options: type) -> Iterator[click.Parameter]:
     """One parameter for each field. Sequences repeat their option, and mappings repeat it as NAME=A,B."""
     for field in fields(options):
-        name, help, metavar = flag(field.name), field.metadata["help"], None
-        hint: Any = field.type
-        default = Parameter.empty if field.default is MISSING else field.default
+        name, hint, default = flag(field.name), field.type, field.default
+        if NoneType in get_args(hint):
+            hint = get_args(hint)[0]
+        declared: dict[str, Any] = {"required": True} if default is MISSING else {"default": default}
         if get_origin(hint) in (Sequence, Mapping):
-            metavar = "NAME=VALUES" if get_origin(hint) is Mapping else "<str>"
-            hint, default = list[str] | None, None
-        if field.metadata.get("positional"):
-            declared = typer.Argument(metavar=field.name.upper(), help=help, show_default=False)
+            declared = {"multiple": True, "metavar": "NAME=VALUES" if get_origin(hint) is Mapping else None}
+        elif hint is bool:
+            name, declared["is_flag"] = name if default is False else f"{name}/--no-{name[2:]}", True
         else:
-            has_opposite = default is True or hint == bool | None
-            declared = typer.Option(f"{name}/--no-{name[2:]}" if has_opposite else name, help=help, metavar=metavar)
-        yield Parameter(field.name, Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[hint, declared])
+            declared["type"] = click.Choice(get_args(hint)) if get_origin(hint) is Literal else hint
+        if field.metadata.get("positional"):
+            yield click.Argument([field.name], help=field.metadata["help"], **declared)
+        else:
+            yield click.Option([field.name, name], help=field.metadata["help"], show_default=True, **declared)
 
 
 def keywords(options: type, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -34,7 +36,7 @@ def keywords(options: type, given: Mapping[str, Any]) -> dict[str, Any]:
     return {
         name: _mapping(name, value) if get_origin(hints.get(name)) is Mapping else value
         for name, value in given.items()
-        if value is not None
+        if value not in (None, ())
     }
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Self
 
 if TYPE_CHECKING:
     from rich.console import Console
+    from rich.progress import Progress
 
 _QUIET_SECONDS = 2
 
@@ -35,45 +36,43 @@ class Reporter:
     """Notices and progress on standard error: a bar on a terminal, else a line now and then."""
 
     def __init__(self) -> None:
-        from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
-
-        self._console = console(stderr=True)
-        stage = TextColumn("{task.description}", markup=False)
-        self._bar = Progress(
-            SpinnerColumn(),
-            stage,
-            BarColumn(),
-            TimeElapsedColumn(),
-            console=self._console,
-            transient=True,
-        )
-        self._task = self._bar.add_task("", total=1, visible=False)
+        self._bar: Progress | None = None
         self._status = ""
         self._ended = Event()
         self._narrator = Thread(target=self._narrate, daemon=True)
 
     def __enter__(self) -> Self:
-        (self._bar if self._console.is_terminal else self._narrator).start()
+        if sys.stderr.isatty():
+            from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+            columns = SpinnerColumn(), TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
+            self._bar = Progress(*columns, console=console(stderr=True), transient=True)
+            self._task = self._bar.add_task("", total=1, visible=False)
+        (self._bar or self._narrator).start()
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._console.is_terminal:
+        if self._bar:
             self._bar.stop()
         else:
             self._ended.set()
             self._narrator.join()
 
     def notify(self, notice: str) -> None:
-        self._console.print(f"Note: {printable(notice)}", style="yellow", soft_wrap=True)
+        if self._bar:
+            self._bar.console.print(f"Note: {printable(notice)}", style="yellow", soft_wrap=True)
+        else:
+            sys.stderr.write(f"Note: {printable(notice)}\n")
 
     def progress(self, stage: str, share: float) -> None:
         self._status = f"{printable(stage)} ({share:.0%})"
-        # A full bar would stop the spinner while the run is still being stored.
-        self._bar.update(self._task, description=printable(stage), completed=min(share, 0.99), visible=True)
+        if self._bar:
+            # A full bar would stop the spinner while the run is still being stored.
+            self._bar.update(self._task, description=printable(stage), completed=min(share, 0.99), visible=True)
 
     def _narrate(self) -> None:
         told = ""
         while not self._ended.wait(_QUIET_SECONDS):
             if self._status != told:
                 told = self._status
-                self._console.print(told, soft_wrap=True)
+                sys.stderr.write(f"{told}\n")

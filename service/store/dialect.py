@@ -1,6 +1,5 @@
 """A SQLAlchemy dialect for DuckDB 2, for which no released dialect works. It covers Core, not reflection."""
 
-from functools import cache
 from types import ModuleType
 from typing import Any
 
@@ -13,17 +12,10 @@ from sqlalchemy.sql import compiler
 URL = "duckdb+roughmine://"
 
 
-@cache
-def _keywords() -> set[str]:
-    with duckdb.connect() as scratch:
-        query = "SELECT keyword_name FROM duckdb_keywords() WHERE keyword_category <> 'unreserved'"
-        return {word for (word,) in scratch.execute(query).fetchall()}
-
-
 class _Preparer(compiler.IdentifierPreparer):
-    def __init__(self, dialect: sa.Dialect) -> None:
-        super().__init__(dialect)
-        self.reserved_words = _keywords()
+    def quote(self, ident: str, force: Any = None) -> str:
+        """Quote every name, as asking DuckDB for its keywords would hold up each command."""
+        return self.quote_identifier(ident)
 
 
 class _Compiler(compiler.SQLCompiler):

@@ -145,11 +145,7 @@ def test_a_new_field_becomes_an_option():
         tilt: float = option("How far to tilt.", 0.5)
 
     added = list(parameters(Options))[-1]
-    assert (added.name, added.default, added.annotation.__metadata__[0].help) == (
-        "tilt",
-        0.5,
-        "How far to tilt.",
-    )
+    assert (added.name, added.default, added.help) == ("tilt", 0.5, "How far to tilt.")
     assert [p.name for p in parameters(MineOptions)] == list(signature(MineOptions).parameters)
 
 

@@ -13,7 +13,6 @@ from importlib import import_module
 from pathlib import Path
 
 import pytest
-from typer.main import get_command
 
 from service.cli import app
 from service.verbs import METHODS
@@ -21,7 +20,7 @@ from service.verbs import METHODS
 ROOT = Path(__file__).parents[2]
 COMMANDS = {
     f"{name} {word}".strip(): command
-    for name, group in get_command(app).commands.items()
+    for name, group in app.commands.items()
     for word, command in getattr(group, "commands", {"": group}).items()
 }
 MANUAL = "\n".join(page.read_text(encoding="utf-8") for page in sorted(ROOT.glob("docs/*.md")))
