@@ -1,7 +1,8 @@
 """How the inner loops are compiled, and how work is spread over threads."""
 
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, suppress
 from functools import cache
 from itertools import pairwise
@@ -11,7 +12,9 @@ from typing import Any, TypeVar, cast
 
 import numba
 import polars as pl
+from numba.core.caching import FunctionCache
 from numba.core.event import Event, Listener, install_listener
+from numba.core.runtime.nrt import rtsys
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
@@ -21,7 +24,16 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Below this many cells of work, handing over to a thread costs more than it saves.
 _WORTH_A_THREAD = 100_000
+_MOST_HELD = 6
 _POOL_NAME = "miner-pool"
+
+
+class _Cache(FunctionCache):
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Numba's own first imports its whole compiler, for up to 0.3 seconds. Compiled code needs only the runtime."""
+        rtsys.initialize(context)
+        with suppress(OSError):
+            return self._load_overload(signature, context)  # type: ignore[no-untyped-call]
 
 
 def kernel(function: Function) -> Function:
@@ -29,7 +41,7 @@ def kernel(function: Function) -> Function:
     compiled = numba.njit(nogil=True, error_model="numpy")(function)
     # Numba tries the package's folder and then the user's. If neither can be written, every process compiles.
     with suppress(RuntimeError):
-        compiled.enable_caching()
+        compiled._cache = _Cache(function)  # type: ignore
     return cast(Function, compiled)
 
 
@@ -80,6 +92,20 @@ def each(function: Callable[[Item], Result], items: Iterable[Item], cells: int) 
     if cells < _WORTH_A_THREAD or len(items) < 2 or is_nested or threads() == 1:
         return [function(item) for item in items]
     return list(_pool(getpid()).map(function, items))
+
+
+def each_streamed(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """`each` for items that are large and made one by one. Only a few are held at a time."""
+    if threads() == 1:
+        yield from map(function, items)
+        return
+    running: deque[Future[Result]] = deque()
+    for item in items:
+        running.append(_pool(getpid()).submit(function, item))
+        if len(running) > min(threads(), _MOST_HELD):
+            yield running.popleft().result()
+    while running:
+        yield running.popleft().result()
 
 
 def each_span(function: Callable[[slice], Result], length: int, cells: int) -> list[Result]:

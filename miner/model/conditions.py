@@ -1,25 +1,18 @@
-"""One condition on one attribute: in words, in SQL and as a Polars expression, which all agree.
+"""One condition on one attribute: in words and in SQL. `matching.satisfies` agrees with both.
 
 A missing value, NaN included, satisfies only `is null`.
 """
 
 import json
-import operator
 import re
 from dataclasses import dataclass
-from datetime import UTC, datetime
-from decimal import Decimal
 from typing import Any, Literal
 
-import polars as pl
-
 from miner.model.sql import DUCKDB, Dialect
-from miner.tables.columns import plain
 from miner.tables.values import FLOATS, NUMBERS, from_text, to_text
 
 Operator = Literal["<", "<=", ">", ">=", "between", "=", "!=", "in", "not in", "is null", "is not null"]
 
-_COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _NEEDS_QUOTES = re.compile(r'^$|^\s|\s$|[,{}"\x00-\x1f]| AND | THEN ')
 
 
@@ -98,35 +91,6 @@ class Condition:
         if floating and self.operator in (">", ">=", "!=", "not in", "is not null"):
             parts.append(f"NOT {dialect.is_nan(name)}")
         return " AND ".join(parts) or f"{name} IS NOT NULL"
-
-    def expr(self, dtype: pl.DataType) -> pl.Expr:
-        """True where a column of this dtype satisfies the condition; false or null elsewhere."""
-        column = plain(self.attribute, dtype)
-        present = column.is_not_nan().fill_null(False) if dtype.is_float() else column.is_not_null()
-        if self.operator in ("is null", "is not null"):
-            return ~present if self.operator == "is null" else present
-        if self.bounds:
-            test = pl.all_horizontal(_COMPARISONS[sign](column, self._typed(at, dtype)) for sign, at in self.bounds)
-            if self.hi is not None:
-                return test
-        elif len(self.values) == 1:
-            test = column == self._typed(self.values[0], dtype)
-        elif self.type in NUMBERS:
-            test = pl.any_horizontal(column == self._typed(value, dtype) for value in self.values)
-        else:
-            test = column.is_in(self.values)
-        test = ~test if self.operator in ("!=", "not in") else test
-        return test & present if dtype.is_float() else test
-
-    def _typed(self, value: Any, dtype: pl.DataType) -> pl.Expr:
-        if dtype.is_decimal():
-            return pl.lit(Decimal(to_text(value)))
-        if dtype.is_float():
-            return pl.lit(float(value), pl.Float32 if self.type == "float" else pl.Float64)
-        if isinstance(value, datetime) and isinstance(dtype, pl.Datetime):
-            # A time without a zone is taken for UTC, as in the store.
-            return pl.lit(value.replace(tzinfo=UTC if dtype.time_zone else None))
-        return pl.lit(value)
 
     def to_dict(self) -> dict[str, Any]:
         stored: dict[str, Any] = {"attribute": self.attribute, "type": self.type, "operator": self.operator}

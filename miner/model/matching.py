@@ -1,14 +1,53 @@
 """Which rows of a frame satisfy which rules. Prediction and every stored figure go through here."""
 
+import operator
 from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+from decimal import Decimal
 from functools import reduce
-from operator import and_
+from typing import Any
 
 import polars as pl
 
 from miner.model.conditions import Condition
+from miner.tables.columns import plain
+from miner.tables.values import NUMBERS, to_text
 
 _BLOCK_BITS = 1 << 28
+_COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+
+
+def satisfies(condition: Condition, dtype: pl.DataType) -> pl.Expr:
+    """True where a column of this dtype satisfies the condition; false or null elsewhere."""
+    column = plain(condition.attribute, dtype)
+    present = column.is_not_nan().fill_null(False) if dtype.is_float() else column.is_not_null()
+    if condition.operator in ("is null", "is not null"):
+        return ~present if condition.operator == "is null" else present
+    if condition.bounds:
+        test = pl.all_horizontal(
+            _COMPARISONS[sign](column, _typed(condition, at, dtype)) for sign, at in condition.bounds
+        )
+        if condition.hi is not None:
+            return test
+    elif len(condition.values) == 1:
+        test = column == _typed(condition, condition.values[0], dtype)
+    elif condition.type in NUMBERS:
+        test = pl.any_horizontal(column == _typed(condition, value, dtype) for value in condition.values)
+    else:
+        test = column.is_in(condition.values)
+    test = ~test if condition.operator in ("!=", "not in") else test
+    return test & present if dtype.is_float() else test
+
+
+def _typed(condition: Condition, value: Any, dtype: pl.DataType) -> pl.Expr:
+    if dtype.is_decimal():
+        return pl.lit(Decimal(to_text(value)))
+    if dtype.is_float():
+        return pl.lit(float(value), pl.Float32 if condition.type == "float" else pl.Float64)
+    if isinstance(value, datetime) and isinstance(dtype, pl.Datetime):
+        # A time without a zone is taken for UTC, as in the store.
+        return pl.lit(value.replace(tzinfo=UTC if dtype.time_zone else None))
+    return pl.lit(value)
 
 
 def matches(
@@ -20,10 +59,10 @@ def matches(
     """
     schema = frame.schema
     distinct = {c: i for i, c in enumerate(dict.fromkeys(c for premise in premises for c in premise))}
-    tests = [c.expr(schema[c.attribute]).fill_null(False).alias(str(i)) for c, i in distinct.items()]
+    tests = [satisfies(c, schema[c.attribute]).fill_null(False).alias(str(i)) for c, i in distinct.items()]
     step = max(1, _BLOCK_BITS // (len(premises) + len(tests) + extra_bits + 1))
     for start in range(0, frame.height if premises else 0, step):
         block = frame.slice(start, step)
         holds, always = block.select(tests).get_columns(), pl.repeat(True, block.height, eager=True)
         rows = slice(start, start + step)
-        yield rows, [reduce(and_, [holds[distinct[c]] for c in p] or [always]) for p in premises]
+        yield rows, [reduce(operator.and_, [holds[distinct[c]] for c in p] or [always]) for p in premises]

@@ -1,14 +1,9 @@
-"""The ways a rule set predicts, each in NumPy and in SQL with the same outcome."""
+"""The ways a rule set predicts, in SQL. `scoring` gives the same outcomes on a frame."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-import numpy as np
-import polars as pl
-from numpy.typing import NDArray
-
-from miner.model.matching import matches
 from miner.model.sql import DUCKDB, Dialect
 
 if TYPE_CHECKING:
@@ -26,20 +21,11 @@ class Predictor:
     model: "RuleSet"
     dialect: Dialect = DUCKDB
 
-    def decide(self, frame: pl.DataFrame) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-        raise NotImplementedError
-
-    def probabilities(self, frame: pl.DataFrame) -> NDArray[np.float64]:
-        raise NotImplementedError
-
     def prediction_sql(self) -> str:
         raise NotImplementedError
 
     def rule_id_sql(self) -> str:
         raise NotImplementedError
-
-    def _matches(self, frame: pl.DataFrame) -> Iterator[tuple[slice, list[pl.Series]]]:
-        return matches(frame, [rule.conditions for rule in self.model.deciding], 32 * len(self.model.base_weights))
 
     def _label_sql(self, label: int) -> str:
         if label == ABSTAIN:
@@ -62,24 +48,6 @@ class Predictor:
 class FirstMatch(Predictor):
     """The matching deciding rule of lowest rank decides. Where none matches, the default class does, if any."""
 
-    def decide(self, frame: pl.DataFrame) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-        rule_ids = np.zeros(frame.height, np.int64)
-        for rows, block in self._matches(frame):
-            for i in range(len(block), 0, -1):
-                np.putmask(rule_ids[rows], block[i - 1].to_numpy(), i)
-        labels = np.array([self.model.default, *(rule.label for rule in self.model.deciding)])
-        return labels[rule_ids], rule_ids
-
-    def probabilities(self, frame: pl.DataFrame) -> NDArray[np.float64]:
-        model = self.model
-        table = np.zeros((len(model.deciding) + 1, len(model.classes)))
-        for row, shares in zip(table, [model.default_shares, *(r.shares for r in model.deciding)], strict=True):
-            for label, share in shares:
-                row[label] = share
-        # What the shares leave over is spread evenly, so that no class is ever called impossible.
-        table += (1 - table.sum(axis=1, keepdims=True)) / len(model.classes)
-        return table[self.decide(frame)[1]]
-
     def prediction_sql(self) -> str:
         outcomes = [self._label_sql(rule.label) for rule in self.model.deciding]
         otherwise = "NULL" if outcomes and self.model.default == ABSTAIN else self._label_sql(self.model.default)
@@ -95,37 +63,6 @@ class Vote(Predictor):
     Where the winner leads by less than the margin, the vote abstains.
     Rules are ranked by weight, so the winner's first matching rule is the one that weighed most.
     """
-
-    def _scores(self, frame: pl.DataFrame) -> Iterator[tuple[slice, list[pl.Series], NDArray[np.int32]]]:
-        for rows, block in self._matches(frame):
-            scores = np.repeat(np.array(self.model.base_weights, np.int32)[:, None], len(block[0]), axis=1)
-            for rule, match in zip(self.model.deciding, block, strict=True):
-                scores[rule.label] += match.to_numpy() * np.int32(rule.weight or 0)
-            yield rows, block, scores
-
-    def decide(self, frame: pl.DataFrame) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-        labels = np.full(frame.height, self.model.default, np.int64)
-        rule_ids = np.zeros(frame.height, np.int64)
-        for rows, block, scores in self._scores(frame):
-            labels[rows] = scores.argmax(axis=0)
-            if self.model.margin:
-                second, first = np.partition(scores, -2, axis=0)[-2:]
-                np.putmask(labels[rows], first - second < self.model.margin, ABSTAIN)
-            for i in range(len(block), 0, -1):
-                np.putmask(
-                    rule_ids[rows],
-                    block[i - 1].to_numpy() & (labels[rows] == self.model.deciding[i - 1].label),
-                    i,
-                )
-        return labels, rule_ids
-
-    def probabilities(self, frame: pl.DataFrame) -> NDArray[np.float64]:
-        odds: NDArray[np.float64] = np.tile(np.array(self.model.base_weights, np.float64), (frame.height, 1))
-        for rows, _, scores in self._scores(frame):
-            odds[rows] = scores.T
-        np.exp((odds - odds.max(axis=1, keepdims=True)) / POINTS, out=odds)
-        odds /= odds.sum(axis=1, keepdims=True)
-        return odds
 
     def _ids_by_class(self) -> list[list[int]]:
         ids: list[list[int]] = [[] for _ in self.model.classes]

@@ -1,70 +1,30 @@
-"""Rules with their figures, and the rule set that predicts with them."""
+"""Rules with their figures, and the rule set that predicts with them.
+
+What needs Polars or NumPy is imported on use, so that commands which only write SQL start sooner.
+"""
 
 import json
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Any, TypeVar
-
-import numpy as np
-import polars as pl
-from numpy.typing import NDArray
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from miner.display import html
-from miner.errors import InputError, require_columns
-from miner.model.conditions import Condition, words
+from miner.errors import InputError
+from miner.model.conditions import Condition
 from miner.model.predictors import ABSTAIN, PREDICTORS
 from miner.model.prose import how_it_predicts
 from miner.model.sql import DUCKDB, Dialect
-from miner.tables.columns import as_frame, type_of
-from miner.tables.values import family, from_text, to_stored, to_text
+from miner.tables.values import family, from_text, to_text
 
-RULE_COLUMNS = pl.Schema(
-    {
-        "run_id": pl.Int64(),
-        "rule_id": pl.Int64(),
-        "rank": pl.Int64(),
-        "decides": pl.Boolean(),
-        "decision": pl.String(),
-        "text": pl.String(),
-        "predicate": pl.String(),
-        "length": pl.Int64(),
-        "strength": pl.Int64(),
-        "support": pl.Int64(),
-        "accuracy": pl.Float64(),
-        "coverage": pl.Float64(),
-        "lift": pl.Float64(),
-        "p_value": pl.Float64(),
-        "weight": pl.Int64(),
-        "kind": pl.String(),
-    }
-)
-CONDITION_COLUMNS = pl.Schema(
-    {
-        "rule_id": pl.Int64(),
-        "attribute": pl.String(),
-        "operator": pl.String(),
-        "lo": pl.Float64(),
-        "hi": pl.Float64(),
-        "lo_closed": pl.Boolean(),
-        "hi_closed": pl.Boolean(),
-        "value_set": pl.List(pl.String),
-        "text": pl.String(),
-    }
-)
+if TYPE_CHECKING:
+    import numpy as np
+    import polars as pl
+    from numpy.typing import NDArray
 
 Built = TypeVar("Built", "Rule", "RuleSet")
 
 Shares = tuple[tuple[int, float], ...]
 """Pairs of a class's index and its share of some rows. Classes without rows are left out."""
-
-
-def class_shares(class_rows: NDArray[Any], label: int) -> Shares:
-    """Class shares that leave room for the unseen, and in which the decided class, if any, comes first."""
-    counts = class_rows.astype(np.float64)
-    if label != ABSTAIN:
-        counts[label] = max(counts[label], np.delete(counts, label).max() + 0.5)
-    counts /= counts.sum() + 1
-    return tuple((int(c), round(float(counts[c]), 9)) for c in np.flatnonzero(counts))
 
 
 @dataclass(frozen=True)
@@ -140,23 +100,23 @@ class RuleSet:
         """The type of each column that prediction reads."""
         return {c.attribute: family(c.type) for rule in self.deciding for c in rule.conditions}
 
-    def decide(self, frame: pl.DataFrame) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    def decide(self, frame: "pl.DataFrame") -> "tuple[NDArray[np.int64], NDArray[np.int64]]":
         """Each row's class index or ABSTAIN, and the id of the rule that decided it, 0 for none."""
-        return PREDICTORS[self.predictor](self).decide(self._readable(frame))
+        from miner.model.scoring import decide
 
-    def predict(self, frame: pl.DataFrame) -> pl.DataFrame:
+        return decide(self, frame)
+
+    def predict(self, frame: "pl.DataFrame") -> "pl.DataFrame":
         """The columns `prediction` and `rule_id`, for the frame's rows in order. An abstention is null in both."""
-        labels, rule_ids = self.decide(frame)
-        return pl.DataFrame(
-            {
-                "prediction": pl.Series(self.classes).gather(pl.Series(labels).replace(ABSTAIN, None)),
-                "rule_id": pl.Series(rule_ids).replace(0, None),
-            }
-        )
+        from miner.model.scoring import predict
 
-    def probabilities(self, frame: pl.DataFrame) -> NDArray[np.float64]:
+        return predict(self, frame)
+
+    def probabilities(self, frame: "pl.DataFrame") -> "NDArray[np.float64]":
         """One row of class probabilities for each row of the frame, in the order of `classes`."""
-        return PREDICTORS[self.predictor](self).probabilities(self._readable(frame))
+        from miner.model.scoring import probabilities
+
+        return probabilities(self, frame)
 
     def prediction_sql(self, dialect: Dialect = DUCKDB) -> str:
         """One CASE expression that predicts what `predict` does."""
@@ -165,74 +125,17 @@ class RuleSet:
     def rule_id_sql(self, dialect: Dialect = DUCKDB) -> str:
         return PREDICTORS[self.predictor](self, dialect).rule_id_sql()
 
-    def _readable(self, frame: pl.DataFrame) -> pl.DataFrame:
-        frame = as_frame(frame)
-        require_columns(self.attributes, frame.columns, "the rules read it")
-        for name, wanted in self.attributes.items():
-            column = frame.get_column(name)
-            found = family(type_of(column.dtype) or str(column.dtype))
-            if found == wanted or {found, wanted} == {"date", "timestamp"}:
-                continue
-            if (found, wanted) == ("boolean", "text"):
-                # A file's True and False are mined as text, but Polars and pandas read them as booleans.
-                named = (v for rule in self.deciding for c in rule.conditions if c.attribute == name for v in c.values)
-                spellings = {value.lower(): value for value in named}
-                if spellings.keys() <= {"true", "false"}:
-                    frame = frame.with_columns(column.cast(pl.String).replace(spellings))
-                    continue
-            if column.null_count() < len(column) and not (column.dtype.is_float() and column.is_nan().all()):
-                raise InputError(f"Column {name!r} holds {found} values, but the rules need {wanted} values.")
-            # An empty column has no type of its own.
-            known = next(c for rule in self.deciding for c in rule.conditions if c.attribute == name)
-            example = next((v for v in (known.lo, known.hi, *known.values) if v is not None), None)
-            empty = pl.Series(name, [example]).clear(frame.height)
-            frame = frame.with_columns(empty)
-        return frame
-
-    def rules_frame(self) -> pl.DataFrame:
+    def rules_frame(self) -> "pl.DataFrame":
         """The rules with the columns of `mining.rules`."""
-        n_rows = sum(self.class_rows)
-        rows = [
-            (
-                None,
-                rank,
-                rank,
-                rule.decides,
-                to_text(self.classes[rule.label]),
-                f"IF {rule.premise} THEN {self.target} = {words(self.classes[rule.label])}",
-                rule.sql(),
-                rule.length,
-                rule.strength,
-                rule.support,
-                rule.support / rule.strength,
-                rule.support / self.class_rows[rule.label],
-                rule.support * n_rows / (rule.strength * self.class_rows[rule.label]),
-                rule.p_value,
-                rule.weight,
-                rule.kind,
-            )
-            for rank, rule in enumerate(self.rules, 1)
-        ]
-        return pl.DataFrame(rows, schema=RULE_COLUMNS, orient="row")
+        from miner.model.frames import rules_frame
 
-    def conditions_frame(self) -> pl.DataFrame:
+        return rules_frame(self)
+
+    def conditions_frame(self) -> "pl.DataFrame":
         """The rules' conditions with the columns of `mining.conditions`."""
-        rows = [
-            (
-                rank,
-                c.attribute,
-                c.operator,
-                None if c.lo is None else to_stored(c.lo),
-                None if c.hi is None else to_stored(c.hi),
-                None if c.lo is None else c.lo_closed,
-                None if c.hi is None else c.hi_closed,
-                [to_text(value) for value in c.values] or None,
-                c.text,
-            )
-            for rank, rule in enumerate(self.rules, 1)
-            for c in rule.conditions
-        ]
-        return pl.DataFrame(rows, schema=CONDITION_COLUMNS, orient="row")
+        from miner.model.frames import conditions_frame
+
+        return conditions_frame(self)
 
     def _repr_html_(self) -> str:
         return html({"predicts": how_it_predicts(self), "rules": self.rules_frame()})

@@ -11,7 +11,8 @@ from miner.cuts.discretise import Bins
 from miner.figures.strength import p_value
 from miner.kernels import Array, each
 from miner.model.predictors import ABSTAIN, POINTS
-from miner.model.ruleset import Rule, RuleSet, class_shares
+from miner.model.ruleset import Rule, RuleSet
+from miner.model.scoring import class_shares
 from miner.options import MineOptions
 from miner.progress import quiet
 from miner.reducts.search import TINY_TABLE

@@ -9,6 +9,7 @@ import polars as pl
 from miner.errors import InputError, nearest, require_columns
 from miner.kernels import Array, each
 from miner.model.conditions import Condition
+from miner.model.matching import satisfies
 from miner.options import TableOptions
 from miner.tables.columns import as_frame, type_of
 from miner.tables.decision import Decision, read_decision
@@ -105,12 +106,12 @@ def _has_decision(frame: pl.DataFrame, target: str) -> Condition:
 def decided_rows(frame: pl.DataFrame, target: str) -> pl.DataFrame:
     column = frame.get_column(target)
     may_lack = column.has_nulls() or column.dtype.is_float()
-    return frame.filter(_has_decision(frame, target).expr(column.dtype)) if may_lack else frame
+    return frame.filter(satisfies(_has_decision(frame, target), column.dtype)) if may_lack else frame
 
 
 def decided_places(frame: pl.DataFrame, target: str) -> pl.Series:
     """Where each of the `decided_rows` stands in the frame."""
-    return frame.select(_has_decision(frame, target).expr(frame.schema[target]).arg_true()).to_series()
+    return frame.select(satisfies(_has_decision(frame, target), frame.schema[target]).arg_true()).to_series()
 
 
 def left_out_notice(decided: int, all_rows: int, target: str) -> tuple[str, ...]:

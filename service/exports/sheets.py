@@ -9,8 +9,9 @@ import polars as pl
 from xlsxwriter import Workbook
 
 from miner.errors import InputError
+from miner.model.frames import RULE_COLUMNS
 from miner.model.prose import how_it_predicts
-from miner.model.ruleset import RULE_COLUMNS, RuleSet
+from miner.model.ruleset import RuleSet
 from miner.tables.values import to_text
 from service.exports.plain import Row, origin, rule_rows
 

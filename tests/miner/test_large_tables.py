@@ -8,6 +8,7 @@ import pytest
 
 import miner
 from miner import InputError, MineOptions, RuleClassifier, work
+from miner.model.matching import satisfies
 from miner.tables import pool
 
 ROWS, POOL = 60_000, 6000
@@ -46,7 +47,7 @@ def test_figures_are_those_of_the_whole_table(frame):
     assert f"Left out {ROWS - decided.height:,} of {ROWS:,} rows" in mined.notices[0]
     assert {rule.label for rule in mined.model.rules} == {0, 1, 2}
     for rule in mined.model.rules:
-        rows = decided.filter(c.expr(frame.schema[c.attribute]) for c in rule.conditions)
+        rows = decided.filter(satisfies(c, frame.schema[c.attribute]) for c in rule.conditions)
         assert (rule.strength, rule.support) == (rows.height, (rows["y"] == mined.model.classes[rule.label]).sum())
 
     def granules(name):

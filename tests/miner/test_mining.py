@@ -15,6 +15,7 @@ import pytest
 import miner
 from benchmarks import generators
 from benchmarks.truth import is_planted
+from miner.model.matching import satisfies
 
 ROOT = Path(__file__).parents[2]
 
@@ -77,7 +78,9 @@ def test_the_vote_names_the_rule_that_weighed_most():
     frame = generators.planted_rules(1500)
     model = miner.mine(frame, target="class", preset="accurate").model
     rows = frame.head(60)
-    holds = np.array([rows.select(pl.all_horizontal(c.expr(pl.Float64()) for c in r.conditions)) for r in model.rules])
+    holds = np.array(
+        [rows.select(pl.all_horizontal(satisfies(c, pl.Float64()) for c in r.conditions)) for r in model.rules]
+    )
     for matching, (prediction, rule_id) in zip(holds[:, :, 0].T, model.predict(rows).rows(), strict=True):
         voters = [rule for rule, match in zip(model.rules, matching, strict=True) if match and rule.decides]
         sums = [model.base_weights[c] + sum(r.weight for r in voters if r.label == c) for c in (0, 1)]

@@ -11,7 +11,8 @@ from miner.cuts.discretise import Bins, Coded, discretise
 from miner.errors import InputError
 from miner.kernels import Array, each
 from miner.model.predictors import ABSTAIN
-from miner.model.ruleset import Rule, class_shares
+from miner.model.ruleset import Rule
+from miner.model.scoring import class_shares
 from miner.options import MineOptions
 from miner.pipeline import Searched, reduce_table
 from miner.progress import between

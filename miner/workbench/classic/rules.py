@@ -10,7 +10,8 @@ from operator import itemgetter
 import numpy as np
 
 from miner.granules.blocks import find_blocks
-from miner.model.ruleset import Rule, class_shares
+from miner.model.ruleset import Rule
+from miner.model.scoring import class_shares
 from miner.options import MineOptions
 from miner.pipeline import Searched, reduce_table
 from miner.progress import between

@@ -12,7 +12,8 @@ import numpy as np
 from miner.granules.blocks import NO_LABEL, Blocks, admissible
 from miner.kernels import Array
 from miner.model.conditions import Condition
-from miner.model.ruleset import Rule, class_shares
+from miner.model.ruleset import Rule
+from miner.model.scoring import class_shares
 from miner.options import MineOptions
 from miner.results import Progress
 from miner.rules.bitsets import pack

@@ -11,6 +11,7 @@ from miner.errors import InputError, require_columns
 from miner.granules.blocks import Blocks, find_blocks
 from miner.kernels import Array
 from miner.model.conditions import Condition
+from miner.model.matching import satisfies
 from miner.rules.bitsets import pack, unpack
 from miner.tables.columns import type_of
 from miner.tables.values import family
@@ -103,4 +104,4 @@ def _holds(frame: pl.DataFrame, atom: Condition) -> Array:
     found, wanted = family(type_of(column.dtype) or str(column.dtype)), family(atom.type)
     if found != wanted and {found, wanted} != {"date", "timestamp"}:
         raise InputError(f"Column {atom.attribute!r} holds {found} values, but the rules need {wanted} values.")
-    return frame.select(atom.expr(column.dtype).fill_null(False)).to_series().to_numpy()
+    return frame.select(satisfies(atom, column.dtype).fill_null(False)).to_series().to_numpy()

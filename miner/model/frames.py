@@ -1,0 +1,86 @@
+"""A rule set as frames, with the columns of the SQL views."""
+
+import polars as pl
+
+from miner.model.conditions import words
+from miner.model.ruleset import RuleSet
+from miner.tables.values import to_stored, to_text
+
+RULE_COLUMNS = pl.Schema(
+    {
+        "run_id": pl.Int64(),
+        "rule_id": pl.Int64(),
+        "rank": pl.Int64(),
+        "decides": pl.Boolean(),
+        "decision": pl.String(),
+        "text": pl.String(),
+        "predicate": pl.String(),
+        "length": pl.Int64(),
+        "strength": pl.Int64(),
+        "support": pl.Int64(),
+        "accuracy": pl.Float64(),
+        "coverage": pl.Float64(),
+        "lift": pl.Float64(),
+        "p_value": pl.Float64(),
+        "weight": pl.Int64(),
+        "kind": pl.String(),
+    }
+)
+CONDITION_COLUMNS = pl.Schema(
+    {
+        "rule_id": pl.Int64(),
+        "attribute": pl.String(),
+        "operator": pl.String(),
+        "lo": pl.Float64(),
+        "hi": pl.Float64(),
+        "lo_closed": pl.Boolean(),
+        "hi_closed": pl.Boolean(),
+        "value_set": pl.List(pl.String),
+        "text": pl.String(),
+    }
+)
+
+
+def rules_frame(model: RuleSet) -> pl.DataFrame:
+    n_rows = sum(model.class_rows)
+    rows = [
+        (
+            None,
+            rank,
+            rank,
+            rule.decides,
+            to_text(model.classes[rule.label]),
+            f"IF {rule.premise} THEN {model.target} = {words(model.classes[rule.label])}",
+            rule.sql(),
+            rule.length,
+            rule.strength,
+            rule.support,
+            rule.support / rule.strength,
+            rule.support / model.class_rows[rule.label],
+            rule.support * n_rows / (rule.strength * model.class_rows[rule.label]),
+            rule.p_value,
+            rule.weight,
+            rule.kind,
+        )
+        for rank, rule in enumerate(model.rules, 1)
+    ]
+    return pl.DataFrame(rows, schema=RULE_COLUMNS, orient="row")
+
+
+def conditions_frame(model: RuleSet) -> pl.DataFrame:
+    rows = [
+        (
+            rank,
+            c.attribute,
+            c.operator,
+            None if c.lo is None else to_stored(c.lo),
+            None if c.hi is None else to_stored(c.hi),
+            None if c.lo is None else c.lo_closed,
+            None if c.hi is None else c.hi_closed,
+            [to_text(value) for value in c.values] or None,
+            c.text,
+        )
+        for rank, rule in enumerate(model.rules, 1)
+        for c in rule.conditions
+    ]
+    return pl.DataFrame(rows, schema=CONDITION_COLUMNS, orient="row")
