@@ -17,6 +17,7 @@ from miner.progress import between, quiet
 from miner.results import Progress
 from miner.tables.columns import plain_series, type_of
 from miner.tables.decision import MAX_CLASSES, Decision, read_decision
+from miner.tables.dictionaries import dictionary
 from miner.tables.sampling import row_hashes
 from miner.tables.table import DecisionTable, check_names, decided_rows, left_out_notice, read_table
 from miner.work import Shards, step
@@ -54,10 +55,10 @@ def count_classes(shard: pl.DataFrame, options: TableOptions) -> pl.DataFrame:
     target = decided_rows(shard, options.target).to_series()
     if options.target_bins:
         return pl.DataFrame({"class": [None], "rows": [len(target)]})
-    counts = plain_series(target).rename("class").value_counts(name="rows").cast({"rows": pl.Int64})
-    if counts.height > MAX_CLASSES:
+    classes, labels = dictionary(plain_series(target))
+    if len(classes) > MAX_CLASSES:
         read_decision(target, options)
-    return counts
+    return pl.DataFrame({"class": classes, "rows": np.bincount(labels.to_numpy(), minlength=len(classes))})
 
 
 def _census(shards: Shards, options: TableOptions, progress: Progress) -> tuple[Decision | None, Array]:
@@ -92,7 +93,7 @@ class _Draw:
 
 @dataclass(frozen=True)
 class _Drawn:
-    """Distinct `rows`. `marks` has each one's key, label, count, and the share of its copies to keep."""
+    """`marks` has each distinct row's key, label, count and share of copies to keep, and once merged its `row`."""
 
     rows: pl.DataFrame
     marks: pl.DataFrame
@@ -110,7 +111,14 @@ def draw_rows(shard: pl.DataFrame, draw: _Draw) -> _Drawn:
     chances = rates if draw.copies is None else np.minimum(rates * draw.copies.take(buckets), 1)
     rows = np.flatnonzero(high < chances * 2**32)
     marks = pl.DataFrame({"key": keys[rows], "label": labels[rows], "count": 1, "share": rates[rows] / chances[rows]})
-    return _merged([_Drawn(shard[rows], marks, np.bincount(buckets, minlength=draw.buckets.sum()).astype(np.uint32))])
+    marks = _distinct(marks.with_columns(row=rows), "row")
+    bucket_rows = np.bincount(buckets, minlength=draw.buckets.sum()).astype(np.uint32)
+    return _Drawn(shard[marks["row"]], marks.drop("row"), bucket_rows)
+
+
+def _distinct(marks: pl.DataFrame, *order: str) -> pl.DataFrame:
+    merged = pl.col("row", "label", "share").first(), pl.col("count").cast(pl.Int64).sum()
+    return marks.group_by("key").agg(merged).sort(order)
 
 
 def _merged(parts: Iterable[_Drawn]) -> _Drawn:
@@ -120,14 +128,7 @@ def _merged(parts: Iterable[_Drawn]) -> _Drawn:
         marks.append(part.marks)
         bucket_rows = part.bucket_rows if bucket_rows is None else bucket_rows + part.bucket_rows.astype(np.int64)
     assert bucket_rows is not None
-    distinct = (
-        pl.concat(marks)
-        .with_row_index("row")
-        .group_by("key")
-        .agg(pl.col("row", "label", "share").first(), pl.col("count").cast(pl.Int64).sum())
-        .sort("label", "key")
-    )
-    return _Drawn(pl.concat(rows, rechunk=True)[distinct["row"]], distinct.drop("row"), bucket_rows)
+    return _Drawn(pl.concat(rows), _distinct(pl.concat(marks).with_row_index("row"), "label", "key"), bucket_rows)
 
 
 def _pool(shards: Shards, draw: _Draw, options: TableOptions, progress: Progress) -> pl.DataFrame:
@@ -141,7 +142,7 @@ def _pool(shards: Shards, draw: _Draw, options: TableOptions, progress: Progress
     if (copies := _copies(draw, pool)) is not None:
         pool = drawn(replace(draw, copies=copies), "Sampling repeated rows")
     ends = np.floor(np.cumsum(pool.marks["count"].to_numpy() * pool.marks["share"].to_numpy()) + 0.5)
-    rows = pool.rows[np.repeat(np.arange(len(ends)), np.diff(ends, prepend=0).astype(np.int64))]
+    rows = pool.rows[np.repeat(pool.marks["row"].to_numpy(), np.diff(ends, prepend=0).astype(np.int64))]
     return pl.DataFrame(
         [
             rows.get_column(name) if name in columns else pl.Series(name, dtype=dtype).clear(rows.height)

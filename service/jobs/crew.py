@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from miner.errors import InputError
+from miner.kernels import each_streamed
 from miner.progress import between, quiet
 from miner.results import Progress
 from miner.work import Crew, Item, Result, Shards, Shared, find_step, shard_rows, step_name
@@ -169,5 +170,15 @@ class JobShards(Shards):
         shared: Shared,
         progress: Callable[[float], None],
     ) -> Iterable[Result]:
-        work = {"step": step_name(function), "items": self._ranges(len(columns)), "shared": shared, "columns": columns}
+        store, job_id, ranges = self._lease.store, self._lease.key[0], self._ranges(len(columns))
+
+        def shards() -> Iterator[pl.DataFrame]:
+            for done, rows in enumerate(ranges):
+                progress(done / len(ranges))
+                yield codec.as_frame(store.read(job_id, "source", columns, *rows))
+
+        if not store.is_served:
+            # Threads take the place of other workers.
+            return each_streamed(lambda shard: function(shard, shared), shards())
+        work = {"step": step_name(function), "items": ranges, "shared": shared, "columns": columns}
         return (result for _, result in _Batch(self._lease, work, 0).results(lambda _, done: progress(done), ""))

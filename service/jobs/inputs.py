@@ -159,7 +159,8 @@ def stream(tx: Transaction, pinned: Row, columns: Sequence[str] | None, start: i
 
 def _query(tx: Transaction, pinned: Row, columns: Sequence[str] | None, start: int, stop: int) -> str:
     shard = rows(pinned, start, stop)
-    comparable = tables.comparable(tx, shard)
+    # Pinning has settled the spellings.
+    comparable = tables.comparable(tx.columns(shard), {})
     wanted = [name for name in comparable if name != ROW_ID] if columns is None else columns
     return f"SELECT {', '.join(comparable[name] for name in wanted)} FROM {shard}"
 

@@ -84,13 +84,13 @@ def known_fingerprint(database: Database, tx: Transaction, name: str) -> str:
 
 
 def frame(tx: Transaction, relation: str) -> "pl.DataFrame":
-    return tx.frame(f"SELECT {', '.join(comparable(tx, relation).values())} FROM {relation}")
-
-
-def comparable(tx: Transaction, relation: str) -> dict[str, str]:
-    """Each column as the miner takes it: its values compare in a frame just as they do in SQL."""
     types = tx.columns(relation)
-    one_spelling = spellings(tx, relation, types)
+    columns = comparable(types, spellings(tx, relation, types))
+    return tx.frame(f"SELECT {', '.join(columns.values())} FROM {relation}")
+
+
+def comparable(types: dict[str, str], one_spelling: dict[str, str]) -> dict[str, str]:
+    """Each column as the miner takes it: its values compare in a frame just as they do in SQL."""
     return {
         name: f"{one_spelling.get(name) or _comparable(identifier(name), type)} AS {identifier(name)}"
         for name, type in types.items()
