@@ -21,6 +21,9 @@ Found = TypeVar("Found")
 Process = subprocess.Popen[bytes]
 
 ROOT = Path(__file__).parent.parent
+ALL_CORES = {name: value for name, value in os.environ.items() if not name.endswith("_THREADS")}
+"""The environment that users have, without the limit of one thread that races against peers need."""
+ALL_CORES["PYTHONPATH"] = str(ROOT)
 
 
 def free_port() -> int:

@@ -9,11 +9,12 @@ from tempfile import TemporaryDirectory
 
 import duckdb
 
+from benchmarks.cluster import ALL_CORES
 from benchmarks.markdown import figure, table
 from miner.model.sql import literal
 
 ROWS = 5_000_000
-_RUNS = 2
+_RUNS = 3
 _DECIMAL = "round(hash(i, {0}) % 100000 / 100, 2)"
 _WHOLE = "(hash(i, {0}) % 1000)::BIGINT"
 _WORD = "['red', 'green', 'blue', 'not known'][1 + (hash(i, {0}) % 4)::INT]"
@@ -24,14 +25,16 @@ TABLES = {
 }
 
 
-def _seconds(folder: Path, arguments: list[str], makes: str) -> float:
-    times = []
-    for _ in range(_RUNS):
+def _race(folder: Path, commands: tuple[list[str], list[str]], makes: str) -> list[float]:
+    """Each command's best time. They take turns, so that a busy spell of the machine slows both."""
+
+    def seconds(arguments: list[str]) -> float:
         (folder / makes).unlink(missing_ok=True)
         start = time.perf_counter()
-        subprocess.run([sys.executable, *arguments], check=True, capture_output=True)
-        times.append(time.perf_counter() - start)
-    return min(times)
+        subprocess.run([sys.executable, *arguments], check=True, capture_output=True, env=ALL_CORES)
+        return time.perf_counter() - start
+
+    return list(map(min, zip(*([seconds(command) for command in commands] for _ in range(_RUNS)), strict=True)))
 
 
 def _races(folder: Path, columns: list[str], rows: int) -> list[list[str]]:
@@ -61,7 +64,7 @@ def _races(folder: Path, columns: list[str], rows: int) -> list[list[str]]:
             ),
             ("predict", out, (ours("predict", file, "--out", folder / out), plain(copy))),
         ):
-            own, theirs = (_seconds(folder, command, makes) for command in commands)
+            own, theirs = _race(folder, commands, makes)
             found.append([f"`{verb}`, .{suffix}", figure(own), figure(theirs), f"{own / theirs:.2f}"])
     return found
 

@@ -18,7 +18,7 @@ import numpy as np
 import polars as pl
 
 import service
-from benchmarks.cluster import ROOT, Cluster
+from benchmarks.cluster import ALL_CORES, ROOT, Cluster
 from benchmarks.generators import planted_rules
 from benchmarks.markdown import table
 from miner import InputError
@@ -29,8 +29,6 @@ from service.verbs import METHODS
 
 ROWS = 100_000
 LONGEST = 30
-_ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.endswith("_THREADS")}
-_ENVIRONMENT["PYTHONPATH"] = str(ROOT)
 
 
 def _relabelled(label: Callable[[np.random.Generator], Any], **columns: Any) -> pl.DataFrame:
@@ -119,7 +117,7 @@ def _by_command(feature: Feature) -> str:
     flags = [word for name, value in options.items() for word in (flag(name), str(value))[: 1 + (value is not True)]]
     command, began = [sys.executable, "-m", "service", verb, *arguments, *flags], time.perf_counter()
     try:
-        done = subprocess.run(command, env=_ENVIRONMENT, capture_output=True, timeout=LONGEST)
+        done = subprocess.run(command, env=ALL_CORES, capture_output=True, timeout=LONGEST)
     except subprocess.TimeoutExpired:
         return f"over {LONGEST}"
     return f"{'refused, ' * bool(done.returncode)}{time.perf_counter() - began:.2f}"
@@ -139,7 +137,7 @@ def _column(shape: str, interface: str) -> list[str]:
         SHAPES[shape]().write_parquet("t.parquet")
         timed: Callable[[Feature], str] = _by_command if interface == "CLI" else partial(_by_client, service.connect)
         if interface == "HTTP":
-            cluster.environment = _ENVIRONMENT | {"POLARS_MAX_THREADS": str(os.cpu_count())}
+            cluster.environment = ALL_CORES | {"POLARS_MAX_THREADS": str(os.cpu_count())}
             cluster.start()
             timed = partial(_by_client, cluster.client)
         times = list(map(timed, FEATURES))
@@ -163,32 +161,31 @@ def _everything() -> str:
 
 def everything() -> str:
     """In a process of its own, so as to use every core."""
-    return subprocess.check_output([sys.executable, "-m", __name__], env=_ENVIRONMENT, text=True).strip()
+    return subprocess.check_output([sys.executable, "-m", __name__], env=ALL_CORES, text=True).strip()
 
 
 def start_up() -> str:
-    def whole(arguments: str, runs: int = 7, *, keep: bool = False, **variables: str) -> float:
-        times = []
-        for _ in range(runs):
-            if not keep:
-                Path(folder, service.DEFAULT_DATABASE).unlink(missing_ok=True)
-            command = [sys.executable, *shlex.split(arguments)]
-            run = partial(subprocess.run, command, cwd=folder, env=_ENVIRONMENT | variables, capture_output=True)
-            times.append(_seconds(partial(run, check=True)))
-        return median(times)
+    """The commands take turns, so that a busy spell of the machine slows all."""
 
-    with TemporaryDirectory() as folder:
-        SHAPES["small"]().write_csv(Path(folder, "t.csv"))
-        mine = "-m service mine t.csv --target class"
-        times = {
+    def whole(arguments: str, **variables: str) -> float:
+        command = [sys.executable, *shlex.split(arguments)]
+        run = partial(subprocess.run, command, cwd=folder, env=ALL_CORES | variables, capture_output=True)
+        return _seconds(partial(run, check=True))
+
+    def one_round(i: int) -> dict[str, float]:
+        mine = f"-m service mine t.csv --target class --db {i}.duckdb"
+        return {
             "Importing DuckDB, Polars, Numba and SQLAlchemy": whole("-c 'import duckdb, polars, numba, sqlalchemy'"),
             "`--help`": whole("-m service --help"),
             "`mine` on 1,000 rows, into a new database": whole(mine),
-            "The same again, into that database": whole(mine, keep=True),
-            "The first `mine` after installing": median(
-                whole(mine, 1, NUMBA_CACHE_DIR=str(Path(folder, f"cache {i}"))) for i in range(3)
-            ),
+            "The same with another seed, into that database": whole(f"{mine} --seed 1"),
+            "The first `mine` after installing": whole(f"{mine}.first", NUMBA_CACHE_DIR=str(Path(folder, f"{i}"))),
         }
+
+    with TemporaryDirectory() as folder:
+        SHAPES["small"]().write_csv(Path(folder, "t.csv"))
+        rounds = list(map(one_round, range(7)))
+    times = {name: median(seconds[name] for seconds in rounds) for name in rounds[0]}
     floor = next(iter(times.values()))
     return table(("", "seconds", "times the imports"), ((n, f"{t:.2f}", f"{t / floor:.2f}") for n, t in times.items()))
 

@@ -20,14 +20,12 @@ import pyarrow.parquet as pq
 
 import miner
 import service
-from benchmarks.cluster import ROOT, Cluster, Process
+from benchmarks.cluster import ALL_CORES, Cluster, Process
 from benchmarks.generators import planted_rules
 from benchmarks.markdown import table
 from service.client import Client
 
 MILLION = 1_000_000
-# The command line and the server use every core, as they do for users. Only workers are held to one thread.
-_ALL_CORES = {"POLARS_MAX_THREADS": str(os.cpu_count())}
 
 
 @contextmanager
@@ -51,9 +49,9 @@ def _seconds(work: Callable[[], object]) -> float:
 
 def _command(folder: Path, *arguments: str) -> tuple[float, float]:
     """A whole command's seconds, and its peak resident memory in GB."""
-    began, environment = time.perf_counter(), os.environ | _ALL_CORES | {"PYTHONPATH": str(ROOT)}
+    began = time.perf_counter()
     quiet: dict[str, Any] = dict.fromkeys(("stdout", "stderr"), subprocess.DEVNULL)
-    process = subprocess.Popen([sys.executable, "-m", "service", *arguments], cwd=folder, env=environment, **quiet)
+    process = subprocess.Popen([sys.executable, "-m", "service", *arguments], cwd=folder, env=ALL_CORES, **quiet)
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = status
     assert not status, arguments
