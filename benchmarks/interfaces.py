@@ -127,7 +127,7 @@ def _by_sql() -> list[str]:
     """The floor, and scoring with the exported SQL, in plain DuckDB."""
     exported = service.connect(notify=lambda notice: None).export(run="r")["content"]
     with duckdb.connect(service.DEFAULT_DATABASE, read_only=True) as plain:
-        queries = (f"SELECT sum(hash(*COLUMNS(*))) FROM {literal('t.parquet')}", f"SELECT count({exported}) FROM t")
+        queries = (f"SELECT sum(hash(*COLUMNS(*))) FROM {literal('t.parquet')}", f"SELECT sum(hash({exported})) FROM t")
         return [f"{_seconds(lambda: plain.execute(query).fetchall()):.3f}" for query in queries]  # noqa: B023
 
 

@@ -177,3 +177,14 @@ def test_stability_takes_fewer_rows_of_a_wide_table_unless_told():
     frame = pl.DataFrame(np.random.default_rng(0).random((110, 1000))).with_columns(y=np.arange(110) % 2)
     compared = [stability(frame, target="y", levels="0.1", repeats=1, sample=rows).n_rows for rows in (None, 110)]
     assert compared == [100, 110]
+
+
+def test_gamma_of_a_large_table_is_counted_on_a_stated_sample(monkeypatch):
+    monkeypatch.setattr("miner.workbench.fuzzy.reducts._ROWS", 500)
+    frame = blobs(3000)
+    whole = miner.find_reducts(frame, target="class", kind="fuzzy")
+    monkeypatch.setattr("miner.workbench.fuzzy.reducts._GAMMA_ROWS", 2000)
+    sampled = miner.find_reducts(frame, target="class", kind="fuzzy")
+    assert sampled.reducts == whole.reducts
+    assert sampled.found[0].gamma == pytest.approx(whole.found[0].gamma, abs=0.02)
+    assert ["random 2,000" in " ".join(found.notices) for found in (whole, sampled)] == [False, True]

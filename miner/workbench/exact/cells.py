@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from miner.granules.blocks import Blocks, admissible
-from miner.kernels import Array, each, kernel
+from miner.kernels import Array, each, each_span, kernel
 from miner.reducts.chance import refine
 
 _PACKED_SIZE = 1 << 16
@@ -118,7 +118,11 @@ class Cells:
         """The candidate that leaves the fewest pairs of rows together in a block but apart in class."""
         pairs = np.zeros(len(candidates), np.int64)
         chosen = np.array(candidates, np.int64)
-        _count_pairs(*partition, self.codes, max(self.sizes), self.labels, self.rows, chosen, pairs)
+
+        def count(span: slice) -> None:
+            _count_pairs(*partition, self.codes, max(self.sizes), self.labels, self.rows, chosen[span], pairs[span])
+
+        each_span(count, len(chosen), len(chosen) * len(partition.cells))
         return candidates[int(pairs.argmin())]
 
 

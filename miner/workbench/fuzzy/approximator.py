@@ -106,7 +106,7 @@ class Approximator:
         k, related = self.model.neighbours, np.hstack([f.degrees for f in found])
         labels = np.repeat(self.groups, [f.rows.shape[1] for f in found])
         # At most k of the 2k nearest lie in any one class.
-        nearest = np.argsort(-related, axis=1, kind="stable")[:, : 2 * k]
+        nearest = np.argpartition(-related, min(2 * k, related.shape[1]) - 1, axis=1)[:, : 2 * k]
         related, nearest_labels = np.take_along_axis(related, nearest, axis=1), labels[nearest]
         degrees = np.zeros((2, len(related), self.sets.count))
         for which in range(self.sets.count):

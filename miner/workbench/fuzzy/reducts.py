@@ -33,7 +33,7 @@ from miner.workbench.fuzzy.relations import in_batches
 DEVIATIONS = 4.0
 """Unlike the range, this many standard deviations keep an outlier from flattening its column."""
 
-_ROWS = 16_000
+_ROWS, _GAMMA_ROWS = 16_000, 200_000
 _TRIED = 3
 _PATIENCE = 2
 _FALSE_ALARMS = 0.01
@@ -159,7 +159,7 @@ def _bar(candidates: int) -> float:
 
 
 def fuzzy_reducts(table: DecisionTable, options: ReductOptions, progress: Progress = quiet) -> Reducts:
-    """One reduct. Its gamma is counted on the whole table, and that of each step on the rows that were searched."""
+    """One reduct. Its gamma is counted on all rows, or very many, and that of each step on those searched."""
     order = mixed_order(table, options.seed)
     scales = Scales.of(table, order, DEVIATIONS)
     search = FuzzySearch(table, scales, options.neighbours, options.seed, between(progress, 0.0, 0.6))
@@ -168,11 +168,13 @@ def fuzzy_reducts(table: DecisionTable, options: ReductOptions, progress: Progre
     gammas = tuple(search.gamma(best[: i + 1]) for i in range(len(best)))
     significances = tuple(gamma - search.gamma(fewer) for fewer in _without_each(best))
     if (searched := len(search.labels)) < table.n_rows:
-        points = scales.table_points(table, order)[:, best]
-        whole = Neighbourhoods.of(points, table.labels[order], options.neighbours, between(progress, 0.6, 1.0))
+        rows = order[:_GAMMA_ROWS]
+        points = scales.table_points(table, rows)[:, best]
+        whole = Neighbourhoods.of(points, table.labels[rows], options.neighbours, between(progress, 0.6, 1.0))
         sampled = (
             f"The search took {searched:,} of {table.n_rows:,} rows. Steps and significances are counted on those."
         )
+        sampled += f" Gamma is counted on a random {len(rows):,}." if len(rows) < table.n_rows else ""
         gamma, notices = whole.gamma, [sampled, *form_notices(form_name(whole.is_exact))]
     names = tuple(table.attributes[a].name for a in best)
     reduct = Reduct(names, gammas, significances, gamma, "no other attribute raises gamma beyond chance", "fuzzy")
