@@ -6,10 +6,12 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
+from itertools import product
 from pathlib import Path
 from statistics import median, quantiles
 from threading import Event
@@ -104,7 +106,7 @@ def _cpu(process: Process) -> float:
 
 
 def scaling(millions: int = 10, repeats: int = 3) -> str:
-    """Every job has a seed of its own, so that no stage is reused."""
+    """Every job has a seed of its own, so that no stage is reused. One worker and two take turns."""
     seeds = iter(range(1, 10_000))
 
     def batch(client: Client, n_jobs: int, preset: str) -> None:
@@ -116,7 +118,7 @@ def scaling(millions: int = 10, repeats: int = 3) -> str:
         getattr(client, verb)("large", target="class", seed=next(seeds), **options)
 
     loads: dict[str, Callable[[Client], object]] = {
-        "12 jobs of 20,000 rows": partial(batch, n_jobs=12, preset="short"),
+        "24 jobs of 20,000 rows": partial(batch, n_jobs=24, preset="short"),
         "6 such jobs with `--preset accurate`": partial(batch, n_jobs=6, preset="accurate"),
         f"`mine` on {millions}M rows": partial(large, verb="mine"),
         f"`mine --preset accurate` on {millions}M rows": partial(large, verb="mine", preset="accurate"),
@@ -126,20 +128,21 @@ def scaling(millions: int = 10, repeats: int = 3) -> str:
         service.connect(cluster.database).load(_write_planted(folder / "large.parquet", millions))
         service.connect(cluster.database).load(planted_rules(20_000), table="medium")
         cluster.start()
-        client, measured = cluster.client(notify=lambda notice: None), {}
-        for workers in (1, 2):
-            if workers > 1:
-                cluster.await_log(cluster.start_worker(), "worker ready")
-            large(client, "mine")
-            for name, load in loads.items():
-                runs = []
-                for _ in range(repeats):
-                    before = _cpu(cluster.server)
-                    runs.append((_seconds(lambda: load(client)), _cpu(cluster.server) - before))  # noqa: B023
-                measured[name, workers] = [median(figures) for figures in zip(*runs, strict=True)]
+        client, measured = cluster.client(notify=lambda notice: None), defaultdict(list)
+        large(client, "mine")
+
+        def measure(name: str, workers: int) -> None:
+            before = _cpu(cluster.server)
+            measured[name, workers].append((_seconds(partial(loads[name], client)), _cpu(cluster.server) - before))
+
+        for _, name in product(range(repeats), loads):
+            measure(name, 1)
+            cluster.await_log(cluster.start_worker(), "worker ready")
+            measure(name, 2)
+            cluster.kill(cluster.workers.pop())
     rows = []
     for name in loads:
-        (one, serving), (two, _) = measured[name, 1], measured[name, 2]
+        (one, serving), (two, _) = (map(median, zip(*measured[name, n], strict=True)) for n in (1, 2))
         # Karp and Flatt's serial share, which counts every loss, and then Amdahl's law.
         serial = max(2 * two / one - 1, 0)
         figures = (f"{one:.2f} s", f"{two:.2f} s", f"{one / two:.2f}x", f"{serial:.0%}", f"{serving / one:.0%}")
