@@ -90,21 +90,16 @@ def _seeds(n_rows: int, seed: int) -> Array:
 def row_hashes(frame: pl.DataFrame, seed: int) -> Array:
     """A hash of each row's values, whatever the width of their types."""
     keys = _seeds(frame.height, seed)
-    for column in frame.get_columns():
-        # Piece by piece, what is converted stays in the processor's cache.
-        for start in range(0, frame.height, _CHUNK):
-            _mix(keys[start : start + _CHUNK], read_only(_as_numbers(column.slice(start, _CHUNK))))
+    for column in frame.get_columns() if frame.height else ():
+        if type_of(column.dtype) == "text":
+            texts = plain_series(column).fill_null("\0").rechunk().to_arrow(compat_level=pl.CompatLevel.oldest())
+            _, ends, text = texts.buffers()
+            numbers = np.empty(frame.height)
+            _hash_texts(np.frombuffer(ends, np.int64)[texts.offset :], np.frombuffer(text, np.uint8), numbers)
+        else:
+            numbers = on_number_line(column).to_numpy()
+        _mix(keys, read_only(numbers))
     return keys
-
-
-def _as_numbers(column: pl.Series) -> Array:
-    if type_of(column.dtype) != "text":
-        return on_number_line(column).to_numpy()
-    texts = plain_series(column).fill_null("\0").rechunk().to_arrow(compat_level=pl.CompatLevel.oldest())
-    _, ends, text = texts.buffers()
-    numbers = np.empty(len(column))
-    _hash_texts(np.frombuffer(ends, np.int64)[texts.offset :], np.frombuffer(text, np.uint8), numbers)
-    return numbers
 
 
 def shuffled(table: DecisionTable, seed: int) -> Shuffled:
