@@ -152,12 +152,12 @@ class JobShards(Shards):
         return self._read([inputs.ROW_ID]).to_series()
 
     def _read(self, columns: list[str] | None) -> pl.DataFrame:
-        store, job_id = self._lease.store, self._lease.key[0]
         # A server holds each reply in memory.
-        ranges = self._ranges(len(columns or self.schema)) if store.is_served else [(0, self.n_rows)]
-        return pl.concat(
-            [codec.as_frame(store.read(job_id, self._field, columns, *rows)) for rows in ranges], rechunk=True
-        )
+        ranges = self._ranges(len(columns or self.schema)) if self._lease.store.is_served else [(0, self.n_rows)]
+        return pl.concat([self._shard(columns, rows) for rows in ranges], rechunk=True)
+
+    def _shard(self, columns: Sequence[str] | None, rows: tuple[int, int]) -> pl.DataFrame:
+        return codec.as_frame(self._lease.store.read(self._lease.key[0], self._field, columns, *rows))
 
     def _ranges(self, n_columns: int) -> list[tuple[int, int]]:
         size = shard_rows(n_columns)
@@ -170,14 +170,14 @@ class JobShards(Shards):
         shared: Shared,
         progress: Callable[[float], None],
     ) -> Iterable[Result]:
-        store, job_id, ranges = self._lease.store, self._lease.key[0], self._ranges(len(columns))
+        ranges = self._ranges(len(columns))
 
         def shards() -> Iterator[pl.DataFrame]:
             for done, rows in enumerate(ranges):
                 progress(done / len(ranges))
-                yield codec.as_frame(store.read(job_id, "source", columns, *rows))
+                yield self._shard(columns, rows)
 
-        if not store.is_served:
+        if not self._lease.store.is_served:
             # Threads take the place of other workers.
             return each_streamed(lambda shard: function(shard, shared), shards())
         work = {"step": step_name(function), "items": ranges, "shared": shared, "columns": columns}
