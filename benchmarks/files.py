@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-import time
 from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,6 +10,7 @@ import duckdb
 
 from benchmarks.cluster import ALL_CORES
 from benchmarks.markdown import figure, table
+from benchmarks.timing import once
 from miner.model.sql import literal
 
 ROWS = 5_000_000
@@ -30,9 +30,8 @@ def _race(folder: Path, commands: tuple[list[str], list[str]], makes: str) -> li
 
     def seconds(arguments: list[str]) -> float:
         (folder / makes).unlink(missing_ok=True)
-        start = time.perf_counter()
-        subprocess.run([sys.executable, *arguments], check=True, capture_output=True, env=ALL_CORES)
-        return time.perf_counter() - start
+        command = [sys.executable, *arguments]
+        return once(lambda: subprocess.run(command, check=True, capture_output=True, env=ALL_CORES))
 
     return list(map(min, zip(*([seconds(command) for command in commands] for _ in range(_RUNS)), strict=True)))
 

@@ -21,6 +21,7 @@ import service
 from benchmarks.cluster import ALL_CORES, ROOT, Cluster
 from benchmarks.generators import planted_rules
 from benchmarks.markdown import table
+from benchmarks.timing import once
 from miner import InputError
 from miner.model.sql import literal
 from miner.options.base import flag
@@ -84,12 +85,6 @@ FEATURES: list[Feature] = [
 _SEEDS = count(1)
 
 
-def _seconds(work: Callable[[], object]) -> float:
-    began = time.perf_counter()
-    work()
-    return time.perf_counter() - began
-
-
 def _complete(feature: Feature) -> Feature:
     verb, _, options = feature
     return (verb, ("t",), {"target": "class", "seed": next(_SEEDS), **options}) if verb in METHODS else feature
@@ -128,7 +123,7 @@ def _by_sql() -> list[str]:
     exported = service.connect(notify=lambda notice: None).export(run="r")["content"]
     with duckdb.connect(service.DEFAULT_DATABASE, read_only=True) as plain:
         queries = (f"SELECT sum(hash(*COLUMNS(*))) FROM {literal('t.parquet')}", f"SELECT sum(hash({exported})) FROM t")
-        return [f"{_seconds(lambda: plain.execute(query).fetchall()):.3f}" for query in queries]  # noqa: B023
+        return [f"{once(lambda: plain.execute(query).fetchall()):.3f}" for query in queries]  # noqa: B023
 
 
 def _column(shape: str, interface: str) -> list[str]:
@@ -170,7 +165,7 @@ def start_up() -> str:
     def whole(arguments: str, **variables: str) -> float:
         command = [sys.executable, *shlex.split(arguments)]
         run = partial(subprocess.run, command, cwd=folder, env=ALL_CORES | variables, capture_output=True)
-        return _seconds(partial(run, check=True))
+        return once(partial(run, check=True))
 
     def one_round(i: int) -> dict[str, float]:
         mine = f"-m service mine t.csv --target class --db {i}.duckdb"

@@ -25,6 +25,7 @@ import service
 from benchmarks.cluster import ALL_CORES, Cluster, Process
 from benchmarks.generators import planted_rules
 from benchmarks.markdown import table
+from benchmarks.timing import once
 from service.client import Client
 
 MILLION = 1_000_000
@@ -41,12 +42,6 @@ def _write_planted(path: Path, millions: int) -> Path:
         for seed in range(millions):
             writer.write_table(planted_rules(MILLION, seed).to_arrow(), row_group_size=125_000)
     return path
-
-
-def _seconds(work: Callable[[], object]) -> float:
-    began = time.perf_counter()
-    work()
-    return time.perf_counter() - began
 
 
 def _command(folder: Path, *arguments: str) -> tuple[float, float]:
@@ -133,7 +128,7 @@ def scaling(millions: int = 10, repeats: int = 3) -> str:
 
         def measure(name: str, workers: int) -> None:
             before = _cpu(cluster.server)
-            measured[name, workers].append((_seconds(partial(loads[name], client)), _cpu(cluster.server) - before))
+            measured[name, workers].append((once(partial(loads[name], client)), _cpu(cluster.server) - before))
 
         for _, name in product(range(repeats), loads):
             measure(name, 1)
@@ -160,14 +155,14 @@ def latency(millions: int = 10) -> str:
         service.connect(cluster.database).load(_write_planted(folder / "large.parquet", millions))
         client = cluster.start(workers=2)
         client.load(small, table="small")
-        mined = [_seconds(lambda: miner.mine(small, target="class", seed=seed)) for seed in range(21)]  # noqa: B023
-        queued = [_seconds(lambda: client.mine("small", target="class", seed=seed)) for seed in range(21)]  # noqa: B023
+        mined = [once(lambda: miner.mine(small, target="class", seed=seed)) for seed in range(21)]  # noqa: B023
+        queued = [once(lambda: client.mine("small", target="class", seed=seed)) for seed in range(21)]  # noqa: B023
         rows = [_compared("A job of 1,000 rows: in memory, and through the queue", mined[1:], queued[1:])]
         for seed, (name, query) in enumerate(queries.items()):
 
             def timed(query: Callable[[Client], object] = query) -> float:
                 time.sleep(0.02)
-                return _seconds(lambda: query(client))
+                return once(lambda: query(client))
 
             idle, busy = [timed() for _ in range(100)], []
             with ThreadPoolExecutor(1) as pool:

@@ -10,13 +10,18 @@ from pathlib import Path
 from statistics import median
 
 
+def once(call: Callable[[], object]) -> float:
+    """The seconds of one call."""
+    start = time.perf_counter()
+    call()
+    return time.perf_counter() - start
+
+
 def seconds(call: Callable[[], object], enough: float = 3.0) -> float:
     """The median of up to seven calls after a first that warms up. A slow call is timed once, as it warms itself."""
     times: list[float] = []
     while len(times) < 8 and sum(times) < enough:
-        start = time.perf_counter()
-        call()
-        times.append(time.perf_counter() - start)
+        times.append(once(call))
     return median(times[1:] or times)
 
 
