@@ -9,7 +9,7 @@ from service.files import cells
 from service.files.cells import Spelling
 from service.files.grid import Grid
 from service.files.options import FileOptions
-from service.files.survey import Kind
+from service.files.survey import Kind, first_fit, no_number
 
 _SHORT_YEARS = ", and two-digit years from 1969 to 2068"
 _WORDS = {
@@ -61,13 +61,13 @@ class Chooser:
         return {name: self._choice(name, kinds, fitting[name], shown) for name, kinds in surveys.items()}
 
     def _styles(self, name: str, kinds: Sequence[Kind]) -> list[str]:
-        styles = [style for style, (_, widest) in self.styles.items() if kinds and _all_fit(kinds, widest)]
+        styles = [style for style, (_, widest) in self.styles.items() if kinds and first_fit(kinds, [widest])]
         return [style for style in styles if style != "comma" or name not in self.grid.pointed]
 
     def _choice(self, name: str, kinds: Sequence[Kind], styles: list[str], shown: set[str]) -> Choice:
         if not kinds:
             return Choice(is_empty=True)
-        plain = next((spelling for spelling in cells.PLAIN if _all_fit(kinds, spelling)), None)
+        plain = first_fit(kinds, cells.PLAIN)
         if name in self.grid.numbers:
             return Choice(plain)
         example = next((kind.example for kind in kinds if kind.is_ambiguous), None)
@@ -89,7 +89,7 @@ class Chooser:
         if all(kind.is_sign for kind in kinds) and not self.options.names("number", name):
             return Choice()
         style, unit = styles[0], max(units)
-        position = 0 if _all_fit(kinds, self.styles[style][0]) else 1
+        position = 0 if first_fit(kinds, self.styles[style][:1]) else 1
         if style in self.dates:
             reading = _WORDS[style] if example or len(styles) == 1 else "dates"
             if not all(re.search(r"\d{4}", kind.example) for kind in kinds):
@@ -106,12 +106,11 @@ class Chooser:
     def _text(self, name: str, kinds: Sequence[Kind]) -> Choice:
         """Text, with the cell to blame if most values are numbers or dates."""
         if self.options.names("number", name):
-            if found := next((any for any in cells.ANY_NUMBERS if _all_fit(kinds, any)), None):
-                return Choice(found)
-            return Choice(odd=next(kind.example for kind in kinds if cells.ANY_NUMBERS[1] not in kind.fits))
+            found = first_fit(kinds, cells.ANY_NUMBERS)
+            return Choice(found) if found else Choice(odd=no_number(kinds))
         if any(is_season(kind.example) for kind in kinds):
             return Choice()
-        if _all_fit(kinds, cells.MONTHS):
+        if first_fit(kinds, [cells.MONTHS]):
             is_short = not all(re.search(r"\d{4}", kind.example) for kind in kinds)
             return Choice(cells.MONTHS, "months" + _SHORT_YEARS * is_short)
         barred = self.numbers.get("comma", ()) if name in self.grid.pointed else ()
@@ -132,10 +131,6 @@ class Chooser:
         if all(kind.example.isdecimal() for kind in odd):
             return Choice(code=odd[0].example if distinct >= FEWEST_MEASUREMENTS else None)
         return Choice(odd=odd[0].example, is_stray=is_rare, has_names=others > MOST_STRAY_WORDS)
-
-
-def _all_fit(kinds: Sequence[Kind], spelling: Spelling) -> bool:
-    return all(spelling in kind.fits for kind in kinds)
 
 
 def _doubt(example: str, styles: Sequence[str]) -> str:

@@ -15,25 +15,28 @@ from miner.tables.spelling import stray_word
 from service.files import cells
 from service.files.cells import Spelling
 from service.files.choice import Choice, Chooser
-from service.files.grid import Grid, RepeatedHeader
+from service.files.grid import Grid
 from service.files.options import ReadOptions
 from service.files.source import Declared, Source, some
-from service.files.survey import Kind, misfits, survey
+from service.files.survey import misfits, must_hold, survey
 from service.store.transaction import Transaction
 
 SAMPLE_ROWS = 10_000
 _SAMPLE_CELLS = 100_000
 # On more columns, planning the quick tests takes longer than they save.
 _MOST_SHORTCUTS = 500
-LATE_VALUE = "roughmine: a late value breaks its type"
+_LATE_VALUE = "A value changed its type while the file was read."
 _MOST_NOTICES = 5
 
 
+class Irregular(Exception):
+    """A grid that is read in place has a line that is no row of data."""
+
+
 class Columns:
-    def __init__(self, tx: Transaction, grid: Grid, options: ReadOptions) -> None:
-        self.tx, self.grid, self.options = tx, grid, options
+    def __init__(self, grid: Grid, options: ReadOptions) -> None:
+        self.grid, self.options = grid, options
         options.check_names(grid.names)
-        tx.make_room(len(grid.names))
         self.exact = {*(name for name in grid.names if options.names("text", name)), *grid.exact}
         self.wanted = {name: options.family_of(name) for name in grid.names}
         declared = (name for name in grid.text if not options.names("number", name))
@@ -46,18 +49,17 @@ class Columns:
             if name not in text
         }
         self.marked: set[str] = set()
+        self.choices: dict[str, Choice] = {}
         self.late: dict[str, set[str]] = defaultdict(set)
         self.chooser = Chooser(grid, options)
 
-    def sources(self) -> Iterator[Source]:
-        """The rows with their likeliest types. Ask for the next only after a `LATE_VALUE` has broken this one."""
+    def guess(self, tx: Transaction) -> Source:
+        """The rows with their likeliest types. If a later cell breaks one, `learn`, and guess again."""
         limit = max(100, min(SAMPLE_ROWS, _SAMPLE_CELLS // len(self.cells)))
         sample = f"(FROM {self.grid.relation} LIMIT {limit})"
-        is_whole = self.tx.sql(f"SELECT count(*) FROM {sample}")[0][0] < limit
+        is_whole = tx.sql(f"SELECT count(*) FROM {sample}")[0][0] < limit
         while True:
-            surveys: dict[str, list[Kind]] = {}
-            if self.open:
-                surveys, self.marked = survey(self.tx, sample, self.open, self.late, self.chooser.spellings)
+            surveys, self.marked = survey(tx, sample, self.open, self.late, self.chooser.spellings)
             choices = {name: Choice() for name in self.cells} | self.chooser.choose(surveys)
             # Look at every row before refusing a column as ambiguous, or leaving one out as blank.
             unsure = {
@@ -65,14 +67,16 @@ class Columns:
                 for name, choice in choices.items()
                 if (choice.rivals and self._is_needed(name)) or (choice.is_empty and name in self.grid.unnamed)
             }
-            if not is_whole and self._gather(unsure):
-                continue
-            yield self._source(choices, is_whole)
-            typed = {name: (c.spelling,) for name, c in choices.items() if c.spelling}
-            if not self._gather(typed | {name: () for name, c in choices.items() if c.is_empty}):
-                raise InputError(LATE_VALUE)
+            if is_whole or not self._gather(tx, unsure):
+                self.choices = choices
+                return self._source(tx, choices, is_whole)
 
-    def _gather(self, spellings: Mapping[str, Sequence[Spelling]]) -> bool:
+    def learn(self, tx: Transaction) -> bool:
+        """Find the cells that break the last guess, and tell whether there are any."""
+        typed = {name: (c.spelling,) for name, c in self.choices.items() if c.spelling}
+        return self._gather(tx, typed | {name: () for name, c in self.choices.items() if c.is_empty})
+
+    def _gather(self, tx: Transaction, spellings: Mapping[str, Sequence[Spelling]]) -> bool:
         """Collect cells that lack one of their column's spellings, and tell whether any was new."""
         tests = {}
         for name, wanted in spellings.items():
@@ -81,9 +85,10 @@ class Columns:
             if len(wanted) == 1 and self._has_shortcut(wanted[0]):
                 fits = f"{wanted[0].usual.format(cell=cell, cast=f'TRY_CAST({cell} AS {wanted[0].type})')} OR {fits}"
             tests[name] = f"CASE WHEN {fits} THEN NULL WHEN NOT {cells.is_missing(cell)} THEN {cell} END"
-        found = misfits(self.tx, f"(SELECT *, {cells.CONSTANTS} FROM {self.grid.relation})", tests) if tests else {}
-        if self.grid.may_repeat_header and any(name in odd for name, odd in found.items()):
-            raise RepeatedHeader
+        found = misfits(tx, f"(SELECT *, {cells.CONSTANTS} FROM {self.grid.relation})", tests) if tests else {}
+        # A column's own name among its cells is the header again.
+        if self.grid.is_in_place and any(name in odd for name, odd in found.items()):
+            raise Irregular
         is_new = any(odd - self.late[name] for name, odd in found.items())
         for name, odd in found.items():
             self.late[name] |= odd
@@ -95,15 +100,15 @@ class Columns:
     def _is_needed(self, name: str) -> bool:
         return self.options.wanted is None or self.wanted[name] is not None
 
-    def _source(self, choices: Mapping[str, Choice], is_whole: bool) -> Source:
+    def _source(self, tx: Transaction, choices: Mapping[str, Choice], is_whole: bool) -> Source:
         """`is_whole` says that the choices rest on every row, so that none needs checking."""
         blank = [name for name in self.grid.unnamed if choices[name].is_empty and not self.wanted[name]]
         choices = {name: choice for name, choice in choices.items() if name not in blank}
         types, parsers, casts = {}, {}, ["*", cells.CONSTANTS]
         for i, (name, choice) in enumerate(choices.items()):
             self._refuse_doubt(name, choice)
-            cell, spelling, late = self.cells[name], choice.spelling, literal(LATE_VALUE)
-            types[name], parsers[name] = cells.TEXT, cell if name in self.grid.verbatim else cells.as_text(cell)
+            cell, spelling, late = self.cells[name], choice.spelling, literal(_LATE_VALUE)
+            types[name], parsers[name] = cells.TEXT, cell if name in self.grid.text else cells.as_text(cell)
             if choice.is_empty and not is_whole:
                 parsers[name] = f"CASE WHEN {cells.is_missing(cell)} THEN {parsers[name]} ELSE error({late}) END"
             elif spelling:
@@ -113,7 +118,7 @@ class Columns:
                     cast = identifier(f"roughmine cast {i}")
                     casts.append(f"TRY_CAST({cell} AS {spelling.type}) AS {cast}")
                     value = f"CASE WHEN {spelling.usual.format(cell=cell, cast=cast)} THEN {cast} ELSE {value} END"
-                if self._respells_labels(name, spelling):
+                if self._respells_labels(tx, name, spelling):
                     parsers[name], choices[name] = f"CASE WHEN {value} IS NOT NULL THEN trim({cell}) END", Choice()
                 else:
                     types[name], parsers[name] = spelling.type, value
@@ -134,15 +139,12 @@ class Columns:
             )
         wanted = "number" if self.options.names("number", name) else self.wanted[name]
         if choice.odd and wanted not in (None, "boolean"):
-            raise InputError(
-                f"Column {name!r} must hold a {wanted}, but it holds {some([choice.odd])}. "
-                "Mend that value, or name it with --missing."
-            )
+            raise must_hold(name, str(wanted), choice.odd)
         excused = fold(name) in map(fold, self.options.excused)
         if choice.odd and choice.is_stray and self.options.is_mined and not excused:
             raise InputError(stray_word(name, choice.odd))
 
-    def _respells_labels(self, name: str, spelling: Spelling) -> bool:
+    def _respells_labels(self, tx: Transaction, name: str, spelling: Spelling) -> bool:
         """Whether its type would respell the target's labels, such as 1.50, or merge categories, such as 1.1 and 1.10.
 
         A measurement keeps its type, so that the miner can tell as much.
@@ -159,7 +161,7 @@ class Columns:
         from miner.tables.decision import is_continuous
 
         is_fraction = "value <> floor(value)" if spelling.type == "DOUBLE" else "false"
-        [(merges, respells, *figures)] = self.tx.sql(
+        [(merges, respells, *figures)] = tx.sql(
             f"""
             SELECT count(*) > count(DISTINCT value), bool_or(value::VARCHAR <> cell),
                 count(DISTINCT value), sum(n)::BIGINT, bool_or({is_fraction})

@@ -59,16 +59,13 @@ def as_grid(table: Table, file: str, options: FileOptions, folder: Path) -> Grid
         notices.append(f"Left out, as the file marks them as not to be mined: {some(ignored)}. --text keeps one.")
     if repeats := [name for name, attribute in kept.items() if attribute.name not in ("", name)]:
         notices.append(f"Columns whose name is repeated are now {some(repeats)}.")
-    text = [name for name, attribute in kept.items() if attribute.kind == "text"]
     return Grid(
         copy_rows(_plain_rows(table, [name in kept for name in names], file), list(kept), file, folder),
         list(kept),
         unnamed=[name for name, attribute in kept.items() if not attribute.name and not attribute.kind],
-        text=text,
+        text=[name for name, attribute in kept.items() if attribute.kind == "text"],
         numbers=[name for name, attribute in kept.items() if attribute.kind == "number"],
         exact=[name for name, a in kept.items() if len(set(map(word_key, a.values))) < len(set(a.values))],
-        verbatim=text,
-        decision=decisions[0] if len(decisions) == 1 else None,
         notices=notices,
     )
 

@@ -27,8 +27,6 @@ _TAIL_BYTES = 100_000
 
 def grids(file: TextFile, options: FileOptions, folder: Path) -> Iterator[Grid]:
     """The file where it lies, if it looks regular, and then its copy, which is made only if it is asked for."""
-    if file.compression is None:
-        file = file.as_utf8(folder)
     head = file.head()
     layout = read_layout(head, file.name, options)
     if layout.attributes:
@@ -38,7 +36,7 @@ def grids(file: TextFile, options: FileOptions, folder: Path) -> Iterator[Grid]:
     if layout.is_regular and (options.keep_footer or not _has_footer(file, head, layout)):
         has_header = layout.header is not None
         relation = regular.relation(file, layout.names, layout.separator, layout.quote, layout.skipped, has_header)
-        yield replace(grid, relation=relation, may_repeat_header=has_header, is_in_place=True)
+        yield replace(grid, relation=relation, is_in_place=True)
     notices = list(layout.notices)
     rows = _data_rows(file, layout, options, notices)
     if not options.keep_footer:

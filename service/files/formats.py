@@ -1,13 +1,10 @@
 """Reading and writing a table in the format that a file's name tells."""
 
-import re
 import tempfile
 import zipfile
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
 
 from miner.errors import InputError
 from miner.model.sql import identifier, literal
@@ -25,14 +22,13 @@ from service.files import (
     typed,
     workbook,
 )
-from service.files.columns import LATE_VALUE, Columns
-from service.files.grid import Grid, RepeatedHeader
+from service.files.columns import Columns, Irregular
+from service.files.grid import Grid
 from service.files.options import FileOptions, ReadOptions
 from service.files.source import Source
-from service.files.text import COMPRESSIONS, TextFile
+from service.files.text import COMPRESSIONS, as_utf8
+from service.store.database import Database
 from service.store.transaction import DatabaseError, Transaction
-
-T = TypeVar("T")
 
 _TYPES = {
     **dict.fromkeys((".parquet", ".pq"), "parquet"),
@@ -53,68 +49,60 @@ _COPY_OPTIONS = {
     ".jsonl": "FORMAT json",
     ".parquet": "FORMAT parquet",
 }
-_READER_ERROR = re.compile("CSV Error|CSV Parser|state machine|GZIP|Maximum line size")
-_NEVER_SKIPPED = "A file's last reading is never in place."
 _TEXT_TYPES = ("VARCHAR", "ENUM", "BLOB", "JSON", "UNION", "VARIANT")
 
 
-def read(tx: Transaction, path: Path, options: ReadOptions, use: Callable[[Source], T]) -> T:
-    """Pass the file's rows to `use`, which runs a statement on them. The transaction must have written nothing yet.
+def sources(database: Database, path: Path, options: ReadOptions) -> Iterator[Source]:
+    """The file's rows, as ever surer readings give them. Each can be read until the next is asked for.
 
-    The first rows suggest how to read a file, so that a clean one is read once. If a later row proves that wrong, the
-    statement fails. DuckDB has no savepoints, so the transaction then starts afresh, and `use` is called again.
+    The first rows suggest how to read a file, so that a clean one is read once. So run a statement on each source in
+    turn, until none fails with an error that the source `may_cause`. The last one is no guess.
     """
-    with tempfile.TemporaryDirectory(dir=tx.scratch) as folder:
-        for rows in _readings(tx, path, options, Path(folder)):
-            if isinstance(rows, Source):
-                return use(typed.read(tx, rows, options))
-            with _skipped_if_irregular(tx, rows):
-                for source in Columns(tx, rows, options).sources():
-                    try:
-                        return use(source)
-                    except DatabaseError as error:
-                        if LATE_VALUE not in error.detail:
-                            raise
-                        tx.restart()
-    raise AssertionError(_NEVER_SKIPPED)
+    for rows in readings(database, path, options):
+        if isinstance(rows, Source):
+            with database.transaction(apart=True) as tx:
+                source = typed.read(tx, rows, options)
+            yield source
+            return
+        try:
+            yield from _guesses(database, rows, options)
+        except Irregular:
+            continue
+        except DatabaseError as error:
+            if not (rows.is_in_place and error.is_of_data):
+                raise
 
 
-def read_grid(tx: Transaction, path: Path, options: FileOptions, use: Callable[[Grid], T]) -> T:
-    """As `read`, for the cells of a file that is not Parquet."""
-    with tempfile.TemporaryDirectory(dir=tx.scratch) as folder:
-        for rows in _readings(tx, path, options, Path(folder)):
-            if isinstance(rows, Source):
-                name = Path(archive.table_name(path)).name
-                raise InputError(f"{path.name} holds the Parquet file {name}, which a pattern cannot reach. Unpack it.")
-            with _skipped_if_irregular(tx, rows):
-                return use(rows)
-    raise AssertionError(_NEVER_SKIPPED)
+def _guesses(database: Database, grid: Grid, options: ReadOptions) -> Iterator[Source]:
+    # A statement that fails takes its transaction with it, so these run apart from the caller's.
+    columns, has_learnt = Columns(grid, options), True
+    while has_learnt:
+        with database.transaction(apart=True) as tx:
+            tx.make_room(len(grid.names))
+            source = columns.guess(tx)
+        yield replace(source, is_guess=True)
+        with database.transaction(apart=True) as tx:
+            tx.make_room(len(grid.names))
+            has_learnt = columns.learn(tx)
+    if not grid.is_in_place:
+        yield source
 
 
-@contextmanager
-def _skipped_if_irregular(tx: Transaction, grid: Grid) -> Iterator[None]:
-    try:
-        yield
-    except RepeatedHeader:
-        pass
-    except DatabaseError as error:
-        if not (grid.is_in_place and _READER_ERROR.search(error.detail)):
-            raise
-        tx.restart()
-
-
-def _readings(tx: Transaction, path: Path, options: FileOptions, folder: Path) -> Iterator[Source | Grid]:
-    """The ways to read a file, the quickest first. Only text has two."""
-    notices: list[str] = []
-    if options.file_type == "zip" or path.suffix.lower() == ".zip":
-        path, notices = archive.unpack(path, folder)
-        options = replace(options, file_type=None) if options.file_type == "zip" else options
-    for rows in _by_format(tx, path, options, folder):
-        yield replace(rows, notices=[*notices, *rows.notices])
+def readings(database: Database, path: Path, options: FileOptions) -> Iterator[Source | Grid]:
+    """The ways to read a file, the quickest first. Only delimited text has two, of which the first `is_in_place`."""
+    with tempfile.TemporaryDirectory(dir=database.scratch) as folder:
+        notices: list[str] = []
+        if options.file_type == "zip" or path.suffix.lower() == ".zip":
+            path, notices = archive.unpack(path, Path(folder))
+            options = replace(options, file_type=None) if options.file_type == "zip" else options
+        with database.transaction(apart=True) as tx:
+            found = _by_format(tx, path, options, Path(folder))
+        for rows in found:
+            yield replace(rows, notices=[*notices, *rows.notices])
 
 
 def _by_format(tx: Transaction, path: Path, options: FileOptions, folder: Path) -> Iterable[Source | Grid]:
-    type, file = file_type(path, options), TextFile(path, path.name, options.encoding)
+    type = file_type(path, options)
     if type == "parquet":
         return [parquet.as_written(tx, path)]
     if type == "zip":
@@ -125,12 +113,14 @@ def _by_format(tx: Transaction, path: Path, options: FileOptions, folder: Path) 
         return workbook.grids(path, options, folder)
     if type in stats.PROGRAMS:
         return [stats.read(path, type, options, folder)]
+    file = as_utf8(path, options.encoding, folder)
+    head = file.head()
     # Names such as `.dat` and `.txt` tell nothing, but these formats announce themselves.
-    head = "" if type else file.head()
-    if reader := arff.read if type == "arff" or arff.is_arff(head) else rough_sets.reader(head):
+    start = "" if type else head
+    if reader := arff.read if type == "arff" or arff.is_arff(start) else rough_sets.reader(start):
         return [declared.as_grid(reader(file), file.name, options, folder)]
-    if type == "jsonl" or json_lines.is_json(head):
-        return [json_lines.read(tx, file, folder)]
+    if type == "jsonl" or json_lines.is_json(start):
+        return [json_lines.read(tx, file)]
     return delimited.grids(file, options, folder)
 
 

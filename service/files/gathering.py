@@ -4,7 +4,6 @@ import re
 import warnings
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +12,13 @@ import sqlalchemy as sa
 from miner.errors import InputError, nearest
 from miner.model.sql import identifier
 from miner.names import fold
-from service.files import formats, other_databases, parquet, typed
+from service.files import archive, formats, other_databases, parquet, typed
 from service.files.grid import Grid
 from service.files.options import FileOptions
 from service.files.source import Declared, Source, counted, some
-from service.store.database import scratch_database
+from service.store.database import Database, scratch_database
 from service.store.tables import cast_sql
-from service.store.transaction import ALIAS, Transaction
+from service.store.transaction import ALIAS, DatabaseError, Transaction
 
 _MOST_NOTICES = 10
 
@@ -110,7 +109,8 @@ def from_files(paths: Sequence[Path], options: FileOptions, path: Path) -> Path:
             parquet.write_source(tx, _joined(tx, paths), path)
             return path
         parts = {file: path.with_suffix(f".{i}") for i, file in enumerate(paths)}
-        grids = {file: formats.read_grid(tx, file, options, partial(_copy, tx, part)) for file, part in parts.items()}
+        grids = {file: _copied(database, file, options, part) for file, part in parts.items()}
+        tx.make_room(len(grids[paths[0]].names))
         _require_alike({file: set(grid.names) - set(grid.unnamed) for file, grid in grids.items()})
         notices = [f"{file.name}: {notice}" for file, grid in grids.items() for notice in grid.notices]
         if unsaid := notices[_MOST_NOTICES:]:
@@ -119,7 +119,7 @@ def from_files(paths: Sequence[Path], options: FileOptions, path: Path) -> Path:
         whole = replace(grids[paths[0]], relation=parquet.relation(list(parts.values())), notices=notices)
         of_any = {
             fact: sorted({name for grid in grids.values() for name in getattr(grid, fact)})
-            for fact in ("pointed", "text", "exact", "verbatim")
+            for fact in ("pointed", "text", "exact")
         }
         parquet.write_grid(tx, replace(whole, **of_any), path)  # type: ignore[arg-type]
     return path
@@ -153,8 +153,20 @@ def _joined(tx: Transaction, paths: Sequence[Path]) -> Source:
     return Source(relation, tx.columns(relation), declared=replace(sources[paths[0]].declared, order=order))
 
 
-def _copy(tx: Transaction, part: Path, grid: Grid) -> Grid:
-    parquet.write_grid(tx, grid, part)
+def _copied(database: Database, file: Path, options: FileOptions, part: Path) -> Grid:
+    for grid in formats.readings(database, file, options):
+        if isinstance(grid, Source):
+            name = archive.table_name(file)
+            raise InputError(f"{file.name} holds the Parquet file {name}, which a pattern cannot reach. Unpack it.")
+        try:
+            with database.transaction() as tx:
+                tx.make_room(len(grid.names))
+                parquet.write_grid(tx, grid, part)
+            break
+        except DatabaseError as error:
+            if not (grid.is_in_place and error.is_of_data):
+                raise
+    assert isinstance(grid, Grid)
     return grid
 
 

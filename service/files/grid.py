@@ -15,21 +15,13 @@ class Grid:
     unnamed: Sequence[str] = ()
     """The columns to leave out if they hold nothing."""
     text: Sequence[str] = ()
-    """The columns that are declared as text, and `numbers` those declared as numbers."""
+    """The columns that are declared as text. Their cells are values as they stand, even `?`, unless they are empty."""
     numbers: Sequence[str] = ()
+    """The columns that are declared as numbers."""
     pointed: Sequence[str] = ()
     """The columns with true numbers, which were written with a point whatever the file's text cells use."""
     exact: Sequence[str] = ()
     """The columns whose declared values differ only in letter case."""
-    verbatim: Sequence[str] = ()
-    """The columns whose cells are all real values as they stand, even `?`. Only the empty cell is missing."""
-    decision: str | None = None
-    """The column that the file declares as its decision."""
     notices: Sequence[str] = ()
-    may_repeat_header: bool = False
     is_in_place: bool = False
     """Whether DuckDB reads the text as it is, and so fails on an irregular line."""
-
-
-class RepeatedHeader(Exception):
-    """A column's name turned up among its cells, in a grid that `may_repeat_header`."""

@@ -8,8 +8,8 @@ from miner.errors import InputError
 from miner.names import fold
 from miner.options import TableOptions, option
 from miner.options.base import ValueOptions
-from service.files.file_types import FileType
 
+FileType = Literal["csv", "parquet", "xlsx", "jsonl", "arff", "zip", "sav", "por", "dta", "sas7bdat", "xpt"]
 DecimalMark = Literal["point", "comma"]
 DateOrder = Literal["dmy", "mdy", "ymd"]
 

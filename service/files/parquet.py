@@ -1,18 +1,16 @@
 """Parquet files, which keep their own types, unless they carry the grid of a glob to where it gets them."""
 
 import json
-import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
 from miner.errors import InputError
 from miner.model.sql import literal
-from miner.names import fold
 from service.files import arrow_types, typed
 from service.files.grid import Grid
 from service.files.limits import MAX_CELL_BYTES, check_width, too_long
-from service.files.source import Declared, Source, path_literal
+from service.files.source import Declared, Source, maybe_renamed, path_literal
 from service.store.transaction import DatabaseError, Transaction
 
 _GRID_KEY, _SOURCE_KEY = "roughmine.grid", "roughmine.source"
@@ -32,7 +30,12 @@ def as_written(tx: Transaction, path: Path) -> Source | Grid:
     except DatabaseError as error:
         raise InputError(f"{path.name} is not a whole Parquet file. Get it again.") from error
     check_width(len(source.types), path.name)
-    _refuse_renamed(tx, path, source.types)
+    # With such names, the order of the columns would matter.
+    if renamed := maybe_renamed(source.types):
+        for name in renamed.keys() - {
+            name for (name,) in tx.sql(f"SELECT name FROM parquet_schema({path_literal(path)})")
+        }:
+            raise InputError(f"Two columns are named {renamed[name]!r}, but for letter case. Rename one.")
     is_long = f"total_uncompressed_size > greatest(num_values, 1) * {2 * MAX_CELL_BYTES}"
     for (name,) in tx.sql(f"SELECT path_in_schema FROM parquet_metadata({path_literal(path)}) WHERE {is_long} LIMIT 1"):
         raise too_long(f"A value in column {name!r} of {path.name}")
@@ -42,7 +45,7 @@ def as_written(tx: Transaction, path: Path) -> Source | Grid:
         if _GRID_KEY in metadata:
             grid = Grid(source.relation, list(source.types), **json.loads(metadata[_GRID_KEY]))
             unnamed = [name for name in grid.unnamed if name in source.types]
-            return replace(grid, unnamed=unnamed, notices=list(map(str, grid.notices)), may_repeat_header=False)
+            return replace(grid, unnamed=unnamed, notices=list(map(str, grid.notices)), is_in_place=False)
         if "ARROW:schema" in metadata:
             source = arrow_types.restored(tx, source, path, metadata)
         return _with_facts(source, **json.loads(metadata.get(_SOURCE_KEY, "{}")))
@@ -50,17 +53,6 @@ def as_written(tx: Transaction, path: Path) -> Source | Grid:
         raise
     except (TypeError, ValueError, KeyError, AttributeError) as error:
         raise InputError(f"{path.name} has damaged metadata. Write it again.") from error
-
-
-def _refuse_renamed(tx: Transaction, path: Path, names: Collection[str]) -> None:
-    """DuckDB numbers a name that differs from an earlier one only in case, so the order of columns would matter."""
-    folded = set(map(fold, names))
-    if numbered := [
-        name for name in names if re.fullmatch(r".*_\d+", name) and fold(name.rpartition("_")[0]) in folded
-    ]:
-        written = {name for (name,) in tx.sql(f"SELECT name FROM parquet_schema({path_literal(path)})")}
-        for name in set(numbered) - written:
-            raise InputError(f"Two columns are named {name.rpartition('_')[0]!r}, but for letter case. Rename one.")
 
 
 def _with_facts(
@@ -95,11 +87,7 @@ def write_source(tx: Transaction, source: Source, path: Path) -> None:
 
 
 def write_grid(tx: Transaction, grid: Grid, path: Path) -> None:
-    told = {
-        key: fact
-        for key, fact in asdict(grid).items()
-        if key not in ("relation", "names", "may_repeat_header", "is_in_place")
-    }
+    told = {key: fact for key, fact in asdict(grid).items() if key not in ("relation", "names", "is_in_place")}
     _write(tx, f"FROM {grid.relation}", {_GRID_KEY: json.dumps(told)}, path)
 
 

@@ -1,14 +1,17 @@
 """Typed rows for a statement to store or predict."""
 
 import glob
+import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from miner.model.sql import identifier, literal
+from miner.names import fold
 from miner.tables.spelling import counted as counted
 from miner.tables.spelling import some as some
 from service.store.memory_limit import WIDE_COLUMNS
+from service.store.transaction import DatabaseError
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,12 @@ class Source:
     has_cells: bool = False
     """Whether it is made of a grid, where a row without values is only spacing."""
     declared: Declared = field(default_factory=Declared)
+    is_guess: bool = False
+    """Whether only the first rows were looked at, so that a later one may fail a statement that reads it."""
+
+    def may_cause(self, error: DatabaseError) -> bool:
+        """Whether another reading of the file may get past the error."""
+        return self.is_guess and error.is_of_data
 
     def value(self, column: str) -> str:
         return self.parsers.get(column) or identifier(column)
@@ -67,3 +76,9 @@ def path_literal(path: Path) -> str:
 def text_columns(names: Iterable[str]) -> str:
     """The `columns` argument that makes a DuckDB reader give text."""
     return "{" + ", ".join(f"{literal(name)}: 'VARCHAR'" for name in names) + "}"
+
+
+def maybe_renamed(names: Collection[str]) -> dict[str, str]:
+    """Names such as a_1 beside A, each with its stem. DuckDB numbers a name that differs from another only in case."""
+    folded = set(map(fold, names))
+    return {name: found[1] for name in names if (found := re.fullmatch(r"(.*)_\d+", name)) and fold(found[1]) in folded}

@@ -53,13 +53,7 @@ def read(path: Path, type: str, options: FileOptions, folder: Path) -> Grid:
     notices = [f"Read as their value labels: {some(of('labels'))}."] if of("labels") else []
     if of("codes"):
         notices.append(f"Read as numbers, as only some values have labels: {some(of('codes'))}. --text gives those.")
-    text = of("text", "labels")
+    relation = written(copy, names, path.name)
     return Grid(
-        written(copy, names, path.name),
-        names,
-        text=text,
-        numbers=of("number", "codes"),
-        exact=of("labels"),
-        verbatim=text,
-        notices=notices,
+        relation, names, text=of("text", "labels"), numbers=of("number", "codes"), exact=of("labels"), notices=notices
     )

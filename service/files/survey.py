@@ -1,14 +1,15 @@
 """Which spellings the cells of each column have, found in one query however many columns there are."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import compress
 
+from miner.errors import InputError
 from miner.model.sql import literal
 from service.files import cells
 from service.files.cells import Spelling
-from service.files.source import select_list
+from service.files.source import select_list, some
 from service.store.transaction import Transaction
 
 _MOST_MISFITS = 200
@@ -31,6 +32,21 @@ class Kind:
     """A cell such as 1.10, if the column also has 1.1. They may be two codes."""
 
 
+def first_fit(kinds: Sequence[Kind], spellings: Iterable[Spelling]) -> Spelling | None:
+    """The first of the spellings that all the cells have."""
+    return next((spelling for spelling in spellings if all(spelling in kind.fits for kind in kinds)), None)
+
+
+def no_number(kinds: Sequence[Kind]) -> str:
+    """A cell that is a number in no spelling."""
+    return next(kind.example for kind in kinds if cells.ANY_NUMBERS[-1] not in kind.fits)
+
+
+def must_hold(column: str, wanted: str, odd: str) -> InputError:
+    remedy = "Mend that value, or name it with --missing."
+    return InputError(f"Column {column!r} must hold a {wanted}, but it holds {some([odd])}. {remedy}")
+
+
 def survey(
     tx: Transaction,
     relation: str,
@@ -42,7 +58,8 @@ def survey(
 
     It also gives the columns in which text, and not a blank, marks a missing value.
     """
-    names = list(columns)
+    if not (names := list(columns)):
+        return {}, set()
     added = [(str(i), cell) for i, name in enumerate(names) for cell in late.get(name, ())]
     # Plain numbers of one shape have the same spellings, so one of them stands for all.
     is_plain = cells.matches("cell", r"-?\d{1,14}(\.\d+)?")

@@ -3,18 +3,14 @@
 The options on values hold for them as for text files, and numbers that are text only for a `?` among them are numbers.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
-from miner.errors import InputError
 from service.files import cells
-from service.files.cells import Spelling
 from service.files.options import ReadOptions
 from service.files.source import Source, some
-from service.files.survey import stacked
+from service.files.survey import first_fit, must_hold, no_number, survey
 from service.files.tidy import each_column
-from service.store.memory_limit import MANY_COLUMNS
 from service.store.transaction import Transaction
 
 # So many rows show most text to be no numbers, which spares a pass over the rest.
@@ -68,45 +64,20 @@ def _with_types(tx: Transaction, source: Source, options: ReadOptions) -> Source
         for name in names
         if digits[name] is None or digits[name] >= 0.1 or options.names("number", name)
     }
-    numbers = {name: cell for name, cell in tried.items() if options.names("number", name)}
-    surveys = _survey(tx, source.relation, numbers, cells.ANY_NUMBERS)
-    surveys |= _survey(tx, source.relation, {name: tried[name] for name in tried if name not in numbers}, cells.PLAIN)
+    # Among typed values, blank text too is a mark.
+    surveyed = {name: f"regexp_replace({cell}, '^ *$', '?')" for name, cell in tried.items()}
+    surveys, marked = survey(tx, source.relation, surveyed, {}, (*cells.PLAIN, *cells.ANY_NUMBERS))
     typed = {}
-    for name, cell in tried.items():
-        is_number, (is_marked, misfits) = name in numbers, surveys[name]
-        spellings = cells.ANY_NUMBERS if is_number else cells.PLAIN
-        found = next((spelling for spelling, misfit in zip(spellings, misfits, strict=True) if misfit is None), None)
+    for name, kinds in surveys.items():
+        is_number = options.names("number", name)
+        found = first_fit(kinds, cells.ANY_NUMBERS if is_number else cells.PLAIN)
         if is_number and not found:
-            raise InputError(
-                f"Column {name!r} must hold a number, but it holds {some(misfits[-1:])}. "
-                "Mend that value, or name it with --missing."
-            )
-        if found and (is_marked or is_number or options.wanted):
-            typed[name] = found.type, found.checked(cell)
+            raise must_hold(name, "number", no_number(kinds))
+        if found and ((kinds and name in marked) or is_number or options.wanted):
+            typed[name] = found.type, found.checked(tried[name])
     notices = [f"Read as numbers or dates, though held as text: {some(typed)}. --text keeps a column as it is."]
     return replace(
         with_columns(source, typed),
         notices=[*source.notices, *notices * any(not (options.wanted or options.names("number", n)) for n in typed)],
         declared=replace(source.declared, marked=list(typed)),
     )
-
-
-def _survey(
-    tx: Transaction, relation: str, columns: Mapping[str, str], spellings: Sequence[Spelling]
-) -> dict[str, tuple[bool, list[Any]]]:
-    """For each column, whether text marks a missing value, and for each spelling a cell that lacks it, if any does."""
-    names, values = list(columns), list(columns.values())
-    if len(names) > MANY_COLUMNS:
-        parts = [f"SELECT DISTINCT name::INT AS name, cell FROM ({stacked(relation, values)})"]
-    else:
-        distinct = (f"SELECT DISTINCT {value} AS cell FROM {relation}" for value in values)
-        parts = [f"SELECT {i} AS name, cell FROM ({query})" for i, query in enumerate(distinct)]
-    is_missing = cells.is_missing("cell")
-    misfits = (f"min(cell) FILTER (NOT {is_missing} AND {each.checked('cell')} IS NULL)" for each in spellings)
-    has_marks = f"bool_or(cell IS NOT NULL AND {is_missing}) AND NOT bool_and({is_missing})"
-    findings = f"{has_marks}, {', '.join(misfits)}"
-    surveys = dict.fromkeys(names, (False, [None] * len(spellings)))
-    for part in parts:
-        for position, is_marked, *found in tx.sql(f"SELECT name, {findings} FROM ({part}) GROUP BY name"):
-            surveys[names[position]] = bool(is_marked), found
-    return surveys

@@ -21,7 +21,7 @@ from service.store import fingerprints, recall, row_ids, tables
 from service.store.database import Database, Notify
 from service.store.recall import Recalled
 from service.store.records import Load
-from service.store.transaction import Transaction
+from service.store.transaction import DatabaseError, Transaction
 
 _STAGED = "temp.main.roughmine_staged"
 _MOST_NOTICES = 5
@@ -155,24 +155,23 @@ class Loader:
         return Recalled(options, tuple(source.declared.categorical), tuple(source.declared.marked))
 
     def _create(self, relation: str, replaced: str | None = None) -> Source:
-        def create(source: Source) -> Source:
-            if replaced:
-                inputs.preserve(self.tx, replaced)
-                row_ids.end_version(self.tx, replaced)
-            kind = "TEMP TABLE" if relation == _STAGED else "TABLE"
-            self.tx.sql(f"CREATE OR REPLACE {kind} {relation} AS {source.query}")
-            return source
-
-        if not self.follows_writes:
-            return formats.read(self.tx, self.path, self.options, create)
-        with self.database.transaction(apart=True) as trial:
-
-            def try_first(source: Source) -> Source:
-                if source.has_cells:
-                    trial.sql(f"SELECT max(hash(COLUMNS(*))) FROM ({source.query})")
-                return create(source)
-
-            return formats.read(trial, self.path, self.options, try_first)
+        for source in formats.sources(self.database, self.path, self.options):
+            self.tx.make_room(len(source.types))
+            try:
+                if self.follows_writes and source.is_guess:
+                    with self.database.transaction(apart=True) as trial:
+                        trial.sql(f"SELECT max(hash(COLUMNS(*))) FROM ({source.query})")
+                if replaced:
+                    inputs.preserve(self.tx, replaced)
+                    row_ids.end_version(self.tx, replaced)
+                self.tx.sql(f"CREATE OR REPLACE {'TEMP ' * (relation == _STAGED)}TABLE {relation} AS {source.query}")
+                break
+            except DatabaseError as error:
+                if not source.may_cause(error):
+                    raise
+                if not self.follows_writes:
+                    self.tx.restart()
+        return source
 
     def _tidy(self, relation: str, source: Source, like: str | None = None) -> None:
         notices = [*source.notices, *tidy.tidy(self.tx, relation, source, like)]

@@ -18,7 +18,7 @@ from service.store import query, runs, tables
 from service.store.memory_guard import guarded
 from service.store.records import Run
 from service.store.schema import attributes
-from service.store.transaction import Row, Transaction
+from service.store.transaction import DatabaseError, Row, Transaction
 
 
 def explain_row(call: Call, request: Explain) -> Row:
@@ -30,15 +30,18 @@ def explain_row(call: Call, request: Explain) -> Row:
         if request.where:
             query.require_expression(tx, request.where, "--where")
             tx.sql(f"SET max_execution_time = {query.SERVER_SECONDS * 1000}")
-
-        def pick(source: Source) -> pl.DataFrame:
-            return _as_rules_read(
-                tx, model, _overridden(_one_row(tx, source, request), source, given), run, bool(file or given)
-            )
-
         if request.source or request.row or request.where:
             rows = file.path if file else tables.require(tx, request.source or run.table_name)
-            row = prediction.read(call, tx, request, _reading_also(model, columns), run.table_name, rows, pick)
+            for source in prediction.sources(call, tx, request, _reading_also(model, columns), run.table_name, rows):
+                tx.make_room(len(source.types))
+                try:
+                    picked = _overridden(_one_row(tx, source, request), source, given)
+                    row = _as_rules_read(tx, model, picked, run, bool(file or given))
+                    break
+                except DatabaseError as error:
+                    if not source.may_cause(error):
+                        raise
+                    tx.restart()
         else:
             if absent := [name for name in model.attributes if name not in given]:
                 raise InputError(

@@ -1,9 +1,8 @@
 """Prediction. It runs the SQL that `export` prints, inside DuckDB, so it streams."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
 
 from miner.errors import InputError
 from miner.model.ruleset import RuleSet
@@ -20,9 +19,7 @@ from service.outputs import rule_inputs
 from service.outputs.options import Predict
 from service.store import recall, row_ids, runs, tables
 from service.store.tables import qualified
-from service.store.transaction import Row, Transaction
-
-T = TypeVar("T")
+from service.store.transaction import DatabaseError, Row, Transaction
 
 ADDED = ("prediction", "rule_id")
 
@@ -36,48 +33,47 @@ def predict(call: Call, request: Predict) -> Row:
         if into and tables.find(tx, into) and not request.replace:
             raise InputError(f"Table {into!r} exists. Pass --replace, or --into with a new name.")
         call.progress("Predicting", 0)
-
-        def write(source: Source) -> int:
-            values = rule_inputs.values(tx, model, source, run.table_name, is_file=bool(file))
-            query = _query(rule_inputs.once_read(model), source, values, verbatim=verbatim)
-            if call.out:
-                count = formats.write(tx, query, call.out)
-            else:
-                inputs.preserve(tx, str(into))
-                row_ids.end_version(tx, str(into))
-                [(count,)] = tx.sql(f"CREATE OR REPLACE TABLE {qualified(str(into))} AS {query}")
-                row_ids.review(tx, str(into))
-            for notice in source.notices:
-                call.notify(notice)
-            for old, new in _renamed(source).items():
-                call.notify(f"The input's own column {old!r} is {new!r} in the output.")
-            return count
-
         rows = file.path if file else tables.require(tx, request.source)
-        count = read(call, tx, request, model, run.table_name, rows, write)
+        for source in sources(call, tx, request, model, run.table_name, rows):
+            tx.make_room(len(source.types))
+            try:
+                values = rule_inputs.values(tx, model, source, run.table_name, is_file=bool(file))
+                query = _query(rule_inputs.once_read(model), source, values, verbatim=verbatim)
+                count = formats.write(tx, query, call.out) if call.out else _store(tx, query, str(into))
+                break
+            except DatabaseError as error:
+                if not source.may_cause(error):
+                    raise
+                tx.restart()
+        for notice in source.notices:
+            call.notify(notice)
+        for old, new in _renamed(source).items():
+            call.notify(f"The input's own column {old!r} is {new!r} in the output.")
     return {"run_id": run.run_id, "rows": count, "out": request.out, "into": into}
 
 
-def read(
-    call: Call,
-    tx: Transaction,
-    given: FileOptions,
-    model: RuleSet,
-    mined: str,
-    rows: Path | str,
-    use: Callable[[Source], T],
-) -> T:
-    """Pass `use` the rows of a file, or of the table that a string names. `mined` is the run's table."""
+def _store(tx: Transaction, query: str, table: str) -> int:
+    inputs.preserve(tx, table)
+    row_ids.end_version(tx, table)
+    [(count,)] = tx.sql(f"CREATE OR REPLACE TABLE {qualified(table)} AS {query}")
+    row_ids.review(tx, table)
+    return int(count)
+
+
+def sources(
+    call: Call, tx: Transaction, given: FileOptions, model: RuleSet, mined: str, rows: Path | str
+) -> Iterable[Source]:
+    """As `formats.sources`, for a file or the table that a string names. `mined` is the run's table."""
     wanted = {fold(name): kind for name, kind in model.attributes.items()}
     wanted |= {fold(name): "month" for name in model.attributes if model.reading(name).form == "months"}
     options = ReadOptions.of(given, wanted=wanted)
     if isinstance(rows, str):
         source = Source(qualified(rows), tx.columns(qualified(rows)))
-        return use(typed.read(tx, source, options) if options.missing or options.named else source)
+        return [typed.read(tx, source, options) if options.missing or options.named else source]
     of_rules = {name: model.reading(name).missing for name in model.attributes}
     options = with_recalled(tx, mined, options, call.notify)
     options = recall.with_earlier(options, ValueOptions(missing_in=of_rules))
-    return formats.read(tx, rows, replace(options, recalled=(*options.recalled, *of_rules)), use)
+    return formats.sources(call.database, rows, replace(options, recalled=(*options.recalled, *of_rules)))
 
 
 def _renamed(source: Source) -> dict[str, str]:

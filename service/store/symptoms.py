@@ -15,3 +15,9 @@ class Symptom(Enum):
 
     def shows_in(self, error: object) -> bool:
         return bool(re.match(self.value, str(error)))
+
+
+def json_row(error: str) -> int | None:
+    """The row of a JSON file that the error blames. DuckDB's count is one too high."""
+    place = re.search(r"in (?:line|record/value) (\d+)", error)
+    return max(1, int(place[1]) - 1) if place else None

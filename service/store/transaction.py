@@ -37,6 +37,11 @@ class DatabaseError(InputError):
         lines = self.detail.removeprefix("Invalid Input Error: ").partition("\n\n")[0].splitlines()
         super().__init__("\n".join(lines[:2]))
 
+    @property
+    def is_of_data(self) -> bool:
+        """Whether what the statement read is to blame: a line, a value, or a file's compression."""
+        return self.kind in (duckdb.InvalidInputException, duckdb.ConversionException, duckdb.IOException)
+
 
 def _plain(error: BaseException) -> InputError:
     """The disk or the memory may be to blame, and not the statement."""

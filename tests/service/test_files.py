@@ -29,6 +29,7 @@ from service.files.limits import MAX_CELL_BYTES
 from service.files.options import FileOptions, ReadOptions
 from service.store.database import scratch_database
 from service.store.memory_limit import MAX_COLUMNS
+from service.store.transaction import DatabaseError
 
 SAMPLE = 100
 
@@ -56,12 +57,15 @@ def read(database, monkeypatch):
             Path(source).write_bytes(content if isinstance(content, bytes) else content.encode())
         options = ReadOptions(**options)
         with sources.as_file(source, options) as file, database.transaction() as tx:
-
-            def store(source):
-                tx.sql(f"CREATE OR REPLACE TABLE t AS {source.query}")
-                return source
-
-            stored = formats.read(tx, file.path, options, store)
+            for stored in formats.sources(database, file.path, options):
+                tx.make_room(len(stored.types))
+                try:
+                    tx.sql(f"CREATE OR REPLACE TABLE t AS {stored.query}")
+                    break
+                except DatabaseError as error:
+                    if not stored.may_cause(error):
+                        raise
+                    tx.restart()
             notices = [*stored.notices, *tidy.tidy(tx, "t", stored)]
             return Table(tx.columns("t"), tx.frame("FROM t").rows(), "\n".join(notices))
 
@@ -484,8 +488,8 @@ def test_a_quoted_question_mark_is_a_value(database, write):
         "t.arff", "@relation r", "@attribute a {'?', b}", "@attribute n numeric", "@data", "'?',1", "?,2", "{1 3}"
     )
     with database.transaction() as tx:
-        found = formats.read_grid(
-            tx, file, FileOptions(), lambda g: (g.verbatim, tx.sql(f"SELECT a FROM {g.relation}"))
+        [found] = (
+            (g.text, tx.sql(f"SELECT a FROM {g.relation}")) for g in formats.readings(database, file, FileOptions())
         )
     assert found == (["a"], [("?",), (None,), ("?",)])
 
@@ -538,8 +542,6 @@ def test_declared_types_and_roles(read, database, case):
     assert table.rows == [(50.5, "1", "0"), (None, "2", "1")]
     assert "declares 'price' as its decision" in table.notices
     assert ("not to be mined" in table.notices) == (" " in case)
-    with database.transaction() as tx:
-        assert formats.read_grid(tx, Path("t.dat"), FileOptions(), lambda grid: grid.decision) == "price"
 
 
 def test_a_column_that_a_file_ignores_can_be_kept(read):
