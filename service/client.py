@@ -4,7 +4,7 @@ import logging
 import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import MISSING, fields, replace
+from dataclasses import replace
 from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ParamSpec, Protocol, cast
@@ -158,7 +158,7 @@ class Client:
 
     def _call(self, verb: Verb, given: dict[str, Any]) -> Any:
         external = [f for f in verb.sources if given.get(f) is not None and (f == "file" or is_external(given[f]))]
-        request = _request(verb, given | dict.fromkeys(external, "a file"))
+        request = verb.parse(given | dict.fromkeys(external, "a file"))
         call = Call(notify=self.notify, progress=self.progress)
         with ExitStack() as stack:
             names, out = {}, getattr(request, "out", None)
@@ -211,17 +211,6 @@ class Client:
 
 def _made_from(call: Call) -> list[Path]:
     return [path for file in call.files.values() for path in file.made_from]
-
-
-def _request(verb: Verb, given: dict[str, Any]) -> Options:
-    declared = {field.name: field for field in fields(verb.request)}
-    if unknown := [name for name in given if name not in declared]:
-        hint = f" The nearest is {nearest(unknown[0], declared)!r}." if declared else ""
-        raise InputError(f"{verb.name} has no option {unknown[0]!r}.{hint}")
-    for name, field in declared.items():
-        if name not in given and field.default is MISSING and field.default_factory is MISSING:
-            raise InputError(f"{verb.name} needs {name}: {field.metadata['help']}")
-    return verb.request(**given)
 
 
 def _is_same_file(one: Any, other: Path) -> bool:

@@ -23,6 +23,8 @@ from service.server.spool import Spool
 from service.server.upkeep import Upkeep
 from service.store.records import State
 
+_STATUSES = {LostError: 409, verb_routes.OptionError: 422, FaultError: 507}
+
 
 def build(jobs: Jobs, spool: Spool, upkeep: Upkeep, tokens: tuple[str, str], queue_name: str) -> FastAPI:
     app = FastAPIOffline(
@@ -77,7 +79,7 @@ async def _error(request: Request, error: Exception) -> JSONResponse:
         is_full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
         remedy = "Nothing was stored. Free some space, and try again." if is_full else "See the server's disk."
         return JSONResponse({"detail": f"The server cannot write or read: {error.strerror}. {remedy}"}, 507)
-    status = 409 if isinstance(error, LostError) else 507 if isinstance(error, FaultError) else 400
+    status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 400)
     # Users' text may hold halves of surrogate pairs.
     return JSONResponse({"detail": str(error).encode(errors="backslashreplace").decode()}, status)
 

@@ -4,12 +4,11 @@ import json
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, nullcontext
-from dataclasses import MISSING
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, Request, Response
 from fastapi.concurrency import run_in_threadpool
-from pydantic import BaseModel, ConfigDict, Field, create_model
+from pydantic import BaseModel, Field, TypeAdapter
 
 from miner.errors import InputError
 from service.jobs.call import Call
@@ -25,6 +24,10 @@ _IN_MEMORY = 1 << 20
 REQUEST_BYTES, RESULT_BYTES = 10_000_000, 2_000_000_000
 
 
+class OptionError(InputError):
+    """A request's options are refused."""
+
+
 class Upload(BaseModel):
     """A file that was sent to `POST /uploads`."""
 
@@ -35,6 +38,9 @@ class Answer(BaseModel):
     result: Any = Field(description="What the command prints with --json.")
     notices: list[str]
     download: str | None = Field(None, description="The path from which to GET the file `out`, once.")
+
+
+_RESPONSES = {200: {"model": Answer}, 422: {"description": "An option is unknown, absent or wrong."}}
 
 
 def router(jobs: Jobs, spool: Spool) -> APIRouter:
@@ -53,52 +59,52 @@ def router(jobs: Jobs, spool: Spool) -> APIRouter:
 
 
 def _add(routes: APIRouter, verb: Verb, jobs: Jobs, spool: Spool, stops: Stops) -> None:
-    model = _model(verb)
-
-    async def endpoint(http: Request, body: Any = None) -> Response:
+    async def endpoint(http: Request) -> Response:
+        try:
+            given = {**(json.loads(await http.body() or "{}") or {})}
+        except (ValueError, TypeError, RecursionError) as error:
+            raise OptionError("The body must be a JSON object.") from error
         with stops.watching(http) if verb.writes else nullcontext():
-            return await run_in_threadpool(perform, http, body)
+            return await run_in_threadpool(perform, http, given)
 
-    def perform(http: Request, body: Any) -> Response:
-        given = {name.removesuffix("_"): value for name, value in (body or ()) if name in body.model_fields_set}
+    def perform(http: Request, given: dict[str, Any]) -> Response:
         notices: list[str] = []
         with ExitStack() as stack:
             call = Call(notify=notices.append)
             call.jobs = jobs
             for field in verb.sources:
-                if isinstance(given.get(field), Upload):
+                if isinstance(given.get(field), dict) and "upload" in given[field]:
                     require_full(http)
-                    file = call.files[field] = spool.uploads.take(given[field].upload)
+                    file = call.files[field] = spool.uploads.take(str(given[field]["upload"]))
                     stack.callback(discard, file.path.parent)
                     given[field] = file.name
-            request = verb.request(**given)
+            try:
+                request = verb.parse(given)
+            except InputError as error:
+                raise OptionError(error) from error
             if verb.does_write(request):
                 require_full(http)
             if not given.get("out"):
                 return _answer(verb.function(call, request), notices, {}, spool)
             spool.downloads.make_room()
-            call.out = stack.enter_context(spool.folder()) / file_name(given["out"])
+            call.out = stack.enter_context(spool.folder()) / file_name(vars(request)["out"])
             value = verb.function(call, request)
             kept = call.out.replace(spool.new_folder() / call.out.name)
             download = {"download": f"/downloads/{spool.downloads.put(kept, kept.parent)}"}
             return _answer(value, notices, download, spool)
 
-    is_optional = not any(field.is_required() for field in model.model_fields.values())
-    endpoint.__annotations__["body"] = model | None if is_optional else model
-    endpoint.__defaults__ = (None,) if is_optional else None
-    routes.post(verb.path, name=verb.name, description=verb.help, responses={200: {"model": Answer}})(endpoint)
+    described: dict[str, Any] = {"responses": _RESPONSES, "openapi_extra": {"requestBody": _body(verb)}}
+    routes.post(verb.path, name=verb.name, description=verb.help, **described)(endpoint)
 
 
-def _model(verb: Verb) -> type[BaseModel]:
-    declared: dict[str, Any] = {}
+def _body(verb: Verb) -> dict[str, Any]:
+    """What OpenAPI says of a verb's options. `Verb.parse` is what checks them."""
+    schema = TypeAdapter(verb.request).json_schema()
     for field in verb.options:
-        default = field.default if field.default_factory is MISSING else field.default_factory()
-        type: Any = field.type
-        details = Field(... if default is MISSING else default, alias=field.name, description=field.metadata["help"])
-        # The underscore keeps an option clear of the attributes of pydantic's models.
-        declared[f"{field.name}_"] = (type | Upload if field.name in verb.sources else type, details)
-    settings = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
-    return create_model(verb.name.title().replace(" ", ""), __config__=settings, **declared)
+        own = schema["properties"][field.name]
+        own = {"anyOf": [own, Upload.model_json_schema()]} if field.name in verb.sources else own
+        schema["properties"][field.name] = own | {"description": field.metadata["help"]}
+    return {"required": "required" in schema, "content": {"application/json": {"schema": schema}}}
 
 
 def _answer(value: Any, notices: list[str], more: dict[str, str], spool: Spool) -> Response:

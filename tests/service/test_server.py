@@ -235,8 +235,45 @@ def test_limits_are_told(server, http):
     assert (len(rows), notices) == (20_000, ["The result is cut off after 20,000 rows. Raise --max-rows for more."])
     with pytest.raises(InputError, match="--timeout"):
         server.client().sql("SELECT sum(hash(range)) FROM range(1e15::BIGINT)", timeout=0.1)
-    assert http("/sql", {"query": "SELECT 1", "rows": 3}).json() == {"detail": "rows: Extra inputs are not permitted."}
     assert [name for name in os.listdir(f"{server.database}.spool") if not name.startswith("job-")] == []  # noqa: PTH208
+
+
+MINE = {"source": "steps", "target": "class"}
+
+
+@pytest.mark.parametrize(
+    ("body", "detail"),
+    [
+        (MINE | {"bet": 0.1}, "mine has no option 'bet'. The nearest is 'beta'."),
+        ({"source": "steps", "target": None}, "mine needs target: The decision column."),
+        (MINE | {"detach": "no"}, "detach takes true or false, not 'no'."),
+        (MINE | {"beta": [1]}, "beta takes a number, not [1]."),
+        (MINE | {"ignore": [{}]}, "ignore takes text, not {}."),
+        (MINE | {"cuts": [1]}, "cuts takes a dict, not [1]."),
+        (MINE | {"source": {"key": 1}}, "source takes text, not {'key': 1}."),
+        (MINE | {"preset": []}, "--preset must be"),
+        (MINE | {"seed": "1"}, "--seed must be a whole number"),
+    ],
+)
+def test_http_and_python_refuse_an_option_alike(server, http, body, detail):
+    answer = http("/mine", body)
+    assert (answer.status, answer.json()["detail"][: len(detail)]) == (422, detail)
+    with pytest.raises(InputError) as raised:
+        VERBS["mine"].parse(body)
+    assert str(raised.value) == answer.json()["detail"]
+
+
+def test_a_body_is_a_json_object_or_absent(http):
+    assert [http("/jobs", body, raw=True).status for body in (b"", b"{}", b"[1]", b"{")] == [200, 200, 422, 422]
+
+
+def test_openapi_describes_every_option(http):
+    paths = http("/openapi.json", method="GET").json()["paths"]
+    for verb in VERBS.values():
+        schema = paths[verb.path]["post"]["requestBody"]["content"]["application/json"]["schema"]
+        described = {name: option["description"] for name, option in schema["properties"].items()}
+        assert described == {field.name: field.metadata["help"] for field in verb.options}
+        assert all("upload" in str(schema["properties"][name]["anyOf"]) for name in verb.sources)
 
 
 def test_uncollected_downloads_are_capped(server, http):
