@@ -1,7 +1,7 @@
 """Opening a database file: its lock, its settings and its migrations."""
 
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from threading import Lock
 from weakref import WeakSet
@@ -82,11 +82,18 @@ class Database:
                     after.callback(tx.memory.release, tx)
                     with stop.interrupting(tx.interrupt):
                         yield tx
-                    connection.commit()
+                    tx.commit()
             except DatabaseError as error:
-                if instance is self._working and not Symptom.INVALIDATED.shows_in(error.detail):
+                if instance is self._working and not (error.kind is duckdb.IOException and self._is_invalidated()):
                     raise
                 raise FaultError(_RECOVERING) from error
+
+    def _is_invalidated(self) -> bool:
+        """Whether a failed checkpoint has left DuckDB refusing even to list the tables."""
+        with suppress(duckdb.Error), closing(self._root.cursor()) as cursor:
+            cursor.execute("SELECT count(*) FROM duckdb_tables()").fetchall()
+            return False
+        return True
 
     @contextmanager
     def one_transaction(self) -> Iterator[None]:

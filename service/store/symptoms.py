@@ -8,9 +8,8 @@ class Symptom(Enum):
     """Each is a pattern for the start of the message."""
 
     LOCKED = "IO Error: Could not set lock"
-    CANNOT_WRITE = "IO Error: Could not write|TransactionContext Error: Failed to commit"
+    CANNOT_WRITE = "IO Error: (Async write failed.*)?Could not write"
     ONLY_CHECKPOINT_FAILED = "(?s).*COMMIT succeeded and is durable"
-    INVALIDATED = ".{,180}has been invalidated"
     CTRL_C = "Query interrupted$"
 
     def shows_in(self, error: object) -> bool:

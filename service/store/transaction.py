@@ -43,12 +43,12 @@ class DatabaseError(InputError):
         return self.kind in (duckdb.InvalidInputException, duckdb.ConversionException, duckdb.IOException)
 
 
-def _plain(error: BaseException) -> InputError:
+def _plain(error: BaseException, *, is_commit: bool = False) -> InputError:
     """The disk or the memory may be to blame, and not the statement."""
     first = str(error).partition("\n")[0]
     if isinstance(error, duckdb.OutOfMemoryException):
         return FaultError(f"{first}\nGive DuckDB more with ROUGHMINE_MEMORY, as in 8GB, or free some disk space.")
-    if isinstance(error, duckdb.FatalException) or Symptom.CANNOT_WRITE.shows_in(error):
+    if is_commit or isinstance(error, duckdb.FatalException) or Symptom.CANNOT_WRITE.shows_in(error):
         return FaultError(f"{first}\nNothing was stored. If the disk is full, free some space and try again.")
     return DatabaseError(error)
 
@@ -170,6 +170,12 @@ class Transaction:
     def interrupt(self) -> None:
         with suppress(duckdb.Error):
             self.native.interrupt()
+
+    def commit(self) -> None:
+        try:
+            self.connection.commit()
+        except sa.exc.DBAPIError as error:
+            raise _plain(error.orig or error, is_commit=isinstance(error.orig, duckdb.TransactionException)) from error
 
     def restart(self) -> None:
         """Undo everything so far. DuckDB has no savepoints, so this is the only way past a failure."""

@@ -12,7 +12,9 @@ from threading import Timer
 import duckdb
 import pytest
 
-from service.store.symptoms import Symptom
+from service.errors import FaultError
+from service.store.database import scratch_database
+from service.store.symptoms import Symptom, json_row
 
 NOISE = "SELECT hash(range) AS h FROM range(50000)"
 
@@ -27,6 +29,13 @@ def symptoms(connection, statement):
 def connection(folder):
     with duckdb.connect(config={"threads": 1, "temp_directory": str(folder / "spill")}) as connection:
         yield connection.execute("ATTACH 'a.duckdb'; USE a")
+
+
+@pytest.fixture
+def database():
+    with scratch_database() as database:
+        database.attach(Path("c.duckdb"), write=True)
+        yield database
 
 
 @contextmanager
@@ -47,18 +56,37 @@ def test_a_file_that_another_program_has_open(connection):
         other.communicate(b"\n")
 
 
-def test_no_room_for_a_file_or_for_a_commit(connection):
+def test_no_room_for_a_file(connection):
     with files_limited_to(1000):
-        found = [symptoms(connection, each) for each in ("ATTACH 'b.duckdb'", f"CREATE TABLE t AS {NOISE}")]
+        found = [symptoms(connection, each) for each in ("ATTACH 'b.duckdb'", f"COPY ({NOISE}) TO 'b.csv'")]
     assert found == [{Symptom.CANNOT_WRITE}] * 2
 
 
-def test_no_room_for_the_checkpoint_after_a_commit(connection):
-    connection.execute(f"CREATE TABLE t AS {NOISE}; CHECKPOINT; INSERT INTO t {NOISE}")
-    connection.execute("SET checkpoint_threshold = '1KB'; BEGIN; INSERT INTO t VALUES (1)")
-    with files_limited_to(Path("a.duckdb").stat().st_size):
-        at_commit, afterwards = symptoms(connection, "COMMIT"), symptoms(connection, "FROM t")
-    assert (Symptom.ONLY_CHECKPOINT_FAILED in at_commit, afterwards) == (True, {Symptom.INVALIDATED})
+def test_no_room_for_a_commit_is_a_fault_whatever_duckdb_says(database):
+    with files_limited_to(1000), pytest.raises(FaultError, match="Nothing was stored"), database.transaction() as tx:
+        tx.sql(f"CREATE TABLE t AS {NOISE}")
+
+
+def test_no_room_for_the_checkpoint_after_a_commit(database):
+    for statement in (f"CREATE TABLE t AS {NOISE}", "CHECKPOINT", f"INSERT INTO t {NOISE}"):
+        with database.transaction() as tx:
+            tx.sql(statement)
+    with files_limited_to(Path("c.duckdb").stat().st_size):
+        with database.transaction() as tx:
+            tx.sql("SET checkpoint_threshold = '1KB'; INSERT INTO t VALUES (1)")
+        with pytest.raises(FaultError, match="recovering"), database.transaction() as tx:
+            tx.sql("FROM t")
+    database.reopen()
+    with database.transaction() as tx:
+        assert tx.sql("SELECT count(*) FROM t") == [(100_001,)]
+
+
+@pytest.mark.parametrize("content", ['{"a": 1}\n{"a": x}\n{"a": 1}', '[{"a": 1},\n{"a": x},\n{"a": 1}]'])
+def test_the_row_of_a_json_error(connection, content):
+    Path("t.json").write_text(content)
+    with pytest.raises(duckdb.Error) as raised:
+        connection.execute("FROM read_json('t.json', records = true)")
+    assert json_row(str(raised.value)) == 2
 
 
 def test_ctrl_c(connection):
