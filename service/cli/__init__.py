@@ -50,6 +50,18 @@ class _Group(click.Group):
             raise
 
 
+class _Command(click.Command):
+    """Its own parameters are made when it is used, as those of all commands together would hold up each."""
+
+    def __init__(self, name: str, own: Iterable[click.Parameter], **settings: Any) -> None:
+        super().__init__(name, params=[*_SHARED], **settings)
+        self._own = iter(own)
+
+    def get_params(self, ctx: click.Context) -> list[click.Parameter]:
+        self.params[:0] = self._own
+        return super().get_params(ctx)
+
+
 app = _Group(
     help="Turn a labelled table into a few IF-THEN rules that you can read, check and run as SQL.", params=[*_SHARED]
 )
@@ -86,7 +98,7 @@ def _add(name: str, help: str, own: Iterable[click.Parameter], run: Callable[[Sh
             raise SystemExit(130) from None
 
     group, _, word = name.rpartition(" ")
-    _GROUPS[group].add_command(click.Command(word, callback=command, params=[*own, *_SHARED], help=help))
+    _GROUPS[group].add_command(_Command(word, own, callback=command, help=help))
 
 
 @contextmanager

@@ -52,7 +52,7 @@ _COPY_OPTIONS = {
 _TEXT_TYPES = ("VARCHAR", "ENUM", "BLOB", "JSON", "UNION", "VARIANT")
 
 
-def sources(database: Database, path: Path, options: ReadOptions) -> Iterator[Source]:
+def read(database: Database, path: Path, options: ReadOptions) -> Iterator[Source]:
     """The file's rows, as ever surer readings give them. Each can be read until the next is asked for.
 
     The first rows suggest how to read a file, so that a clean one is read once. So run a statement on each source in

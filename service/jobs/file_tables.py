@@ -10,8 +10,7 @@ from service.jobs import inputs
 from service.methods import METHODS
 from service.store import fingerprints, row_ids, tables
 from service.store.database import Database
-from service.store.records import UNFINISHED, FileTable, Job, Json, Load, Schedule, State
-from service.store.schema import stage_outputs
+from service.store.records import UNFINISHED, FileTable, Job, Json, Load, Schedule, StageOutput, State
 from service.store.transaction import Transaction
 
 
@@ -37,12 +36,14 @@ def remember(database: Database, tx: Transaction, job_id: int, stored: Iterable[
 
 def keep_or_take_back(database: Database, tx: Transaction) -> None:
     """Keep or take back each table whose jobs have ended, the newest version first."""
-    undecided = set()
-    for record in sorted(FileTable.select(tx), key=lambda record: -record.job_id):
+    undecided, records = set(), sorted(FileTable.select(tx), key=lambda record: -record.job_id)
+    jobs = Job.select(tx, Job.c.job_id >= records[-1].job_id) if records else []
+    schedules = Schedule.select(tx) if records else []
+    for record in records:
         table, job_id = record.table_name, record.job_id
-        later = Job.select(tx, Job.c.job_id >= job_id)
+        later = (job for job in jobs if job.job_id >= job_id)
         states = {job.job_id: job.state for job in later if _reads(job, job.request.options, table)}
-        is_scheduled = any(_reads(schedule, schedule.options, table) for schedule in Schedule.select(tx))
+        is_scheduled = any(_reads(schedule, schedule.options, table) for schedule in schedules)
         # A job that was pruned may have been done.
         is_wanted = State.DONE in states.values() or job_id not in states or is_scheduled
         if fold(table) in undecided or (not is_wanted and {*states.values()} & {*UNFINISHED}):
@@ -54,7 +55,7 @@ def keep_or_take_back(database: Database, tx: Transaction) -> None:
         if fingerprints.is_unchanged(database, tx, table, record.fingerprint):
             _put_back(tx, table, record.earlier_copy, (Load(**load) for load in record.earlier_loads))
             if not record.earlier_copy:
-                tx.execute(stage_outputs.delete().where(tables.is_named(stage_outputs.c.table_name, table)))
+                StageOutput.delete(tx, StageOutput.of_table(table))
 
 
 def _reads(work: Job | Schedule, options: Json, table: str) -> bool:

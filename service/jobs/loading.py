@@ -155,7 +155,7 @@ class Loader:
         return Recalled(options, tuple(source.declared.categorical), tuple(source.declared.marked))
 
     def _create(self, relation: str, replaced: str | None = None) -> Source:
-        for source in formats.sources(self.database, self.path, self.options):
+        for source in formats.read(self.database, self.path, self.options):
             self.tx.make_room(len(source.types))
             try:
                 if self.follows_writes and source.is_guess:

@@ -11,9 +11,9 @@ from service.jobs.protocol import Outcome
 from service.json_values import jsonable
 from service.methods import METHODS
 from service.methods.base import Method
-from service.store import runs, schema
+from service.store import drift, runs, schema
 from service.store.database import Database
-from service.store.records import UNFINISHED, Job, Pin, Run
+from service.store.records import UNFINISHED, Analysis, Job, Pin, Run
 from service.store.transaction import Row, Transaction
 
 if TYPE_CHECKING:
@@ -57,16 +57,13 @@ def prepare(
     shared["created_at"] = tx.now()
 
     def save_analysis(tx: Transaction) -> Row:
-        own = {"kind": method.name, "row_filter": where or "true", "summary": outcome.summary}
-        tx.execute(schema.analyses.insert().values(table_version=pin.table_version, **shared, **own))
+        own: Row = {"kind": method.name, "row_filter": where or "true", "summary": outcome.summary}
+        Analysis(table_version=pin.table_version, **shared, **own).insert(tx)
         _insert(tx, outcome.tables, key)
         return {**key, "result": {**key, "table_name": table}}
 
     if not method.stores_run:
         return save_analysis
-
-    # This imports Polars, which commands that run no job are spared.
-    from service.store import drift
 
     run = Run(name=str(job.request.name), **shared, **outcome.run)
     run = replace(run, row_filter=f"({where}) AND {run.row_filter}") if where else run
@@ -79,7 +76,7 @@ def prepare(
         run.insert(tx)
         _insert(tx, outcome.tables, key)
         for compared in comparisons:
-            drift.save(tx, compared)
+            drift.save(tx, *compared)
         return {**key, "result": {**key, "name": run.name, "table_name": table, **outcome.summary}}
 
     return save_run

@@ -5,8 +5,7 @@ import sqlalchemy as sa
 from miner.errors import InputError
 from service.jobs.call import Call
 from service.store import runs
-from service.store.records import UNFINISHED, Job, State
-from service.store.schema import analyses
+from service.store.records import UNFINISHED, Analysis, Job, State
 from service.store.transaction import Row, Transaction
 
 # A job, a stage or a part, as `jobs` gives it.
@@ -62,9 +61,8 @@ def result(call: Call, job_id: int) -> Row:
         value: Row = {"command": job.kind, **(job.result or {})}
         if job.run_id:
             value["rules"] = runs.rules(tx, runs.find(tx, job.run_id).run_id)
-        if job.analysis_id:
-            for analysis in tx.execute(analyses.select().filter_by(analysis_id=job.analysis_id)):
-                value |= analysis["summary"]
+        for analysis in Analysis.select(tx, analysis_id=job.analysis_id) if job.analysis_id else ():
+            value |= analysis.summary
     for notice in value.get("notices", ()):
         call.notify(notice)
     return value

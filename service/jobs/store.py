@@ -21,8 +21,8 @@ from service.jobs.version import code_version
 from service.json_values import jsonable
 from service.settings import ServerSettings
 from service.store.database import Database
-from service.store.records import FileTable, Job, Json, Part, Pin, Run, Stage, State
-from service.store.schema import job_ids, stage_outputs
+from service.store.records import FileTable, Job, Json, Part, Pin, Run, Stage, StageOutput, State
+from service.store.schema import job_ids
 from service.store.transaction import Transaction
 
 _STAGES_A_TABLE = 60
@@ -82,7 +82,7 @@ class Jobs(Queue, JobStore):
         with self.holding(Job, job_id, attempt) as (tx, job):
             identity = json.dumps([name, job.digest, jsonable(depends), code_version()], sort_keys=True)
             key, now = hashlib.sha256(identity.encode()).hexdigest(), tx.now()
-            stored = tx.execute(stage_outputs.select().filter_by(key=key).limit(1))
+            stored = StageOutput.select(tx, key=key)
             stage = Stage(
                 job_id=tx.next_id(job_ids),
                 parent_id=job_id,
@@ -90,25 +90,25 @@ class Jobs(Queue, JobStore):
                 state=State.DONE if stored else State.RUNNING,
                 worker=job.worker,
                 key=key,
-                reused_from=stored[0]["job_id"] if stored else None,
+                reused_from=stored[0].job_id if stored else None,
                 created_at=now,
                 finished_at=now if stored else None,
             )
             stage.insert(tx)
-        return stage.job_id, pa.input_stream(pa.py_buffer(stored[0]["output"]), "zstd").read() if stored else None
+        return stage.job_id, pa.input_stream(pa.py_buffer(stored[0].output), "zstd").read() if stored else None
 
     def end_stage(self, job_id: int, attempt: int, stage_id: int, output: Buffer) -> None:
         import pyarrow as pa
 
-        compressed, outputs = pa.compress(output, "zstd", asbytes=True), stage_outputs
+        compressed = pa.compress(output, "zstd", asbytes=True)
         with self.holding(Job, job_id, attempt) as (tx, job):
             if not (running := Stage.select(tx, job_id=stage_id, state=State.RUNNING)):
                 raise LostError
             rows = {"table_name": job.table_name, "fingerprint": _pin(tx, job_id).fingerprint}
-            newest = sa.select(outputs.c.job_id).filter_by(**rows).order_by(outputs.c.job_id.desc())
+            newest = sa.select(StageOutput.c.job_id).filter_by(**rows).order_by(StageOutput.c.job_id.desc())
             kept = newest.limit(_STAGES_A_TABLE)
-            tx.execute(outputs.delete().where(outputs.c.table_name == job.table_name, outputs.c.job_id.not_in(kept)))
-            tx.execute(outputs.insert().values(key=running[0].key, job_id=job_id, output=compressed, **rows))
+            StageOutput.delete(tx, StageOutput.c.job_id.not_in(kept), table_name=job.table_name)
+            StageOutput(key=running[0].key, job_id=job_id, output=compressed, **rows).insert(tx)
             Stage.update(tx, Stage.c.job_id == stage_id, state=State.DONE, finished_at=NOW)
 
     def save_batch(self, job_id: int, batch: Buffer) -> str:

@@ -9,7 +9,7 @@ from service.files.options import FileOptions, ReadOptions
 from service.jobs import file_tables
 from service.jobs.call import Call
 from service.jobs.queue import add_job
-from service.jobs.requests import select_rows
+from service.jobs.requests import select_rows, with_columns
 from service.json_values import jsonable
 from service.methods import METHODS
 from service.options import values_of
@@ -22,7 +22,7 @@ def submit(call: Call, request: Any) -> Row:
     queue, database = call.jobs, call.database
     if not call.files:
         with database.transaction() as tx:
-            table, asked = _checked(tx, request)
+            table, asked = _checked(tx, request, is_served=queue.is_served)
         with database.changing_jobs() as tx:
             job_id = add_job(tx, request.job, table, asked)
         queue.pinner.start(job_id)
@@ -34,17 +34,21 @@ def submit(call: Call, request: Any) -> Row:
             for field in sorted(call.files, key=lambda field: field == "source"):
                 loader = call.loader(tx, field, _reading(request, field))
                 stored[field] = replace(loader, follows_writes=bool(stored)).mirror()
-            job_id = add_job(tx, request.job, *_checked(tx, replace(request, **stored)))
+            job_id = add_job(tx, request.job, *_checked(tx, replace(request, **stored), is_served=queue.is_served))
             if queue.is_served:
                 file_tables.remember(database, tx, job_id, stored.values())
         queue.pinner.start(job_id)
     return {"job_id": job_id}
 
 
-def _checked(tx: Transaction, given: Any) -> tuple[str, Request]:
+def _checked(tx: Transaction, given: Any, *, is_served: bool) -> tuple[str, Request]:
     """The table that a command names, and what it asks to be done with it."""
     method, table = METHODS[given.job], tables.require(tx, given.source)
-    request, _ = select_rows(tx, given.job, Request(jsonable(values_of(given, method.options)), given.where), table)
+    options = with_columns(jsonable(values_of(given, method.options)), tx.columns(tables.qualified(table)))
+    request = Request(options, given.where)
+    # Pinning checks the rest. On a server that comes after the answer, which should already tell of a mistake.
+    if is_served:
+        request, _ = select_rows(tx, given.job, request, table)
     if method.stores_run:
         request = replace(request, name=given.name or f"{table}.{request.options['target']}")
         if Schedule.select(tx, name=request.name):

@@ -32,7 +32,7 @@ def explain_row(call: Call, request: Explain) -> Row:
             tx.sql(f"SET max_execution_time = {query.SERVER_SECONDS * 1000}")
         if request.source or request.row or request.where:
             rows = file.path if file else tables.require(tx, request.source or run.table_name)
-            for source in prediction.sources(call, tx, request, _reading_also(model, columns), run.table_name, rows):
+            for source in prediction.read(call, tx, request, _reading_also(model, columns), run.table_name, rows):
                 tx.make_room(len(source.types))
                 try:
                     picked = _overridden(_one_row(tx, source, request), source, given)

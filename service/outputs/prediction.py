@@ -34,7 +34,7 @@ def predict(call: Call, request: Predict) -> Row:
             raise InputError(f"Table {into!r} exists. Pass --replace, or --into with a new name.")
         call.progress("Predicting", 0)
         rows = file.path if file else tables.require(tx, request.source)
-        for source in sources(call, tx, request, model, run.table_name, rows):
+        for source in read(call, tx, request, model, run.table_name, rows):
             tx.make_room(len(source.types))
             try:
                 values = rule_inputs.values(tx, model, source, run.table_name, is_file=bool(file))
@@ -60,10 +60,10 @@ def _store(tx: Transaction, query: str, table: str) -> int:
     return int(count)
 
 
-def sources(
+def read(
     call: Call, tx: Transaction, given: FileOptions, model: RuleSet, mined: str, rows: Path | str
 ) -> Iterable[Source]:
-    """As `formats.sources`, for a file or the table that a string names. `mined` is the run's table."""
+    """As `formats.read`, for a file or the table that a string names. `mined` is the run's table."""
     wanted = {fold(name): kind for name, kind in model.attributes.items()}
     wanted |= {fold(name): "month" for name in model.attributes if model.reading(name).form == "months"}
     options = ReadOptions.of(given, wanted=wanted)
@@ -73,7 +73,7 @@ def sources(
     of_rules = {name: model.reading(name).missing for name in model.attributes}
     options = with_recalled(tx, mined, options, call.notify)
     options = recall.with_earlier(options, ValueOptions(missing_in=of_rules))
-    return formats.sources(call.database, rows, replace(options, recalled=(*options.recalled, *of_rules)))
+    return formats.read(call.database, rows, replace(options, recalled=(*options.recalled, *of_rules)))
 
 
 def _renamed(source: Source) -> dict[str, str]:

@@ -4,33 +4,34 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-import sqlalchemy as sa
-
 from miner.errors import InputError
 from miner.model.rules import Figures
 from miner.model.ruleset import Rule, RuleSet
 from miner.values import family, to_stored, to_text
 from service.errors import FaultError
-from service.store import fingerprints, runs, schema, tables
+from service.store import fingerprints, runs, tables
 from service.store.database import Database, Notify
-from service.store.records import Run
+from service.store.records import Drift, RuleChange, Run
 from service.store.transaction import DatabaseError, Row, Transaction
 
 # A rule that reads the same has shifted if its accuracy moved by this much, and by more than two standard errors.
 _SHIFT = 0.05
-_CHANGE = [column.name for column in schema.rule_changes.c if column.name != "run_id"]
+_COMPARED = ("rule_id", "text", "strength", "accuracy")
+
+Comparison = tuple[Drift, list[RuleChange]]
 
 
 def between(database: Database, notify: Notify, tx: Transaction, old: Run, new: Run) -> Row:
     """What `diff` gives. Figures on the later rows are those stored with the later run, or else counted now."""
-    drift, changes = schema.drift, schema.rule_changes
-    pair = (drift.c.run_id == new.run_id) & (drift.c.previous_run_id == old.run_id)
-    for stored in tx.execute(drift.select().where(pair)):
-        listed = sa.select(*(changes.c[name] for name in _CHANGE)).where(changes.c.run_id == new.run_id)
-        return {**stored, "changes": tx.execute(listed.order_by(changes.c.rule_id, changes.c.previous_rule_id))}
-    if not (rows := _current_rows(database, tx, new)):
-        notify(f"The rows of run {new.run_id} have changed since, so the earlier rules are not counted on them.")
-    return _compare(tx, old, runs.rules(tx, old.run_id), new, runs.rules(tx, new.run_id), rows)
+    if stored := Drift.select(tx, run_id=new.run_id, previous_run_id=old.run_id):
+        listed = RuleChange.table.select().filter_by(run_id=new.run_id).order_by("rule_id", "previous_rule_id")
+        drift, changes = stored[0], RuleChange.fetch(tx, listed)
+    else:
+        if not (rows := _current_rows(database, tx, new)):
+            notify(f"The rows of run {new.run_id} have changed since, so the earlier rules are not counted on them.")
+        drift, changes = _compare(tx, old, runs.rules(tx, old.run_id), new, runs.rules(tx, new.run_id), rows)
+    shown = [{name: value for name, value in vars(change).items() if name != "run_id"} for change in changes]
+    return vars(drift) | {"changes": shown}
 
 
 def previous(tx: Transaction, run: Run) -> Run | None:
@@ -47,7 +48,7 @@ def neighbours(tx: Transaction, run: Run) -> tuple[int | None, int | None]:
     return before, after
 
 
-def with_neighbours(database: Database, tx: Transaction, run: Run, rules: Sequence[Row], rows: str) -> list[Row]:
+def with_neighbours(database: Database, tx: Transaction, run: Run, rules: Sequence[Row], rows: str) -> list[Comparison]:
     """The comparisons that a run brings, which is about to be stored. Its `rows` are given as a FROM clause.
 
     If a run on newer rows has overtaken it, it becomes the one before that run.
@@ -71,21 +72,20 @@ def _current_rows(database: Database, tx: Transaction, run: Run) -> str | None:
     return tables.qualified(table) if table and is_current else None
 
 
-def save(tx: Transaction, compared: Row) -> None:
+def save(tx: Transaction, drift: Drift, changes: Sequence[RuleChange]) -> None:
     """Store a comparison, in place of any that the later run had."""
     import polars as pl
 
-    for table in (schema.drift, schema.rule_changes):
-        tx.execute(table.delete().where(table.c.run_id == compared["run_id"]))
-    tx.execute(schema.drift.insert().values({name: value for name, value in compared.items() if name != "changes"}))
-    if compared["changes"]:
-        changes = pl.DataFrame(compared["changes"], infer_schema_length=None)
-        tx.insert(schema.rule_changes.name, changes.with_columns(run_id=compared["run_id"]))
+    for kind in (Drift, RuleChange):
+        kind.delete(tx, run_id=drift.run_id)
+    drift.insert(tx)
+    if changes:
+        tx.insert(RuleChange.table.name, pl.DataFrame(list(map(vars, changes)), infer_schema_length=None))
 
 
 def _compare(
     tx: Transaction, old: Run, old_rules: Sequence[Row], new: Run, new_rules: Sequence[Row], rows: str | None
-) -> Row:
+) -> Comparison:
     before, after = RuleSet.from_json(old.model), RuleSet.from_json(new.model)
     if (old.fingerprint, old.row_filter) == (new.fingerprint, new.row_filter):
         accuracy, counts = None, before.figures
@@ -95,21 +95,18 @@ def _compare(
     for i, j in _paired(before, after):
         was, now = {} if i is None else old_rules[i], {} if j is None else new_rules[j]
         fared = counts[i] if counts and i is not None else None
-        change = {"change": _change(was, now), "decision": (now or was)["decision"]}
-        change |= {name: now.get(name) for name in ("rule_id", "text", "strength", "accuracy")}
-        change |= {f"previous_{name}": was.get(name) for name in ("rule_id", "text", "strength", "accuracy")}
-        change |= {
-            "previous_strength_now": fared and round(fared.strength),
-            "previous_accuracy_now": fared and fared.accuracy,
-        }
+        change = RuleChange(
+            run_id=new.run_id,
+            change=_change(was, now),
+            decision=(now or was)["decision"],
+            **{name: now.get(name) for name in _COMPARED},
+            **{f"previous_{name}": was.get(name) for name in _COMPARED},
+            previous_strength_now=round(fared.strength) if fared else None,
+            previous_accuracy_now=fared.accuracy if fared else None,
+        )
         changes.append(change)
-    return {
-        "run_id": new.run_id,
-        "previous_run_id": old.run_id,
-        "previous_accuracy": old.estimated_accuracy,
-        "previous_accuracy_now": accuracy,
-        "changes": changes,
-    }
+    accuracies = {"previous_accuracy": old.estimated_accuracy, "previous_accuracy_now": accuracy}
+    return Drift(run_id=new.run_id, previous_run_id=old.run_id, **accuracies), changes
 
 
 def _change(was: Row, now: Row) -> str:

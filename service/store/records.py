@@ -54,7 +54,7 @@ class _RequestAsJson(sa.TypeDecorator[Request]):
 
 _COLUMN_TYPES: dict[object, Any] = {
     **{int: sa.BigInteger, float: sa.Double, bool: sa.Boolean, str: sa.String, datetime: INSTANT},
-    **{list[str]: sa.ARRAY(sa.String), list[Any]: JSON, Json: JSON, Request: _RequestAsJson},
+    **{bytes: sa.LargeBinary, list[str]: sa.ARRAY(sa.String), list[Any]: JSON, Json: JSON, Request: _RequestAsJson},
     State: sa.Enum(State, native_enum=False, values_callable=lambda states: [state.value for state in states]),
 }
 
@@ -253,3 +253,72 @@ class Run(Record):
     model: str
     created_at: datetime
     estimate: Json | None
+
+
+@_stored_in("_drift")
+@dataclass(frozen=True, kw_only=True)
+class Drift(Record):
+    """The earlier run's accuracy as it was estimated, and as it is on the later run's rows."""
+
+    run_id: int
+    previous_run_id: int
+    previous_accuracy: float | None
+    previous_accuracy_now: float | None
+
+
+@_stored_in("_rule_changes")
+@dataclass(frozen=True, kw_only=True)
+class RuleChange(Record):
+    """A rule that came, went, shifted or was kept in the run. Figures that end in `now` are on that run's rows."""
+
+    run_id: int
+    change: str
+    decision: str
+    rule_id: int | None
+    text: str | None
+    strength: int | None
+    accuracy: float | None
+    previous_rule_id: int | None
+    previous_text: str | None
+    previous_strength: int | None
+    previous_accuracy: float | None
+    previous_strength_now: int | None
+    previous_accuracy_now: float | None
+
+
+@_stored_in("_analyses", key="analysis_id")
+@dataclass(frozen=True, kw_only=True)
+class Analysis(Record):
+    """The result of a method that makes no run. Its frames are in tables that have its id."""
+
+    analysis_id: int
+    kind: str
+    table_name: str
+    options: Json
+    row_filter: str
+    fingerprint: str
+    summary: Json
+    created_at: datetime
+    table_version: int | None
+
+
+@_stored_in("_table_versions")
+@dataclass(frozen=True, kw_only=True)
+class TableVersion(Record):
+    """A version of a table that has ended: see `row_ids`."""
+
+    table_name: str
+    version: int
+    last_row_id: int | None = None
+    digest: str | None = None
+    holds: bool = False
+
+
+@_stored_in("_stage_outputs")
+@dataclass(frozen=True, kw_only=True)
+class StageOutput(Record):
+    key: str
+    table_name: str
+    fingerprint: str
+    output: bytes
+    job_id: int

@@ -5,13 +5,13 @@ An analysis records the version of its table. Replacing the table ends that vers
 """
 
 from collections.abc import Collection
+from dataclasses import replace
 
 import sqlalchemy as sa
 
 from miner.names import fold
 from service.store import tables
-from service.store.records import Pin
-from service.store.schema import analyses, table_versions
+from service.store.records import Analysis, Pin, TableVersion
 from service.store.transaction import Transaction
 
 _AMONG = "analysis_id IN ?::BIGINT[]"
@@ -23,23 +23,23 @@ def version(tx: Transaction, table: str) -> int:
 
 def end_version(tx: Transaction, table: str) -> None:
     """Call this before replacing a table, and `review` afterwards."""
-    ending = {"table_name": fold(table), "version": version(tx, table), "holds": False}
-    if ending["version"] in _in_use(tx, table) and (found := _stored(tx, table)):
-        [(last,)] = tx.sql(f"SELECT max(id) FROM (SELECT {_row_id(tx, found)} AS id FROM {tables.qualified(found)})")
-        last = last or 0
-        ending |= {"last_row_id": last, "digest": _digests(tx, found, [last])[last]}
-    tx.execute(table_versions.insert().values(ending))
+    ending = TableVersion(table_name=fold(table), version=version(tx, table))
+    if ending.version in _in_use(tx, table) and (found := _stored(tx, table)):
+        ids = f"SELECT {_row_id(tx, found)} AS id FROM {tables.qualified(found)}"
+        [(last,)] = tx.sql(f"SELECT coalesce(max(id), 0) FROM ({ids})")
+        ending = replace(ending, last_row_id=last, digest=_digests(tx, found, [last])[last])
+    ending.insert(tx)
     tx.new_tables.add(fold(table))
 
 
 def review(tx: Transaction, table: str) -> None:
     """Find out which of the table's earlier versions it begins with."""
-    of_table = table_versions.c.table_name == fold(table)
-    asked = table_versions.c.digest.is_not(None), table_versions.c.version.in_(_in_use(tx, table))
-    earlier, found = tx.execute(table_versions.select().where(of_table, *asked)), _stored(tx, table)
-    digests = _digests(tx, found, {each["last_row_id"] for each in earlier}) if earlier and found else {}
-    holding = [each["version"] for each in earlier if digests.get(each["last_row_id"]) == each["digest"]]
-    tx.execute(table_versions.update().where(of_table).values(holds=table_versions.c.version.in_(holding)))
+    of_table, is_in_use = TableVersion.of_table(table), TableVersion.c.version.in_(_in_use(tx, table))
+    earlier, found = TableVersion.select(tx, of_table, is_in_use), _stored(tx, table)
+    lasts = {each.last_row_id for each in earlier if each.last_row_id is not None}
+    digests = _digests(tx, found, lasts) if lasts and found else {}
+    holding = [each.version for each in earlier if (each.last_row_id, each.digest) in digests.items()]
+    TableVersion.update(tx, of_table, holds=TableVersion.c.version.in_(holding))
 
 
 def keep_gaps(tx: Transaction) -> None:
@@ -70,10 +70,11 @@ def follow_copy(tx: Transaction, copy: str) -> None:
     """A copy of the database has no gaps, so give its analyses the ids that their rows have there."""
     for table in with_gaps(tx):
         current = version(tx, table)
-        holding = sa.select(table_versions.c.version).filter_by(table_name=fold(table), holds=True)
-        is_sound = (analyses.c.table_version == current) | analyses.c.table_version.in_(holding)
-        sound = sa.select(analyses.c.analysis_id).where(tables.is_named(analyses.c.table_name, table), is_sound)
-        ids = [found["analysis_id"] for found in tx.execute(sound)]
+        sound = [current, *(each.version for each in TableVersion.select(tx, table_name=fold(table), holds=True))]
+        ids = [
+            each.analysis_id
+            for each in Analysis.select(tx, Analysis.of_table(table), Analysis.c.table_version.in_(sound))
+        ]
         places = f"SELECT rowid AS old, row_number() OVER (ORDER BY rowid) - 1 AS new FROM {tables.qualified(table)}"
         for kept in tx.tables_with("row_id"):
             # A row that has been deleted since gets an id that no row has.
@@ -85,9 +86,7 @@ def follow_copy(tx: Transaction, copy: str) -> None:
 
 
 def _in_use(tx: Transaction, table: str) -> set[int]:
-    versions = (
-        sa.select(t.c.table_version).where(tables.is_named(t.c.table_name, table)) for t in (analyses, Pin.table)
-    )
+    versions = (sa.select(kind.c.table_version).where(kind.of_table(table)) for kind in (Analysis, Pin))
     return {found["table_version"] for found in tx.execute(sa.union(*versions))}
 
 

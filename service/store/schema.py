@@ -1,4 +1,4 @@
-"""The tables behind the `mining` views, as the migrations leave them. `records` declares the others.
+"""The tables that hold a run's frames, as the migrations leave them. `records` declares the others.
 
 The tables of analyses are only ever filled from frames, so their migrations alone declare them.
 There are no foreign keys or secondary indexes: in DuckDB they block updates and later migrations.
@@ -90,65 +90,4 @@ attributes = sa.Table(
     sa.Column("type", sa.String),
     required("role", sa.String),
     sa.Column("significance", sa.Double),
-)
-
-drift = sa.Table(
-    "_drift",
-    metadata,
-    required("run_id", sa.BigInteger),
-    required("previous_run_id", sa.BigInteger),
-    sa.Column("previous_accuracy", sa.Double),
-    sa.Column("previous_accuracy_now", sa.Double),
-)
-
-rule_changes = sa.Table(
-    "_rule_changes",
-    metadata,
-    required("run_id", sa.BigInteger),
-    required("change", sa.String),
-    required("decision", sa.String),
-    sa.Column("rule_id", sa.BigInteger),
-    sa.Column("text", sa.String),
-    sa.Column("strength", sa.BigInteger),
-    sa.Column("accuracy", sa.Double),
-    sa.Column("previous_rule_id", sa.BigInteger),
-    sa.Column("previous_text", sa.String),
-    sa.Column("previous_strength", sa.BigInteger),
-    sa.Column("previous_accuracy", sa.Double),
-    sa.Column("previous_strength_now", sa.BigInteger),
-    sa.Column("previous_accuracy_now", sa.Double),
-)
-
-analyses = sa.Table(
-    "_analyses",
-    metadata,
-    sa.Column("analysis_id", sa.BigInteger, analysis_ids, primary_key=True),
-    required("kind", sa.String),
-    required("table_name", sa.String),
-    required("options", JSON),
-    required("row_filter", sa.String),
-    required("fingerprint", sa.String),
-    required("summary", JSON),
-    required("created_at", INSTANT),
-    sa.Column("table_version", sa.BigInteger),
-)
-
-table_versions = sa.Table(
-    "_table_versions",
-    metadata,
-    required("table_name", sa.String),
-    required("version", sa.BigInteger),
-    sa.Column("last_row_id", sa.BigInteger),
-    sa.Column("digest", sa.String),
-    required("holds", sa.Boolean),
-)
-
-stage_outputs = sa.Table(
-    "_stage_outputs",
-    metadata,
-    required("key", sa.String),
-    required("table_name", sa.String),
-    required("fingerprint", sa.String),
-    required("output", sa.LargeBinary),
-    required("job_id", sa.BigInteger),
 )

@@ -35,7 +35,8 @@ class _OfMethod(Options):
     job: ClassVar[str]
 
     def __init_subclass__(cls) -> None:
-        dataclass(frozen=True, kw_only=True)(cls)
+        # Nothing compares or prints a request, and writing those methods would hold up each command.
+        dataclass(frozen=True, kw_only=True, eq=False, repr=False)(cls)
         [method] = [method for method in METHODS.values() if method.options in cls.__bases__]
         cls.job = name = method.name
         if issubclass(cls, Timing):

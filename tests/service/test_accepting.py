@@ -13,12 +13,12 @@ import service
 from benchmarks.cluster import eventually
 from miner import InputError
 from service import embedded
+from service.files.columns import Columns
 from service.jobs import inputs, queue, schedules
 from service.jobs.running import run_job
 from service.jobs.store import Jobs
 from service.settings import ServerSettings
 from service.store.opening import open_database
-from service.store.transaction import Transaction
 
 ENDLESS = "(SELECT sum(hash(range)) FROM range(1e15::BIGINT))"
 
@@ -91,14 +91,14 @@ def test_a_failed_command_stores_none_of_its_files(cli, plain, steps, pairs):
 
 
 def test_a_source_that_is_read_twice_keeps_the_file_before_it(cli, plain, write, pairs, monkeypatch):
-    restarts, restart = [], Transaction.restart
-    monkeypatch.setattr(Transaction, "restart", lambda tx: restarts.append(restart(tx)))
+    failed_guesses, learn = [], Columns.learn
+    monkeypatch.setattr(Columns, "learn", lambda *given: failed_guesses.append(given) or learn(*given))
     # The last row breaks the type that the others suggest.
     rows = (f"{x},{x % 2 if x < 30_000 else 'odd'},{'ab'[x % 2]}" for x in range(1, 30_001))
     fuzzy = ("fuzzy", write("late.csv", "x,z,class", *rows), "--relation", pairs, "--key", "x", "--where", "x <= 90")
     for _ in range(2):
         cli(*fuzzy, "--target", "class")
-    assert restarts
+    assert failed_guesses
     assert plain("SELECT table_name, estimated_size FROM duckdb_tables() WHERE schema_name = 'main' ORDER BY 1") == [
         ("late", 30_000),
         ("rel", 90),

@@ -57,7 +57,7 @@ def read(database, monkeypatch):
             Path(source).write_bytes(content if isinstance(content, bytes) else content.encode())
         options = ReadOptions(**options)
         with sources.as_file(source, options) as file, database.transaction() as tx:
-            for stored in formats.sources(database, file.path, options):
+            for stored in formats.read(database, file.path, options):
                 tx.make_room(len(stored.types))
                 try:
                     tx.sql(f"CREATE OR REPLACE TABLE t AS {stored.query}")

@@ -13,6 +13,7 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
+import click
 import pytest
 
 from service.cli import app
@@ -31,7 +32,8 @@ MANUAL = "\n".join(page.read_text(encoding="utf-8") for page in sorted(ROOT.glob
 
 @pytest.mark.parametrize("name", COMMANDS)
 def test_every_command_and_option_is_documented(name):
-    flags = {flag for p in COMMANDS[name].params for flag in p.secondary_opts or p.opts if flag.startswith("--")}
+    parameters = COMMANDS[name].get_params(click.Context(COMMANDS[name]))
+    flags = {flag for p in parameters for flag in p.secondary_opts or p.opts if flag.startswith("--")}
     # The commands that schedule a method are alike, so they are listed. Every other has an example.
     is_listed = name in {f"schedule {method}" for method in METHODS}
     assert f"`{name}`" in MANUAL if is_listed else re.search(rf"\broughmine {name}\b", MANUAL)
