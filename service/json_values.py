@@ -8,7 +8,7 @@ from typing import Any
 
 
 def jsonable(value: Any) -> Any:
-    """NaN becomes null. What a JSON number cannot hold exactly, and every other type, becomes text."""
+    """NaN becomes null, and a frame its rows. What JSON cannot hold exactly, and every other type, becomes text."""
     if value is None or isinstance(value, str | int):
         return value
     if isinstance(value, Mapping):
@@ -25,5 +25,7 @@ def jsonable(value: Any) -> Any:
         return value.isoformat()
     if isinstance(value, bytes):
         return value.hex()
+    if hasattr(value, "to_dicts"):
+        return jsonable(value.to_dicts())
     # NumPy's scalars.
     return jsonable(value.item()) if hasattr(value, "item") else str(value)

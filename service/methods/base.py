@@ -1,7 +1,7 @@
 """How a method is declared."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any
 
 from miner.options import Options
@@ -12,12 +12,17 @@ if TYPE_CHECKING:
 Summary = dict[str, Any]
 
 
+def without(result: Any, *left_out: str) -> Summary:
+    """A result's fields, less the frames that are too long for a summary, which is stored and sent whole."""
+    return {each.name: getattr(result, each.name) for each in fields(result) if each.name not in left_out}
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Method:
     """A function of `miner` that runs as a job. It takes a frame, `progress` and the fields of `options`.
 
     `function` gives it, and so imports it only when a job runs.
-    `summarise` turns its result into the verb's JSON value.
+    `summarise` turns its result into the verb's value, which by default is all its fields but `rows`.
     `tables` gives the frames to store, by the name of their table without its underscore. Each gets the column
     `analysis_id`, and a column `row` of positions in the frame becomes `row_id`. With `stores_run` the result is a
     `Mining`, and is stored as a run.
@@ -29,7 +34,7 @@ class Method:
     help: str
     function: Callable[[], Callable[..., Any]]
     options: type[Options]
-    summarise: Callable[[Any], Summary]
+    summarise: Callable[[Any], Summary] = lambda result: without(result, "rows")
     tables: Callable[[Any], Mapping[str, "pl.DataFrame"]] = lambda result: {}
     stores_run: bool = False
     streams: bool = False

@@ -6,13 +6,12 @@ from typing import TYPE_CHECKING
 import miner
 from miner.options import EvaluateOptions
 from miner.options.costs import CostOptions
-from service.methods.base import Method, Summary
+from service.methods.base import Method, without
 
 if TYPE_CHECKING:
     import polars as pl
 
     from miner.results import Evaluation
-    from miner.workbench.costs.approximation import CostSets
 
 _STORED_SCORES = "folds abstained accuracy decided_accuracy baseline balanced_accuracy auc cost baseline_cost"
 
@@ -33,11 +32,6 @@ def _evaluation_tables(scores: "Evaluation") -> dict[str, "pl.DataFrame"]:
     }
 
 
-def _summarise_costs(found: "CostSets") -> Summary:
-    named = {name: getattr(found, name) for name in ("target", "cost", "threshold", "accept", "reject", "notices")}
-    return named | {"n_rows": found.rows.height, "levels": found.levels.to_dicts()}
-
-
 EVALUATE = Method(
     name="evaluate",
     help="Cross-validate, mining afresh in every fold.",
@@ -52,6 +46,6 @@ COSTS = Method(
     help="Approximate a crisp or fuzzy set of rows at least cost, attribute by attribute.",
     function=lambda: miner.find_costs,
     options=CostOptions,
-    summarise=_summarise_costs,
+    summarise=lambda found: without(found, "blocks", "rows") | {"cost": found.cost, "n_rows": found.rows.height},
     tables=lambda found: {"cost_levels": found.levels, "cost_blocks": found.blocks, "cost_rows": found.rows},
 )

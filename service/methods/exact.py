@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import miner
 from miner.options import ReductOptions
 from miner.options.exact import ApproximateOptions, BireductOptions, CheckOptions
-from service.methods.base import Method, Summary
+from service.methods.base import Method, Summary, without
 
 if TYPE_CHECKING:
     import polars as pl
@@ -34,30 +34,15 @@ def summarise_reducts(reduction: "Reducts") -> Summary:
     }
 
 
-def _reduct_tables(reduction: "Reducts") -> Tables:
-    return {"found_reducts": reduction.reducts_frame(), "discretisations": reduction.cuts}
-
-
 def _summarise_approximations(found: "Approximations") -> Summary:
     largest = found.block_texts.head(_LISTED)
     rises = found.sweep["gamma"].diff().fill_null(1)
-    return {
-        "target": found.target,
+    return without(found, "block_texts", "block_regions", "rows", "cuts") | {
         "n_rows": found.rows.height,
-        "beta": found.beta,
-        "gamma": found.gamma,
-        "core": found.core,
-        "sets": found.sets.to_dicts(),
-        "attributes": found.attributes.to_dicts(),
         "n_blocks": found.blocks.height,
-        "blocks": found.blocks[largest["block_id"] - 1].with_columns(largest["text"]).to_dicts(),
-        "sweep": found.sweep.with_columns(rise=rises)
-        .top_k(_LISTED, by=["rise", "beta"])
-        .sort("beta")
-        .drop("rise")
-        .to_dicts(),
+        "blocks": found.blocks[largest["block_id"] - 1].with_columns(largest["text"]),
+        "sweep": found.sweep.with_columns(rise=rises).top_k(_LISTED, by=["rise", "beta"]).sort("beta").drop("rise"),
         "n_sweep": found.sweep.height,
-        "notices": found.notices,
     }
 
 
@@ -73,16 +58,6 @@ def _approximation_tables(found: "Approximations") -> Tables:
     }
 
 
-def _summarise_bireducts(found: "Bireducts") -> Summary:
-    return {
-        "target": found.target,
-        "n_rows": found.rows.height,
-        "bireducts": found.bireducts.to_dicts(),
-        "importance": found.importance.to_dicts(),
-        "notices": found.notices,
-    }
-
-
 def _bireduct_tables(found: "Bireducts") -> Tables:
     return {
         "bireducts": found.bireducts,
@@ -93,20 +68,7 @@ def _bireduct_tables(found: "Bireducts") -> Tables:
 
 
 def _summarise_check(found: "Check") -> Summary:
-    return {
-        "interval": found.interval,
-        "theta": found.theta,
-        "attributes": found.attributes,
-        "proved": found.proved,
-        "contradictory": found.contradictory,
-        "partial": found.partial,
-        "formulas": found.formulas.to_dicts(),
-        "examples": found.examples.to_dicts(),
-        "proofs": found.proofs.to_dicts(),
-        "pairs": found.pairs.head(_LISTED).to_dicts(),
-        "n_pairs": found.pairs.height,
-        "notices": found.notices,
-    }
+    return without(found, "rows", "pair_rows") | {"pairs": found.pairs.head(_LISTED), "n_pairs": found.pairs.height}
 
 
 def _check_tables(found: "Check") -> Tables:
@@ -125,7 +87,7 @@ REDUCTS = Method(
     function=lambda: miner.find_reducts,
     options=ReductOptions,
     summarise=summarise_reducts,
-    tables=_reduct_tables,
+    tables=lambda found: {"found_reducts": found.reducts_frame(), "discretisations": found.cuts},
     streams=True,
 )
 APPROXIMATE = Method(
@@ -141,7 +103,7 @@ BIREDUCTS = Method(
     help="Rank columns by an ensemble of decision bireducts, and find the rows that these leave out.",
     function=lambda: miner.find_bireducts,
     options=BireductOptions,
-    summarise=_summarise_bireducts,
+    summarise=lambda found: without(found, "rows", "cuts") | {"n_rows": found.rows.height},
     tables=_bireduct_tables,
 )
 CHECK = Method(
