@@ -11,6 +11,7 @@ from threading import current_thread
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 import polars as pl
 from numba.core.event import Event, Listener, install_listener
 from numba.extending import register_jitable
@@ -72,6 +73,24 @@ def read_only(array: Array) -> Array:
     view = array.view()
     view.flags.writeable = False
     return view
+
+
+def sorted_with_order(keys: Array, bits: int) -> tuple[Array, Array]:
+    """Whole numbers of so many bits, sorted, and where each stood.
+
+    Sorting is far quicker than argsort, so row numbers ride in the low bits, in place of any that do not fit.
+    """
+    row_bits = len(keys).bit_length()
+    order = (keys >> max(0, bits + row_bits - 63)).view(np.int64)
+    order <<= row_bits
+    order |= np.arange(len(keys), dtype=np.int32)
+    order.sort()
+    order &= (1 << row_bits) - 1
+    keys = keys.take(order)
+    if (keys[1:] < keys[:-1]).any():
+        finer = np.argsort(keys, kind="stable")
+        keys, order = keys.take(finer), order.take(finer)
+    return keys, order
 
 
 def threads() -> int:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal, Self
 
 import numpy as np
+import polars as pl
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
@@ -70,8 +71,12 @@ class RuleClassifier(ClassifierMixin, Miner):  # type: ignore[misc]
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         shards, table, options, self.classes_ = self._read(X, y, MineOptions, sample_weight)
         self.model_ = fit(table, options, shards=shards)
-        self.rules_ = self.model_.rules_frame()
         return self
+
+    @property
+    def rules_(self) -> pl.DataFrame:
+        check_is_fitted(self)
+        return self.model_.rules_frame()
 
     def predict(self, X: Any) -> Array:
         check_is_fitted(self)

@@ -114,15 +114,12 @@ def with_figures(model: RuleSet, counts: Counts, n_values: Mapping[str, int] | N
     def shown(rows: Array) -> Any:
         return np.rint(rows).astype(np.int64).tolist() if sums.are_whole else (rows * sums.shown).tolist()
 
-    rules, tested_rows = [], np.rint(class_rows[:-1] * sums.tested)
-    for rule, pair, tested in zip(model.rules, shown(counts.rules), np.rint(counts.rules * sums.tested), strict=True):
-        strength, support = map(int, tested)
-        each = Figures(pair[0], pair[1], strength)
-        if n_values is not None:
-            chance = p_value(tested_rows, rule, strength, support, dict(n_values))
-            alternatives = log_alternatives(rule.conditions, dict(n_values), len(tested_rows))
-            each = replace(each, p_value=chance, log_alternatives=alternatives)
-        rules.append(MeasuredRule.of(rule, each))
+    rules, tested_rows = [], np.rint(class_rows[:-1] * sums.tested).astype(np.int64).tolist()
+    tested = np.rint(counts.rules * sums.tested).astype(np.int64).tolist()
+    for rule, pair, (strength, support) in zip(model.rules, shown(counts.rules), tested, strict=True):
+        alternatives = 0.0 if n_values is None else log_alternatives(rule.conditions, n_values, len(tested_rows))
+        chance = None if n_values is None else p_value(tested_rows, rule.label, strength, support, alternatives)
+        rules.append(MeasuredRule.of(rule, Figures(pair[0], pair[1], strength, chance, alternatives)))
     class_rows = class_rows if class_rows[-1] else class_rows[:-1]
     return replace(model, class_rows=tuple(shown(class_rows)), rules=tuple(rules))
 

@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from miner.kernels import Array, each, kernel
+from miner.kernels import Array, each, kernel, sorted_with_order
 
 NO_LABEL = -1
 _CHUNK = 1 << 16
@@ -161,17 +161,8 @@ def _rank(keys: Array, span: int) -> tuple[Array, Array]:
         seen = np.zeros(span, bool)
         seen[keys] = True
         return np.flatnonzero(seen), (np.cumsum(seen, dtype=np.int32) - 1).take(keys)
-    # Sorting is far quicker than argsort, so row numbers ride in the low bits, in place of any that do not fit.
-    row_bits = len(keys).bit_length()
-    order = keys >> max(0, span.bit_length() + row_bits - 63)
-    order <<= row_bits
-    order |= np.arange(len(keys), dtype=np.int32)
-    order.sort()
-    order &= (1 << row_bits) - 1
-    keys, places = keys.take(order), np.empty(len(keys), np.int32)
-    if (keys[1:] < keys[:-1]).any():
-        finer = np.argsort(keys, kind="stable")
-        keys, order = keys.take(finer), order.take(finer)
+    keys, order = sorted_with_order(keys, span.bit_length())
+    places = np.empty(len(keys), np.int32)
     firsts = np.ones(len(keys), bool)
     np.not_equal(keys[1:], keys[:-1], out=firsts[1:])
     places[order] = np.cumsum(firsts, dtype=np.int32) - 1

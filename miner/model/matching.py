@@ -14,9 +14,11 @@ from miner.tables.columns import plain
 from miner.values import NUMBERS, to_text
 
 _BLOCK_BITS = 1 << 28
+# Looking a text up takes as long as ten comparisons, and setting one up as long as running it on so many rows.
+_FEW_TEXTS, _SETUP_ROWS = 8, 20_000
 
 
-def satisfies(condition: Condition, dtype: pl.DataType) -> pl.Expr:
+def satisfies(condition: Condition, dtype: pl.DataType, n_rows: int = 0) -> pl.Expr:
     """True where a column of this dtype satisfies the condition; false or null elsewhere."""
     column = plain(condition.attribute, dtype)
     if dtype.is_numeric() and _is_single(condition, dtype):
@@ -25,14 +27,13 @@ def satisfies(condition: Condition, dtype: pl.DataType) -> pl.Expr:
     if condition.operator in ("is null", "is not null"):
         return ~present if condition.operator == "is null" else present
     if condition.bounds:
-        test = pl.all_horizontal(
-            COMPARISONS[sign](column, _typed(condition, at, dtype)) for sign, at in condition.bounds
-        )
+        tests = (COMPARISONS[sign](column, _typed(condition, at, dtype)) for sign, at in condition.bounds)
+        test: pl.Expr = reduce(operator.and_, tests)
         if condition.hi is not None:
             return test
     elif len(condition.values) == 1:
         test = column == _typed(condition, condition.values[0], dtype)
-    elif condition.type in NUMBERS:
+    elif condition.type in NUMBERS or (n_rows > _SETUP_ROWS and len(condition.values) <= _FEW_TEXTS):
         test = pl.any_horizontal(column == _typed(condition, value, dtype) for value in condition.values)
     else:
         test = column.is_in(condition.values)
@@ -65,7 +66,9 @@ def matches(
     """
     schema = frame.schema
     distinct = {c: i for i, c in enumerate(dict.fromkeys(c for premise in premises for c in premise))}
-    tests = [satisfies(c, schema[c.attribute]).fill_null(False).alias(str(i)) for c, i in distinct.items()]
+    tests = [
+        satisfies(c, schema[c.attribute], frame.height).fill_null(False).alias(str(i)) for c, i in distinct.items()
+    ]
     step = max(1, _BLOCK_BITS // (len(premises) + len(tests) + extra_bits + 1))
     for start in range(0, frame.height if premises else 0, step):
         block = frame.slice(start, step)

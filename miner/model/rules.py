@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from operator import is_
 from typing import Any, Literal, Self
@@ -76,8 +76,8 @@ class MeasuredRule(Rule):
 
     @classmethod
     def of(cls, rule: Rule, figures: Figures) -> "MeasuredRule":
-        logic = (getattr(rule, each.name) for each in fields(Rule))
-        return cls(*logic, figures=figures)
+        fields: dict[str, Any] = {**vars(rule), "figures": figures}
+        return cls(**fields)
 
     @property
     def strength(self) -> float:

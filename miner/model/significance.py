@@ -1,18 +1,15 @@
 """How likely a rule is to be chance."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
-from miner.kernels import Array
 from miner.model.conditions import Condition
-from miner.model.rules import Rule
 
 
-def p_value(class_rows: Array, rule: Rule, strength: int, support: int, n_values: dict[str, int]) -> float:
-    """The chance that some rule of this shape does so well on shuffled labels, by Bonferroni's bound."""
-    tail = log_tail(support, strength, int(class_rows[rule.label]), int(class_rows.sum()))
-    return math.exp(min(tail + log_alternatives(rule.conditions, n_values, len(class_rows)), 0))
+def p_value(class_rows: Sequence[int], label: int, strength: int, support: int, alternatives: float) -> float:
+    """The chance that some rule does so well on shuffled labels, by Bonferroni's bound on its `log_alternatives`."""
+    return math.exp(min(log_tail(support, strength, class_rows[label], sum(class_rows)) + alternatives, 0))
 
 
 @lru_cache(4096)
@@ -37,7 +34,7 @@ def log_tail(support: int, strength: int, class_rows: int, n_rows: int) -> float
     return first + math.log(total)
 
 
-def log_alternatives(conditions: Sequence[Condition], n_values: dict[str, int], n_classes: int) -> float:
+def log_alternatives(conditions: Sequence[Condition], n_values: Mapping[str, int], n_classes: int) -> float:
     """The log of the number of rules of this shape that the search could have chosen."""
     total = math.log(n_classes) + log_choose(len(n_values), len(conditions))
     for c in conditions:

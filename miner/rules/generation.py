@@ -13,7 +13,7 @@ from miner.kernels import Array, each
 from miner.model.predictors import ABSTAIN, POINTS
 from miner.model.ruleset import Rule, RuleSet
 from miner.model.scoring import class_shares
-from miner.model.significance import p_value
+from miner.model.significance import log_alternatives, p_value
 from miner.options import MineOptions
 from miner.progress import Progress, quiet
 from miner.rules.cost_search import three_way_list, without_lucky_rules
@@ -132,7 +132,7 @@ def _first_match(
 @step
 def describe_classes(labels: Sequence[int], setting: _Setting, progress: Progress) -> list[Rule]:
     space, tiny, n_values = setting.spaces[0], setting.class_rows.sum() < tuning.TINY_TABLE, setting.n_values
-    search, values = setting.search(space), setting.sample.values
+    search, values, class_rows = setting.search(space), setting.sample.values, setting.class_rows.tolist()
     price = tuning.TINY_EVIDENCE if tiny else math.log(sum(n_values.values()))
 
     def worded(draft: Draft) -> Rule:
@@ -140,7 +140,8 @@ def describe_classes(labels: Sequence[int], setting: _Setting, progress: Progres
 
     def is_significant(draft: Draft) -> bool:
         strength, support = map(round, space.counts(draft.cover, draft.label))
-        return tiny or p_value(setting.class_rows, worded(draft), strength, support, n_values) < tuning.SIGNIFICANT
+        alternatives = log_alternatives(conditions_of(space, draft), n_values, len(class_rows))
+        return tiny or p_value(class_rows, draft.label, strength, support, alternatives) < tuning.SIGNIFICANT
 
     described = each(
         lambda label: list(describe(search, values, label, price, is_significant)), labels, space.codes.size

@@ -17,6 +17,7 @@ from miner import tuning
 from miner.cuts.discretise import Bins
 from miner.granules.equivalence import granulate
 from miner.kernels import Array, Arrays, each, each_span
+from miner.model.conditions import Condition
 from miner.rules.bitsets import mass, pack, unpack, word_weights
 from miner.rules.reduction import cover_of, index_bins
 from miner.tables.sampling import Sample
@@ -93,6 +94,11 @@ class Space:
     @cached_property
     def class_rows(self) -> Array:
         return np.bincount(self.true_labels, self.rows, self.n_classes)
+
+    @cached_property
+    def worded(self) -> dict[object, Condition]:
+        """The conditions that have been put in words, as long rule sets share most of theirs."""
+        return {}
 
     def span(self, attribute: int) -> slice:
         return slice(self.offsets[attribute], self.offsets[attribute + 1])

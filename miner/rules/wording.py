@@ -12,10 +12,13 @@ from miner.values import from_number
 
 
 def conditions_of(space: Space, rule: Draft) -> tuple[Condition, ...]:
-    return tuple(
-        condition_of(space.bins[a], rule.mask[space.span(a)], {i: at for (b, i), at in rule.moved.items() if b == a})
-        for a in space.conditioned(rule.mask).tolist()
-    )
+    def condition(a: int) -> Condition:
+        admitted, moved = rule.mask[space.span(a)], {i: at for (b, i), at in rule.moved.items() if b == a}
+        if (key := (a, admitted.tobytes(), *moved.items())) not in space.worded:
+            space.worded[key] = condition_of(space.bins[a], admitted, moved)
+        return space.worded[key]
+
+    return tuple(map(condition, space.conditioned(rule.mask).tolist()))
 
 
 def condition_of(bins: Bins, admitted: Array, moved: Mapping[int, float] = {}, *, negation: bool = True) -> Condition:

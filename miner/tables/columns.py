@@ -1,5 +1,7 @@
 """Polars columns in the few forms that mining and prediction work on."""
 
+import math
+
 import numpy as np
 import polars as pl
 
@@ -18,7 +20,8 @@ _TYPES: dict[type[pl.DataType], str] = {
     pl.Time: "time",
     pl.Duration: "duration",
 }
-_POWERS_OF_TEN = np.array([float(10**n) for n in range(60)])
+# For each binary exponent of single precision, the power of ten that leaves nine digits before the point.
+_NINE_DIGITS = np.array([float(f"1e{8 - math.floor(exponent * math.log10(2))}") for exponent in range(-127, 129)])
 
 
 def type_of(dtype: pl.DataType) -> str | None:
@@ -55,31 +58,38 @@ def on_number_line(series: pl.Series) -> pl.Series:
     """An ordered column as `miner.values.to_number` places its values."""
     type = type_of(series.dtype)
     if type == "float":
-        numbers = np.empty(len(series))
-        _as_written(read_only(series.to_numpy()), _POWERS_OF_TEN, numbers)
-        return pl.Series(numbers)
+        return pl.Series(as_doubles(series.to_numpy()))
     if type not in MOMENTS:
         return series.alias("").cast(pl.Float64)
     ticks = plain_series(series).to_physical().cast(pl.Float64)
     return (ticks / 1000).floor() if type == "time" else ticks * (86_400e6 if type == "date" else 1)
 
 
-@kernel
-def _as_written(singles: Array, powers: Array, doubles: Array) -> None:
-    """Each single-precision number as its shortest decimal, which is what a text file of it would hold.
+def as_doubles(numbers: Array) -> Array:
+    """A single-precision number becomes its shortest decimal, which is what a text file of it would hold."""
+    if numbers.dtype != np.float32:
+        return np.asarray(numbers, np.float64)
+    doubles = np.empty(len(numbers))
+    _as_written(read_only(np.ascontiguousarray(numbers)), _NINE_DIGITS, doubles)
+    return doubles
 
-    Going through text gives the same, several times more slowly.
-    """
+
+@kernel
+def _as_written(singles: Array, scales: Array, doubles: Array) -> None:
+    """Going through text gives the same, a hundred times more slowly. Two plain loops run in vector registers."""
+    bits = singles.view(np.uint32)
     for i in range(len(singles)):
-        single = singles[i]
-        value = doubles[i] = np.float64(single)
-        if not 0 < abs(value) < np.inf:
-            continue
-        # Six digits always survive single precision, and nine always tell its numbers apart.
-        fewest = 5 - int(np.floor(np.log10(abs(value))))
-        for decimals in range(fewest, fewest + 4):
-            power = powers[abs(decimals)]
-            rounded = np.rint(value * power) / power if decimals >= 0 else np.rint(value / power) * power
-            if np.float32(rounded) == single:
-                doubles[i] = rounded
-                break
+        doubles[i] = scales[np.uint64(bits[i] >> 23 & 255)]
+    for i in range(len(singles)):
+        # Nine digits always tell single-precision numbers apart, and six always survive.
+        scale, unit, scaled = doubles[i], 1 / doubles[i], singles[i] * doubles[i]
+        digits, eight, seven, six = (
+            np.rint(scaled),
+            np.rint(scaled * 0.1),
+            np.rint(scaled * 0.01),
+            np.rint(scaled * 1e-3),
+        )
+        digits = eight * 10 if np.float32(eight * 10 * unit) == singles[i] else digits
+        digits = seven * 100 if np.float32(seven * 100 * unit) == singles[i] else digits
+        digits = six * 1000 if np.float32(six * 1000 * unit) == singles[i] else digits
+        doubles[i] = digits / scale if scale >= 1 else digits * np.rint(unit)

@@ -14,7 +14,7 @@ def dictionary(column: pl.Series) -> tuple[pl.Series, pl.Series]:
     """A plain column's distinct values, sorted, and each row's index among them, null where missing."""
     if quick := _few_integers(column) or _few_texts(column):
         return quick
-    values = column.unique().drop_nulls().sort()
+    values = column.unique().sort()[int(column.has_nulls()) :]
     if column.dtype == pl.String:
         return values, column.cast(pl.Enum(values)).to_physical()
     if column.dtype == pl.Boolean:

@@ -8,7 +8,7 @@ import polars as pl
 from miner.errors import InputError
 from miner.kernels import Array, read_only
 from miner.options import TableOptions
-from miner.tables.columns import on_number_line, plain_series, type_of
+from miner.tables.columns import as_doubles, on_number_line, plain_series, type_of
 from miner.tables.conversion import Converted
 from miner.tables.dictionaries import NATIVE_INTEGERS, dictionary
 from miner.tables.ids import is_id_number, unfit_text
@@ -44,7 +44,7 @@ class Attribute:
 
     def numbers(self, rows: slice) -> Array:
         """The rows' values as doubles, NaN where missing."""
-        return read_only(np.asarray(self.data[rows].to_numpy(), np.float64))
+        return read_only(as_doubles(self.data[rows].to_numpy()))
 
 
 def read_attribute(
@@ -76,7 +76,7 @@ def read_attribute(
 
 
 def ordered_data(column: pl.Series) -> pl.Series:
-    return column.alias("") if column.dtype in (pl.Float64, *NATIVE_INTEGERS) else on_number_line(column)
+    return column.alias("") if column.dtype in (pl.Float64, pl.Float32, *NATIVE_INTEGERS) else on_number_line(column)
 
 
 def _fixed_cuts(column: pl.Series, reading: Reading, options: TableOptions) -> tuple[float, ...]:

@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
 
 import numpy as np
 import polars as pl
 
 from miner import tuning
-from miner.kernels import Array, each, each_span, kernel, read_only
-from miner.tables.columns import on_number_line, plain_series, type_of
+from miner.kernels import Array, each, each_span, kernel, read_only, sorted_with_order
+from miner.tables.columns import as_doubles, on_number_line, plain_series, type_of
 from miner.tables.roles import Attribute
 from miner.tables.table import DecisionTable
 
@@ -146,20 +145,9 @@ def _sorted(table: DecisionTable, keys: Array) -> tuple[Array, Array]:
         keys[rows] = (keys[rows] >> np.uint64(10)) | (table.labels[rows].astype(np.uint64) << np.uint64(54))
 
     each(hash_rows, range(0, table.n_rows, _CHUNK), table.n_rows * len(table.attributes))
-    # Sorting ranges of keys apart is quicker in itself, and shares out well.
-    pivots = np.sort(keys[:: max(1, len(keys) // 1024)])
-    parts = min(-(-len(keys) // (4 * _CHUNK)), 16)
-    ends = [0, *pivots[np.arange(1, parts) * len(pivots) // parts].tolist(), 2**64 - 1]
-
-    def sort_range(ends: tuple[int, int]) -> tuple[Array, Array]:
-        rows = np.flatnonzero((keys >= ends[0]) & (keys < ends[1]))
-        part = keys.take(rows)
-        order = np.argsort(part)
-        part, firsts = part.take(order), np.ones(len(rows), bool)
-        np.not_equal(part[1:], part[:-1], out=firsts[1:])
-        return rows.take(order), firsts
-
-    rows, firsts = map(np.concatenate, zip(*each(sort_range, pairwise(ends), table.n_rows), strict=True))
+    keys, rows = sorted_with_order(keys, 54 + len(table.class_weights).bit_length())
+    firsts = np.ones(len(rows), bool)
+    np.not_equal(keys[1:], keys[:-1], out=firsts[1:])
     return rows, firsts
 
 
@@ -197,7 +185,7 @@ def draw_sample(
 
     def gather(span: slice) -> None:
         for attribute, out in zip(attributes[span], values[span], strict=True):
-            out[:] = attribute.data.to_numpy().take(rows)
+            out[:] = as_doubles(attribute.data.to_numpy().take(rows))
 
     each_span(gather, len(values), values.size)
     labels = np.repeat(np.arange(len(quotas), dtype=np.int16), quotas)

@@ -18,11 +18,13 @@ from miner.cuts.discretise import ordered_codes
 from miner.figures.gamma import gamma
 from miner.granules.blocks import admissible
 from miner.granules.equivalence import granulate
+from miner.kernels import sorted_with_order
 from miner.model.significance import log_tail
 from miner.reducts import chance
 from miner.rules import bitsets
 from miner.rules.reduction import improve
 from miner.rules.rehearsal import rehearse
+from miner.tables.columns import as_doubles
 from miner.tables.thresholds import threshold
 
 SEEDS = range(12)
@@ -238,3 +240,21 @@ def test_each_tuned_constant_is_defined_once():
     source = (Path(miner.__file__).parent / "tuning.py").read_text(encoding="utf-8")
     names = [n.id for n in ast.walk(ast.parse(source)) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)]
     assert len(names) == len(set(names)) > 100
+
+
+@pytest.mark.parametrize("decimals", [1, 3, 12])
+def test_single_precision_is_read_as_its_text_would_be(decimals):
+    rng = np.random.default_rng(decimals)
+    singles = (rng.choice([-1, 1], 5000) * 10 ** rng.uniform(-9, 15, 5000)).round(decimals).astype(np.float32)
+    singles[:3] = np.nan, np.inf, 0
+    np.testing.assert_array_equal(as_doubles(singles), singles.astype(str).astype(np.float64))
+
+
+@pytest.mark.parametrize("bits", [4, 40, 64])
+def test_keys_are_sorted_with_their_order(bits):
+    keys = np.random.default_rng(bits).integers(0, 2**bits, 3000, np.uint64)
+    # These differ only in the bits that row numbers displace.
+    keys[1::3] = keys[::3] ^ np.uint64(1)
+    found, order = sorted_with_order(keys, bits)
+    assert order.tolist() == np.argsort(keys, kind="stable").tolist()
+    assert found.tolist() == sorted(keys.tolist())
