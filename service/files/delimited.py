@@ -35,7 +35,8 @@ def grids(file: TextFile, options: FileOptions, folder: Path) -> Iterator[Grid]:
     grid = Grid("", layout.names, layout.separator, layout.unnamed, notices=layout.notices)
     if layout.is_regular and (options.keep_footer or not _has_footer(file, head, layout)):
         has_header = layout.header is not None
-        relation = regular.relation(file, layout.names, layout.separator, layout.quote, layout.skipped, has_header)
+        lines = f"skip = {layout.skipped}, header = {has_header}, max_line_size = {regular.MAX_LINE_BYTES}"
+        relation = regular.relation(file, layout.names, layout.separator, layout.quote, lines)
         yield replace(grid, relation=relation, is_in_place=True)
     notices = list(layout.notices)
     rows = _data_rows(file, layout, options, notices)

@@ -75,9 +75,8 @@ def _with_facts(
 def facts(source: Source) -> dict[str, str]:
     """The metadata that tells `as_written` what the file's own types cannot."""
     types = {name: type for name, type in source.types.items() if type in SPELT_TYPES}
-    told = {"categorical": source.declared.categorical, "order": source.declared.order, "notices": source.notices}
-    told["blobs"] = source.declared.blobs
-    return {_SOURCE_KEY: json.dumps({"types": types, **told})}
+    told = {key: vars(source.declared)[key] for key in ("categorical", "order", "blobs")}
+    return {_SOURCE_KEY: json.dumps({"types": types, "notices": source.notices, **told})}
 
 
 def write_source(tx: Transaction, source: Source, path: Path) -> None:

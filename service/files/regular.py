@@ -10,8 +10,8 @@ from service.files.looks import Row
 from service.files.source import path_literal, text_columns
 from service.files.text import TextFile
 
-# DuckDB counts them as part of the row.
-_LINE_END_BYTES = 2
+# DuckDB counts a line's end as part of it.
+MAX_LINE_BYTES = MAX_CELL_BYTES + 2
 
 
 def copy_rows(rows: Iterable[Row], names: Sequence[str], file: str, folder: Path) -> str:
@@ -23,27 +23,20 @@ def copy_rows(rows: Iterable[Row], names: Sequence[str], file: str, folder: Path
             # A character takes up to four bytes.
             if writer.writerow(row) > MAX_CELL_BYTES / 4 and len(",".join(row).encode()) > MAX_CELL_BYTES:
                 raise too_long(f"Row {number} of {file}")
-    return written(path, names, file)
+    return written(path, names)
 
 
-def written(path: Path, names: Sequence[str], file: str) -> str:
+def written(path: Path, names: Sequence[str]) -> str:
     """The FROM clause for what Python's CSV writer wrote, without a header."""
-    return relation(TextFile(path, file), names, ",", '"', 0, False, is_copy=True)
-
-
-def relation(
-    file: TextFile,
-    names: Sequence[str],
-    separator: str,
-    quote: str,
-    skip: int,
-    header: bool,
-    is_copy: bool = False,
-) -> str:
     # DuckDB would take the first line end that it meets for that of all rows, even one inside a cell.
-    lines = f"{3 * MAX_CELL_BYTES}, new_line = '\\r\\n'" if is_copy else MAX_CELL_BYTES + _LINE_END_BYTES
+    lines = f"header = false, new_line = '\\r\\n', max_line_size = {3 * MAX_CELL_BYTES}"
+    return relation(TextFile(path, path.name), names, ",", '"', lines)
+
+
+def relation(file: TextFile, names: Sequence[str], separator: str, quote: str, lines: str) -> str:
+    """`lines` has the arguments that say which lines are rows, and how long one may be."""
     return (
         f"read_csv({path_literal(file.path)}, auto_detect = false, hive_partitioning = false, "
         f"delim = {literal(separator)}, quote = '{quote}', escape = '{quote}', compression = '{file.compression}', "
-        f"skip = {skip}, header = {header}, max_line_size = {lines}, columns = {text_columns(names)})"
+        f"{lines}, columns = {text_columns(names)})"
     )

@@ -53,7 +53,7 @@ def read(path: Path, type: str, options: FileOptions, folder: Path) -> Grid:
     notices = [f"Read as their value labels: {some(of('labels'))}."] if of("labels") else []
     if of("codes"):
         notices.append(f"Read as numbers, as only some values have labels: {some(of('codes'))}. --text gives those.")
-    relation = written(copy, names, path.name)
+    relation = written(copy, names)
     return Grid(
         relation, names, text=of("text", "labels"), numbers=of("number", "codes"), exact=of("labels"), notices=notices
     )

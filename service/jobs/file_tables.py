@@ -24,7 +24,7 @@ def remember(database: Database, tx: Transaction, job_id: int, stored: Iterable[
             record = FileTable(
                 job_id=job_id,
                 table_name=table,
-                fingerprint=fingerprints.known_fingerprint(database, tx, table),
+                fingerprint=fingerprints.of_table(tx, table),
                 earlier_copy=inputs.copy(before, f"FROM {tables.qualified(table)}")[0] if oid else None,
                 earlier_loads=[vars(load) for load in Load.select(before, Load.of_table(table))],
             )
@@ -34,7 +34,7 @@ def remember(database: Database, tx: Transaction, job_id: int, stored: Iterable[
             record.insert(tx)
 
 
-def keep_or_take_back(database: Database, tx: Transaction) -> None:
+def keep_or_take_back(tx: Transaction) -> None:
     """Keep or take back each table whose jobs have ended, the newest version first."""
     undecided, records = set(), sorted(FileTable.select(tx), key=lambda record: -record.job_id)
     jobs = Job.select(tx, Job.c.job_id >= records[-1].job_id) if records else []
@@ -52,7 +52,7 @@ def keep_or_take_back(database: Database, tx: Transaction) -> None:
         FileTable.delete(tx, FileTable.of_table(table), job_id=job_id)
         if is_wanted or tables.oid(tx, table) is None:
             continue
-        if fingerprints.is_unchanged(database, tx, table, record.fingerprint):
+        if fingerprints.of_table(tx, table) == record.fingerprint:
             _put_back(tx, table, record.earlier_copy, (Load(**load) for load in record.earlier_loads))
             if not record.earlier_copy:
                 StageOutput.delete(tx, StageOutput.of_table(table))

@@ -77,15 +77,15 @@ def select(tx: Transaction, table: str, where: str | None = None, expressions: S
     return Selection(table, where, query, not (where or expressions or spellings), has_row_ids)
 
 
-def digest(database: Database, tx: Transaction, selection: Selection, *, limited: bool) -> str:
+def digest(tx: Transaction, selection: Selection, *, limited: bool) -> str:
     """The digest that pinning the rows would give, without copying them."""
     with _selecting(tx, selection.table, limited=limited):
         if selection.is_whole:
-            return fingerprints.known_fingerprint(database, tx, selection.table)
+            return fingerprints.of_table(tx, selection.table)
         return _digest(tx, f"({selection.query})")
 
 
-def pin(database: Database, tx: Transaction, job_id: int, field: str, selection: Selection, *, temporary: bool) -> Pin:
+def pin(tx: Transaction, job_id: int, field: str, selection: Selection, *, temporary: bool) -> Pin:
     """Copies are `temporary` if the job runs in this very transaction."""
     table = selection.table
     pinned = partial(Pin, job_id=job_id, field=field, table_name=table, table_version=row_ids.version(tx, table))
@@ -93,14 +93,14 @@ def pin(database: Database, tx: Transaction, job_id: int, field: str, selection:
     if selection.has_row_ids and row_ids.has_gaps(tx, table):
         row_ids.keep_gaps(tx)
     elif not selection.may_be_slow and (n_rows := tables.count(tx, table)):
-        known = fingerprints.known_fingerprint(database, tx, table)
+        known = fingerprints.of_table(tx, table)
         return pinned(first_row=row_ids.first_rowid(tx, table), n_rows=n_rows, fingerprint=known, digest=known)
     with _selecting(tx, table, limited=not temporary):
         name, n_rows = copy(tx, selection.query, temporary=temporary)
         if selection.where and not n_rows:
             raise InputError(f"No row of {table!r} satisfies --where {selection.where}.")
         copied = _digest(tx, name)
-        fingerprint = copied if selection.is_whole else fingerprints.known_fingerprint(database, tx, table)
+        fingerprint = copied if selection.is_whole else fingerprints.of_table(tx, table)
     return pinned(copy=name, n_rows=n_rows, fingerprint=fingerprint, digest=copied)
 
 
@@ -157,6 +157,13 @@ def preserve(tx: Transaction, table: str) -> None:
         Pin.update(tx, in_table, Pin.c.n_rows == n_rows, copy=copy_first_rows(tx, table, n_rows))
     # A job that fails must not take back what is stored after it.
     FileTable.delete(tx, FileTable.of_table(table))
+
+
+def replace_table(tx: Transaction, table: str, query: str) -> int:
+    """Give a user's table the query's rows, and return their number. Once they are final, call `row_ids.review`."""
+    preserve(tx, table)
+    row_ids.end_version(tx, table)
+    return int(tx.sql(f"CREATE OR REPLACE TABLE {tables.qualified(table)} AS {query}")[0][0])
 
 
 def release(tx: Transaction) -> None:

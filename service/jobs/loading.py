@@ -51,9 +51,9 @@ class Loader:
     def store(self, table: str, *, kept: bool = True) -> None:
         """Create or replace the table. One that is `kept` was asked for, and `mirror` never gives it other rows."""
         relation = tables.qualified(table)
-        self._tidy(relation, source := self._create(relation, replaced=table))
+        self._tidy(relation, source := self._create(table))
         row_ids.review(self.tx, table)
-        fingerprint = fingerprints.known_fingerprint(self.database, self.tx, table)
+        fingerprint = fingerprints.of_table(self.tx, table)
         Load.delete(self.tx, Load.of_table(table))
         load = Load(table_name=table, fingerprint=fingerprint, is_kept=kept, **self._learnt(relation, source).stored())
         replace(load, path=self._origin(), version=self._version()).insert(self.tx)
@@ -67,7 +67,7 @@ class Loader:
         for load in Load.select(self.tx, path=self._origin()):
             if fold(load.table_name) not in existing or (load.is_kept and not load.version.startswith(self._reading())):
                 continue
-            if fingerprints.is_unchanged(self.database, self.tx, load.table_name, load.fingerprint):
+            if fingerprints.of_table(self.tx, load.table_name) == load.fingerprint:
                 if load.version != self._version():
                     self.store(load.table_name, kept=load.is_kept)
                 return load.table_name
@@ -84,7 +84,7 @@ class Loader:
         wanted = {fold(name): tables.family(type) or "text" for name, type in types.items()}
         wanted |= dict.fromkeys(map(fold, self._months(target, types)), "month")
         options = with_recalled(self.tx, table, replace(self.options, wanted=wanted), self.notify)
-        source = replace(self, options=options)._create(_STAGED)
+        source = replace(self, options=options)._create()
         staged = {fold(name): type for name, type in source.types.items()}
         extra = [name for name in source.types if fold(name) not in wanted]
         require_columns(extra, types, f"{self.path.name} has it, so its rows do not fit")
@@ -154,17 +154,18 @@ class Loader:
         options = recall.with_earlier(ValueOptions(**self.options.value_options()), declared)
         return Recalled(options, tuple(source.declared.categorical), tuple(source.declared.marked))
 
-    def _create(self, relation: str, replaced: str | None = None) -> Source:
+    def _create(self, table: str | None = None) -> Source:
+        """Read the file into the table, or else into `_STAGED`."""
         for source in formats.read(self.database, self.path, self.options):
             self.tx.make_room(len(source.types))
             try:
                 if self.follows_writes and source.is_guess:
                     with self.database.transaction(apart=True) as trial:
                         trial.sql(f"SELECT max(hash(COLUMNS(*))) FROM ({source.query})")
-                if replaced:
-                    inputs.preserve(self.tx, replaced)
-                    row_ids.end_version(self.tx, replaced)
-                self.tx.sql(f"CREATE OR REPLACE {'TEMP ' * (relation == _STAGED)}TABLE {relation} AS {source.query}")
+                if table:
+                    inputs.replace_table(self.tx, table, source.query)
+                else:
+                    self.tx.sql(f"CREATE OR REPLACE TEMP TABLE {_STAGED} AS {source.query}")
                 break
             except DatabaseError as error:
                 if not source.may_cause(error):

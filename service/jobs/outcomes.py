@@ -12,7 +12,6 @@ from service.json_values import jsonable
 from service.methods import METHODS
 from service.methods.base import Method
 from service.store import drift, runs, schema
-from service.store.database import Database
 from service.store.records import UNFINISHED, Analysis, Job, Pin, Run
 from service.store.transaction import Row, Transaction
 
@@ -45,7 +44,7 @@ def reserve_id(tx: Transaction, job: Job) -> int:
 
 
 def prepare(
-    database: Database, tx: Transaction, job: Job, pin: Pin, outcome: Outcome, result_id: int
+    tx: Transaction, job: Job, pin: Pin, outcome: Outcome, result_id: int
 ) -> Callable[[Transaction], Row | None]:
     """Do the slow reading now. What this returns stores the outcome, and gives the values for the job's row.
 
@@ -68,7 +67,7 @@ def prepare(
     run = Run(name=str(job.request.name), **shared, **outcome.run)
     run = replace(run, row_filter=f"({where}) AND {run.row_filter}") if where else run
     neighbours = drift.neighbours(tx, run)
-    comparisons = drift.with_neighbours(database, tx, run, outcome.tables["rules"].to_dicts(), inputs.rows(pin))
+    comparisons = drift.with_neighbours(tx, run, outcome.tables["rules"].to_dicts(), inputs.rows(pin))
 
     def save_run(tx: Transaction) -> Row | None:
         if drift.neighbours(tx, run) != neighbours:

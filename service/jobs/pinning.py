@@ -74,7 +74,7 @@ class Pinner:
                 [job] = Job.select(tx, job_id=job_id)
                 try:
                     request, selections = select_rows(tx, job.kind, job.request, job.table_name)
-                    pins = [inputs.pin(database, tx, job_id, *rows, temporary=False) for rows in selections.items()]
+                    pins = [inputs.pin(tx, job_id, *rows, temporary=False) for rows in selections.items()]
                     inputs.save(tx, pins)
                     again = {"digest": pins[0].digest, "request": request, "reserved_id": None}
                     self._queue.set_state(tx, job, State.QUEUED, **again)
@@ -112,12 +112,12 @@ class Pinner:
                 with database.changing_jobs() as brief:
                     self._set_state(brief, job_id, State.RUNNING, stage="Selecting the rows", started_at=NOW)
             last = _last_alike(tx, job) if len(selections) == 1 else None
-            if last and last.digest == inputs.digest(database, tx, selections["source"], limited=is_served):
+            if last and last.digest == inputs.digest(tx, selections["source"], limited=is_served):
                 values: Row = {"digest": last.digest, "run_id": last.run_id, "analysis_id": last.analysis_id}
                 values["stage"] = f"Not run again: the table is unchanged since job {last.job_id}."
                 state = State.DONE
             else:
-                pins = [inputs.pin(database, tx, job_id, *rows, temporary=not is_served) for rows in selections.items()]
+                pins = [inputs.pin(tx, job_id, *rows, temporary=not is_served) for rows in selections.items()]
                 if is_served:
                     pins = [self._copied_if_at_risk(tx, pin, until_committed) for pin in pins]
                 inputs.save(tx, pins)

@@ -70,7 +70,7 @@ class Jobs(Queue, JobStore):
         stored = None
         while not stored:
             with self.database.transaction() as tx:
-                save = outcomes.prepare(self.database, tx, job, _pin(tx, job_id), outcome, result_id)
+                save = outcomes.prepare(tx, job, _pin(tx, job_id), outcome, result_id)
             with self.holding(Job, job_id, attempt) as (tx, job):
                 if stored := save(tx):
                     self.set_state(tx, job, State.DONE, **stored)
@@ -168,7 +168,7 @@ class Jobs(Queue, JobStore):
             return False
         try:
             with self.database.changing_tables() as tx:
-                file_tables.keep_or_take_back(self.database, tx)
+                file_tables.keep_or_take_back(tx)
                 inputs.release(tx)
         finally:
             self.database.tables_lock.release()

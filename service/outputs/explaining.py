@@ -17,7 +17,6 @@ from service.outputs.options import Explain
 from service.store import query, runs, tables
 from service.store.memory_guard import guarded
 from service.store.records import Run
-from service.store.schema import attributes
 from service.store.transaction import DatabaseError, Row, Transaction
 
 
@@ -25,7 +24,7 @@ def explain_row(call: Call, request: Explain) -> Row:
     run = runs.current(call.database, call.notify, request.run, must_be_sole=True)
     model, file = RuleSet.from_json(run.model), call.files.get("source")
     with call.database.transaction() as tx, guarded(tx, is_served=call.jobs.is_served and bool(request.where)):
-        columns = [row["attribute"] for row in tx.execute(attributes.select().where(attributes.c.run_id == run.run_id))]
+        columns = [row["attribute"] for row in runs.frame(tx, run, "attributes")]
         given = _given(request.value, columns)
         if request.where:
             query.require_expression(tx, request.where, "--where")

@@ -39,25 +39,19 @@ def predict(call: Call, request: Predict) -> Row:
             try:
                 values = rule_inputs.values(tx, model, source, run.table_name, is_file=bool(file))
                 query = _query(rule_inputs.once_read(model), source, values, verbatim=verbatim)
-                count = formats.write(tx, query, call.out) if call.out else _store(tx, query, str(into))
+                count = formats.write(tx, query, call.out) if call.out else inputs.replace_table(tx, str(into), query)
                 break
             except DatabaseError as error:
                 if not source.may_cause(error):
                     raise
                 tx.restart()
+        if into:
+            row_ids.review(tx, into)
         for notice in source.notices:
             call.notify(notice)
         for old, new in _renamed(source).items():
             call.notify(f"The input's own column {old!r} is {new!r} in the output.")
     return {"run_id": run.run_id, "rows": count, "out": request.out, "into": into}
-
-
-def _store(tx: Transaction, query: str, table: str) -> int:
-    inputs.preserve(tx, table)
-    row_ids.end_version(tx, table)
-    [(count,)] = tx.sql(f"CREATE OR REPLACE TABLE {qualified(table)} AS {query}")
-    row_ids.review(tx, table)
-    return int(count)
 
 
 def read(

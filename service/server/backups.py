@@ -9,7 +9,7 @@ from pathlib import Path
 
 from miner.errors import InputError
 from service.server.spool import Spool
-from service.store import snapshots
+from service.store import copying
 from service.store.database import Database
 from service.system import modes, scratch
 
@@ -57,7 +57,7 @@ class Backups:
 
     def _write(self, run_id: int) -> Path:
         with self._spool.folder() as spooled, scratch.folder(self._folder) as drafts:
-            snapshots.write(self._database, spooled / "snapshot.duckdb")
+            copying.snapshot(self._database, spooled / "snapshot.duckdb")
             draft = Path(shutil.move(spooled / "snapshot.duckdb", drafts))
             names = (f"{self._prefix}{run_id}{f'-{n}' * (n > 1)}.duckdb" for n in count(1))
             path = next(self._folder / name for name in names if not os.path.lexists(self._folder / name))

@@ -9,11 +9,24 @@ import duckdb
 
 from miner.model.sql import identifier, literal
 from miner.names import fold
-from service.store import row_ids
-from service.store.database import Database
-from service.store.transaction import Transaction, plain_errors
+from service.store import own_name, row_ids
+from service.store.database import STORAGE_VERSION, Database
+from service.store.transaction import ALIAS, Transaction, plain_errors
 
 _OWN = "WHERE database_name = current_database()"
+
+
+def snapshot(database: Database, path: Path) -> None:
+    """A copy for users, in the oldest format that holds it, and whose views work under any name."""
+    assert database.path
+    name = own_name.of(database.path)
+    with database.traffic.using():
+        with database.transaction() as tx:
+            version = storage_version(tx) if _needs_own_version(tx) else STORAGE_VERSION
+            is_named = bool(own_name.views_using(tx.native, ALIAS, name))
+        write(database, path, version)
+    if is_named:
+        own_name.drop_from_views(path, name)
 
 
 def write(database: Database, path: Path, storage_version: str) -> None:
@@ -37,7 +50,7 @@ def storage_version(tx: Transaction) -> str:
     return str(tx.sql(f"SELECT tags['storage_version'] FROM duckdb_databases() {_OWN}")[0][0]).rstrip("+")
 
 
-def needs_own_version(tx: Transaction) -> bool:
+def _needs_own_version(tx: Transaction) -> bool:
     """Whether the database has what the format of DuckDB 1.5 lacks."""
     nested = f"SELECT 1 FROM duckdb_schemas() {_OWN} AND parent_schema IS NOT NULL"
     return bool(tx.sql(f"SELECT 1 FROM duckdb_triggers() {_OWN} UNION ALL {nested}"))

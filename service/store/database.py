@@ -16,7 +16,7 @@ from service.store import dialect, own_name, row_ids
 from service.store.memory_limit import MAX_COLUMNS, MemoryLimit
 from service.store.symptoms import Symptom
 from service.store.traffic import Traffic, WriteLock
-from service.store.transaction import ALIAS, DatabaseError, Transaction, plain_errors
+from service.store.transaction import ALIAS, DatabaseError, Fingerprints, Transaction, plain_errors
 from service.system import machine, scratch, stopping
 
 Notify = Callable[[str], None]
@@ -40,7 +40,7 @@ class Database:
         self.path: Path | None = None
         self.has_store = False
         self.spill_folder, self.scratch = spill_folder, scratch_folder
-        self.fingerprints: dict[str, tuple[object, str]] = {}
+        self.fingerprints: Fingerprints = {}
         self.after_change: Callable[[], None] = lambda: None
         self.traffic = Traffic()
         self.tables_lock, self.jobs_lock = WriteLock(self.traffic), WriteLock(self.traffic)
@@ -78,7 +78,8 @@ class Database:
                     raise FaultError(_RECOVERING)
                 with plain_errors(), ExitStack() as after, self._engine.connect() as connection:
                     vars(connection.connection.dbapi_connection)["read_only"] = read_only
-                    self._open.add(tx := Transaction(connection, self.scratch, self._memory, has_store=self.has_store))
+                    tx = Transaction(connection, self.fingerprints, self._memory, has_store=self.has_store)
+                    self._open.add(tx)
                     after.callback(tx.memory.release, tx)
                     with stop.interrupting(tx.interrupt):
                         yield tx

@@ -10,7 +10,7 @@ from miner.model.ruleset import Rule, RuleSet
 from miner.values import family, to_stored, to_text
 from service.errors import FaultError
 from service.store import fingerprints, runs, tables
-from service.store.database import Database, Notify
+from service.store.database import Notify
 from service.store.records import Drift, RuleChange, Run
 from service.store.transaction import DatabaseError, Row, Transaction
 
@@ -21,13 +21,13 @@ _COMPARED = ("rule_id", "text", "strength", "accuracy")
 Comparison = tuple[Drift, list[RuleChange]]
 
 
-def between(database: Database, notify: Notify, tx: Transaction, old: Run, new: Run) -> Row:
+def between(notify: Notify, tx: Transaction, old: Run, new: Run) -> Row:
     """What `diff` gives. Figures on the later rows are those stored with the later run, or else counted now."""
     if stored := Drift.select(tx, run_id=new.run_id, previous_run_id=old.run_id):
         listed = RuleChange.table.select().filter_by(run_id=new.run_id).order_by("rule_id", "previous_rule_id")
         drift, changes = stored[0], RuleChange.fetch(tx, listed)
     else:
-        if not (rows := _current_rows(database, tx, new)):
+        if not (rows := _current_rows(tx, new)):
             notify(f"The rows of run {new.run_id} have changed since, so the earlier rules are not counted on them.")
         drift, changes = _compare(tx, old, runs.rules(tx, old.run_id), new, runs.rules(tx, new.run_id), rows)
     shown = [{name: value for name, value in vars(change).items() if name != "run_id"} for change in changes]
@@ -48,7 +48,7 @@ def neighbours(tx: Transaction, run: Run) -> tuple[int | None, int | None]:
     return before, after
 
 
-def with_neighbours(database: Database, tx: Transaction, run: Run, rules: Sequence[Row], rows: str) -> list[Comparison]:
+def with_neighbours(tx: Transaction, run: Run, rules: Sequence[Row], rows: str) -> list[Comparison]:
     """The comparisons that a run brings, which is about to be stored. Its `rows` are given as a FROM clause.
 
     If a run on newer rows has overtaken it, it becomes the one before that run.
@@ -60,16 +60,15 @@ def with_neighbours(database: Database, tx: Transaction, run: Run, rules: Sequen
         new = runs.find(tx, after)
         # A view that has become slow or broken must not fail the job.
         is_table = tables.oid(tx, new.table_name) is not None
-        later_rows = _current_rows(database, tx, new) if is_table else None
+        later_rows = _current_rows(tx, new) if is_table else None
         comparisons.append(_compare(tx, run, rules, new, runs.rules(tx, after), later_rows))
     return comparisons
 
 
-def _current_rows(database: Database, tx: Transaction, run: Run) -> str | None:
+def _current_rows(tx: Transaction, run: Run) -> str | None:
     """The run's table as a FROM clause, if it still holds the run's rows."""
     table = tables.find(tx, run.table_name)
-    is_current = table and fingerprints.is_unchanged(database, tx, table, run.fingerprint)
-    return tables.qualified(table) if table and is_current else None
+    return tables.qualified(table) if table and fingerprints.of_table(tx, table) == run.fingerprint else None
 
 
 def save(tx: Transaction, drift: Drift, changes: Sequence[RuleChange]) -> None:

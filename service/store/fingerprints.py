@@ -2,7 +2,6 @@
 
 import hashlib
 
-from service.store.database import Database
 from service.store.tables import count, oid, qualified
 from service.store.transaction import Transaction
 
@@ -14,10 +13,6 @@ _SAMPLES = (
 )
 _PROBE = "SELECT " + " + ".join(f"hash({sample}, 0)::HUGEINT" for sample in _SAMPLES)
 _PROBE_SUM = 168_862_087_643_090_327_822
-
-
-def fingerprint(tx: Transaction, name: str) -> str:
-    return digest(tx, qualified(name))
 
 
 def digest(tx: Transaction, relation: str) -> str:
@@ -33,18 +28,14 @@ def digest(tx: Transaction, relation: str) -> str:
     return hashlib.sha256(repr((tx.columns(relation), sums)).encode()).hexdigest()[:32]
 
 
-def known_fingerprint(database: Database, tx: Transaction, name: str) -> str:
-    """`fingerprint`, counted only once for each version of a table. A view can change by itself."""
+def of_table(tx: Transaction, name: str) -> str:
+    """Its `digest`, counted only once for each version of a table. A view can change by itself."""
+    relation = qualified(name)
     if (found := oid(tx, name)) is None:
-        return fingerprint(tx, name)
+        return digest(tx, relation)
     # Replacing a table gives it a new oid, and the only other change that roughmine makes is to append.
-    version = (found, tx.columns(qualified(name)), count(tx, name))
-    known = database.fingerprints.get(name)
+    version = (found, tx.columns(relation), count(tx, name))
+    known = tx.fingerprints.get(name)
     if not known or known[0] != version:
-        known = database.fingerprints[name] = version, fingerprint(tx, name)
+        known = tx.fingerprints[name] = version, digest(tx, relation)
     return known[1]
-
-
-def is_unchanged(database: Database, tx: Transaction, name: str, stored: str) -> bool:
-    """Whether the table still has the rows whose fingerprint was stored."""
-    return known_fingerprint(database, tx, name) == stored

@@ -92,12 +92,17 @@ def rules(tx: Transaction, run_id: int) -> list[Row]:
     return tx.execute(table.select().where(table.c.run_id == run_id).order_by(table.c.rank))
 
 
+def frame(tx: Transaction, run: Run, name: str) -> list[Row]:
+    """The rows of one of the frames that `columns_and_tables` gave."""
+    return tx.execute(sa.text(f"FROM mining._{name} WHERE run_id = :run_id").bindparams(run_id=run.run_id))
+
+
 def staleness(database: Database, run: Run) -> str | None:
     """A notice if the run's table no longer holds the rows that its figures were counted on."""
     table = run.table_name
     try:
         with database.transaction() as tx:
-            if fingerprints.is_unchanged(database, tx, table, run.fingerprint):
+            if fingerprints.of_table(tx, table) == run.fingerprint:
                 return None
         state = "has changed"
     except DatabaseError:

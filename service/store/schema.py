@@ -1,6 +1,6 @@
-"""The tables that hold a run's frames, as the migrations leave them. `records` declares the others.
+"""The store's sequences and its table of rules, as the migrations leave them. `records` declares the other tables.
 
-The tables of analyses are only ever filled from frames, so their migrations alone declare them.
+The frames of runs and analyses are stored as they come, so only the migrations declare their tables.
 There are no foreign keys or secondary indexes: in DuckDB they block updates and later migrations.
 """
 
@@ -41,53 +41,4 @@ rules = sa.Table(
     sa.Column("p_value", sa.Double),
     sa.Column("weight", sa.BigInteger),
     sa.Column("kind", sa.String),
-)
-
-conditions = sa.Table(
-    "_conditions",
-    metadata,
-    required("run_id", sa.BigInteger),
-    required("rule_id", sa.BigInteger),
-    required("attribute", sa.String),
-    required("operator", sa.String),
-    sa.Column("lo", sa.Double),
-    sa.Column("hi", sa.Double),
-    sa.Column("lo_closed", sa.Boolean),
-    sa.Column("hi_closed", sa.Boolean),
-    sa.Column("value_set", sa.ARRAY(sa.String)),
-    required("text", sa.String),
-)
-
-cuts = sa.Table(
-    "_cuts",
-    metadata,
-    required("run_id", sa.BigInteger),
-    required("attribute", sa.String),
-    required("cut", sa.Double),
-    required("text", sa.String),
-    required("origin", sa.String),
-)
-
-reducts = sa.Table(
-    "_reducts",
-    metadata,
-    required("run_id", sa.BigInteger),
-    required("reduct_id", sa.BigInteger),
-    required("kind", sa.String),
-    required("attributes", sa.ARRAY(sa.String)),
-    required("gamma", sa.Double),
-    required("beta", sa.Double),
-    required("gammas", sa.ARRAY(sa.Double)),
-    required("significances", sa.ARRAY(sa.Double)),
-    required("stopped", sa.String),
-)
-
-attributes = sa.Table(
-    "_attributes",
-    metadata,
-    required("run_id", sa.BigInteger),
-    required("attribute", sa.String),
-    sa.Column("type", sa.String),
-    required("role", sa.String),
-    sa.Column("significance", sa.Double),
 )

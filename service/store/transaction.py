@@ -5,7 +5,6 @@ from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from datetime import datetime
-from pathlib import Path
 from threading import current_thread, main_thread
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -26,6 +25,7 @@ if TYPE_CHECKING:
 ALIAS = "roughmine"
 
 Row = dict[str, Any]
+Fingerprints = dict[str, tuple[object, str]]
 Result = TypeVar("Result")
 
 
@@ -73,14 +73,16 @@ def plain_errors() -> Iterator[None]:
 class Transaction:
     """SQLAlchemy statements serve the store's own tables, and SQL text serves users' tables and files.
 
-    `scratch` is a folder for temporary files that DuckDB can reach, even when it is sealed.
+    `fingerprints` are those that its database remembers.
     `has_store` is false in a user's own file that roughmine has only ever read. `new_tables` has the folded
     names of users' tables that the transaction has made or replaced.
     """
 
-    def __init__(self, connection: sa.Connection, scratch: Path, memory: MemoryLimit, *, has_store: bool) -> None:
+    def __init__(
+        self, connection: sa.Connection, fingerprints: Fingerprints, memory: MemoryLimit, *, has_store: bool
+    ) -> None:
         self.connection = connection
-        self.scratch = scratch
+        self.fingerprints = fingerprints
         self.memory = memory
         self.has_store = has_store
         self.new_tables: set[str] = set()

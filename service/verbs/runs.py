@@ -65,7 +65,7 @@ def diff(call: Call, request: Diff) -> Any:
                 f"Run {new.run_id} is the first named {new.name!r} with target {new.target!r}. "
                 "Name two runs to compare."
             )
-        return drift.between(call.database, call.notify, tx, old, new)
+        return drift.between(call.notify, tx, old, new)
 
 
 @verb("prune", Prune, writes=True)
@@ -79,9 +79,9 @@ def prune(call: Call, request: Prune) -> Any:
 @verb("snapshot", Snapshot)
 def snapshot(call: Call, request: Snapshot) -> Any:
     """Write a consistent copy of the database, even while a server owns it."""
-    from service.store import snapshots
+    from service.store import copying
 
     assert call.out
     call.progress("Copying the database", 0)
-    snapshots.write(call.database, call.out)
+    copying.snapshot(call.database, call.out)
     return {"out": request.out, "bytes": call.out.stat().st_size}

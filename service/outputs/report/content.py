@@ -18,7 +18,7 @@ from service.outputs.exports.plain import rule_rows
 from service.outputs.report import charts
 from service.outputs.report.counts import Counter, Spread
 from service.outputs.wording import beyond_accuracy, exceptions
-from service.store import runs, schema
+from service.store import runs
 from service.store.database import Database
 from service.store.records import Run
 from service.store.transaction import DatabaseError, Row
@@ -41,10 +41,7 @@ def content(database: Database, run: Run) -> dict[str, Any]:
     """A table that has changed since the run can still show distributions, but none of the run's counts."""
     model, stale = RuleSet.from_json(run.model), bool(runs.staleness(database, run))
     with database.transaction() as tx:
-        reducts, stored_cuts, attributes = (
-            tx.execute(part.select().where(part.c.run_id == run.run_id))
-            for part in (schema.reducts, schema.cuts, schema.attributes)
-        )
+        reducts, stored_cuts, attributes = (runs.frame(tx, run, name) for name in ("reducts", "cuts", "attributes"))
     reduct = min(reducts, key=lambda found: found["reduct_id"])
     granule_cuts = sorted((cut for cut in stored_cuts if cut["origin"] != "rule"), key=lambda cut: cut["cut"])
     cuts = _cuts(model, reduct["attributes"], granule_cuts)

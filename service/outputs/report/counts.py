@@ -17,9 +17,8 @@ from miner.tables.columns import type_of
 from miner.tables.spelling import respellings
 from miner.values import MOMENTS, NUMBERS
 from service.files import tidy
-from service.store import tables
+from service.store import runs, tables
 from service.store.records import Run
-from service.store.schema import attributes
 from service.store.shards import StoredShards
 from service.store.transaction import Row, Transaction
 
@@ -58,10 +57,10 @@ class Counter:
         table = tables.qualified(run.table_name)
         self._rows = f"FROM {table} WHERE {run.row_filter}"
         self.types = {n: type_of(t) or "text" for n, t in tables.frame(tx, f"(FROM {table} LIMIT 0)").schema.items()}
-        told = attributes.select().where(attributes.c.run_id == run.run_id, attributes.c.role == "used")
+        told = (row for row in runs.frame(tx, run, "attributes") if row["role"] == "used")
         self.types |= {
             row["attribute"]: _READ_AS.get(row["type"], row["type"])
-            for row in tx.execute(told)
+            for row in told
             if self.types.get(row["attribute"]) == "text" or row["type"] == "level"
         }
         self._categorical = run.options.get("categorical", ())
