@@ -61,6 +61,7 @@ def read(database: Database, path: Path, options: ReadOptions) -> Iterator[Sourc
     for rows in readings(database, path, options):
         if isinstance(rows, Source):
             with database.transaction(apart=True) as tx:
+                tx.make_room(len(rows.types))
                 source = typed.read(tx, rows, options)
             yield source
             return

@@ -933,3 +933,17 @@ def test_what_is_not_a_stored_table(write):
 def test_a_bad_source_is_refused(read, source, cause):
     with pytest.raises(InputError, match=cause):
         read(source=source)
+
+
+def test_blank_text_among_typed_numbers_is_missing(read):
+    pl.DataFrame({"n": ["1", " ", "3"], "code": ["1", None, "3"]}).write_parquet("t.parquet")
+    assert read(source="t.parquet").rows == [(1, "1"), (None, None), (3, "3")]
+
+
+def test_reading_leaves_the_transaction_of_its_caller_alone(database, write):
+    file = write("t.csv", "a,b", *["1,2"] * 30_000, "a,b", "x,2")
+    with database.transaction() as tx:
+        tx.sql("CREATE TEMP TABLE earlier AS SELECT 1")
+        found = [(source.types["a"], source.is_guess) for source in formats.read(database, file, ReadOptions())]
+        assert tx.sql("FROM earlier") == [(1,)]
+    assert (found[0], found[-1]) == (("BIGINT", True), ("VARCHAR", False))
