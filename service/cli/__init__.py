@@ -134,6 +134,8 @@ def _add_verb(verb: Verb) -> None:
 def _serve(shared: Shared, given: dict[str, Any]) -> None:
     # DuckDB reads this as it is imported. Memory that its allocator retained would escape `memory_guard`.
     os.environ.setdefault("DUCKDB_JE_MALLOC_CONF", "retain:false")
+    # Unlike a command, a server lives long enough to make garbage.
+    gc.set_threshold(100_000)
     from service.server.serve import serve
 
     serve(shared.database, shared.url, ServerSettings(**keywords(given, ServerSettings)))
@@ -164,7 +166,7 @@ _add("worker", "Run a server's jobs.", parameters(WorkerSettings), _work)
 
 def main() -> None:
     # Importing makes many objects and little garbage. Searching them, as it goes and at exit, is a tenth of a command.
-    gc.set_threshold(100_000)
+    gc.set_threshold(500_000)
     atexit.register(gc.freeze)
     # A label that the terminal's encoding lacks must not end in a traceback.
     if isinstance(sys.stdout, TextIOWrapper):
