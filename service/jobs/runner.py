@@ -27,6 +27,8 @@ from service.system import machine
 
 # Steps are offered once they have kept their job busy for as long as sending them would take.
 _OFFER_SECONDS, _CELLS_A_SECOND = 0.1, 30_000_000
+# Asking for the machine's memory starts a DuckDB, which a table of fewer bytes than this is spared.
+_SURELY_FITS = 10_000_000
 
 
 def _as_frame(rows: Any) -> pl.DataFrame:
@@ -139,8 +141,8 @@ class JobShards(Shards):
         return self.described.n_rows
 
     def frame(self) -> pl.DataFrame:
-        needed, memory = 16 * self.n_rows * len(self.schema), machine.memory()
-        if needed > memory:
+        needed = 16 * self.n_rows * len(self.schema)
+        if needed > _SURELY_FITS and needed > (memory := machine.memory()):
             raise InputError(
                 f"This method holds all {self.n_rows:,} rows at once, in about {needed / 1e9:.0f} GB, and the machine "
                 f"has {memory / 1e9:.0f} GB. Narrow the table with --where or a view."

@@ -209,4 +209,5 @@ def test_celery_s_own_variables_change_nothing(cluster, steps):
 
 def test_a_method_that_needs_more_than_the_container_s_memory_is_refused(cli, steps, monkeypatch):
     monkeypatch.setattr(machine, "memory", lambda: 1000)
+    monkeypatch.setattr("service.jobs.runner._SURELY_FITS", 0)
     assert "holds all 90 rows at once" in cli.error("fuzzy", steps(), "--target", "class")
