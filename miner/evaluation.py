@@ -1,10 +1,11 @@
 """Scores on unseen rows, by stratified cross-validation that refits cuts, reducts and rules in every fold."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import fmean
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -12,14 +13,18 @@ import polars as pl
 from miner import tuning
 from miner.calling import taking
 from miner.errors import InputError
+from miner.figures.measurement import Counts
+from miner.figures.ranking import Ranked, auc
 from miner.fitting import fit
 from miner.kernels import Array
-from miner.model.predictors import ABSTAIN
+from miner.model.rules import ABSTAIN
+from miner.model.ruleset import RuleSet
 from miner.options import EvaluateOptions, MineOptions
 from miner.progress import Progress, between
 from miner.results import Estimate, Evaluation
 from miner.results.scores import Scores
 from miner.rules.costs import Costs
+from miner.tables.folds import Folds, folds_by_column
 from miner.tables.pool import read_shards
 from miner.tables.sampling import Shuffled, shuffled, vary_widely
 from miner.tables.shards import as_shards
@@ -27,7 +32,7 @@ from miner.tables.table import DecisionTable, read_table
 from miner.values import to_text
 from miner.work import Runner, step
 
-_SIDES: tuple[Literal["left", "right"], ...] = ("left", "right")
+_UNLIKE = "counting these rules on the mined rows, since rules that were mined on parts of them came out unlike these"
 _MOST_FOLDS = 2000
 _MOST_PROBABILITIES = 10_000_000
 
@@ -53,7 +58,7 @@ class _Trial:
 
     @cached_property
     def table(self) -> DecisionTable:
-        table = read_table(self.frame, self.options, weight=self.options.weight)
+        table = read_table(self.frame, self.options)
         return replace(table, class_weights=self.class_weights, is_sample=self.is_sample)
 
     @cached_property
@@ -70,13 +75,22 @@ class _Trial:
         return Shuffled(rows[np.arange(most) * len(rows) // most])
 
     @cached_property
+    def by_column(self) -> Folds | None:
+        return folds_by_column(self.table, self.options, self.folds)
+
+    @cached_property
     def repeats(self) -> Array | None:
         """The whole weights of the rows in `order`, if the folds are to share those out as so many rows.
 
         Where columns vary too much for equal rows to be chance, a weight is no count, and its row stays in one fold.
         """
         table, rows = self.table, self.order.rows
-        if table.weights is None or not table.weight_sums.are_whole or self.order.originals is not None:
+        if (
+            table.weights is None
+            or not table.weight_sums.are_whole
+            or self.order.originals is not None
+            or self.by_column
+        ):
             return None
         return None if vary_widely(table, rows, len(rows)) else table.weights[rows]
 
@@ -88,7 +102,7 @@ class _Trial:
         """The rows to mine, and those to test on."""
         table, rows = self.table, self.order.rows
         if self.repeats is None:
-            held_out = self.order.folds(self.folds) == fold
+            held_out = (self.by_column.of_row[rows] if self.by_column else self.order.folds(self.folds)) == fold
             return table.take(np.sort(rows[~held_out])), table.take(rows[held_out])
         tested = np.diff((np.cumsum(self.repeats) + self.folds - 1 - fold) // self.folds, prepend=0)
         train, test = (replace(table.take(rows[w > 0]), weights=w[w > 0]) for w in (self.repeats - tested, tested))
@@ -102,12 +116,14 @@ class _Trial:
 class _Fold:
     """`rows` were tested. The other counts are in the rows of the table that they stand for.
 
-    `outcomes` is [actual, predicted], with a last column for abstentions.
+    `outcomes` is [actual, predicted], with a last column for abstentions. `ranked` has the average precision and
+    then the gains, if there are rows of a positive class.
     """
 
     rows: int
     outcomes: Array
     auc: float | None
+    ranked: Array | None
     matched: float
     matched_right: float
     rules: int
@@ -117,45 +133,30 @@ class _Fold:
 @step
 def hold_out(fold: int, trial: _Trial, progress: Progress) -> _Fold:
     train, test = trial.split(fold)
-    stage, n_classes = f"Testing on unseen rows, fold {fold + 1}", len(train.class_rows)
-    # The test rows are converted already.
-    model = fit(train, trial.options, lambda _, done: progress(stage, done)).with_readings({})
+    model = fit(train, trial.options, lambda _, done: progress(f"Testing on unseen rows, fold {fold + 1}", done))
+    return _tested(model, test, is_repeated=trial.repeats is not None)
+
+
+def _tested(model: RuleSet, test: DecisionTable, *, is_repeated: bool) -> _Fold:
+    # The rows are converted already.
+    model, n_classes = model.with_readings({}), len(model.classes)
     labels, (predicted, rule_ids) = test.labels, model.decide(test.frame)
     weights = np.ones(test.n_rows) if test.row_weights is None else test.row_weights
     cells = labels.astype(np.int64) * (n_classes + 1) + np.where(predicted == ABSTAIN, n_classes, predicted)
     ranked = slice(None, None, test.n_rows * n_classes // _MOST_PROBABILITIES + 1)
+    probabilities, is_positive, positive = model.probabilities(test.frame[ranked]), labels == model.positive, None
+    if is_positive[ranked].any():
+        positive = Ranked.of(is_positive[ranked], probabilities[:, model.positive], weights[ranked])
     return _Fold(
-        rows=int(test.rows_held().sum())
-        if trial.repeats is not None or not test.weight_sums.are_whole
-        else test.n_rows,
+        rows=int(test.rows_held().sum()) if is_repeated or not test.weight_sums.are_whole else test.n_rows,
         outcomes=np.bincount(cells, weights, n_classes * (n_classes + 1)).reshape(n_classes, -1),
-        auc=auc(
-            labels[ranked], model.probabilities(test.frame[ranked]), None if test.weights is None else weights[ranked]
-        ),
+        auc=auc(labels[ranked], probabilities, weights[ranked]),
+        ranked=positive and np.array([positive.average_precision(), *positive.gains()]),
         matched=float(weights[rule_ids > 0].sum()),
         matched_right=float(weights[(predicted == labels) & (rule_ids > 0)].sum()),
         rules=len(model.deciding),
         conditions=sum(rule.length for rule in model.deciding),
     )
-
-
-def auc(labels: Array, probabilities: Array, weights: Array | None = None) -> float | None:
-    """The chance that a row of a class has more of its probability than another row, a tie counting half.
-
-    It is the mean over the classes that are there, and None unless there are two.
-    """
-
-    counted = np.ones(len(labels)) if weights is None else weights
-
-    def of_class(label: int) -> float:
-        is_own, scores = labels == label, probabilities[:, label]
-        order = np.flatnonzero(~is_own)[np.argsort(scores[~is_own])]
-        below = np.concatenate([[0], np.cumsum(counted[order])])
-        beaten = sum(below[scores[order].searchsorted(scores[is_own], side)] for side in _SIDES)
-        return float(np.average(beaten, weights=counted[is_own]) / (2 * below[-1]))
-
-    classes = np.flatnonzero(np.bincount(labels)).tolist()
-    return fmean(map(of_class, classes)) if len(classes) > 1 else None
 
 
 def _scores(tested: list[_Fold], table: DecisionTable, options: MineOptions) -> dict[str, Any]:
@@ -180,14 +181,26 @@ def _scores(tested: list[_Fold], table: DecisionTable, options: MineOptions) -> 
         confusion=tuple(map(tuple, counts[:, :-1].tolist())),
         abstentions=tuple(counts[:, -1].tolist()),
     )
-    return vars(scores)
+    if (label := table.decision.positive) is None:
+        return vars(scores)
+    flagged, ranked = float(outcomes[:, label].sum()), [fold.ranked for fold in tested if fold.ranked is not None]
+    average_precision, *gains = np.mean(ranked, axis=0).tolist() if ranked and aucs else [None]
+    return vars(scores) | {
+        "positive": scores.classes[label],
+        "base_rate": float(actual[label]) / total,
+        "average_precision": average_precision,
+        "precision": float(right[label]) / flagged if flagged else None,
+        "recall": float(right[label] / actual[label]) if actual[label] else None,
+        "flagged": flagged / total,
+        "gains": tuple(gains) or None,
+    }
 
 
 @taking(EvaluateOptions)
 def evaluate(frame: Any, options: EvaluateOptions, progress: Progress) -> Evaluation:
     """Cross-validate the main job."""
     shards = as_shards(frame)
-    table = read_shards(shards, options, between(progress, 0, 0.2), weight=options.weight)
+    table = read_shards(shards, options, between(progress, 0, 0.2))
     order = shuffled(table, options.seed)
     n_rows = _Trial.of(table, order, options, options.folds).n_rows
     folds = n_rows if options.leave_one_out else options.folds
@@ -195,10 +208,14 @@ def evaluate(frame: Any, options: EvaluateOptions, progress: Progress) -> Evalua
         raise InputError(f"--folds is {folds:,}, but there are only {n_rows:,} rows to share out.")
     if folds > _MOST_FOLDS:
         raise InputError(f"That would mine {folds:,} times, and the limit is {_MOST_FOLDS:,}. Try --folds 10.")
-    tested = _Trial.of(table, order, options, folds).start(folds, shards.runner)(between(progress, 0.2, 1))
+    trial = _Trial.of(table, order, options, folds)
+    folds = trial.by_column.n if trial.by_column else folds
+    tested = trial.start(folds, shards.runner)(between(progress, 0.2, 1))
     sampled = f"The folds share out a stratified sample of {table.n_rows:,} of the {table.class_rows.sum():,} rows."
     return Evaluation(
         **_scores(tested, table, options),
+        method=trial.by_column.method if trial.by_column else f"{folds}-fold cross-validation",
+        target=options.target,
         folds=folds,
         fold_accuracies=tuple(float(fold.outcomes.trace() / fold.outcomes.sum()) for fold in tested),
         rules=fmean(fold.rules for fold in tested),
@@ -209,23 +226,39 @@ def evaluate(frame: Any, options: EvaluateOptions, progress: Progress) -> Evalua
 
 def start_estimate(
     table: DecisionTable, order: Shuffled, options: MineOptions, runner: Runner
-) -> Callable[[Progress], Estimate | None]:
+) -> Callable[[RuleSet, Counts, Progress], Estimate | None]:
     """Start five-fold cross-validation, which on a large table stops once enough rows have been tested."""
     trial = _Trial.of(table, order, options, tuning.FOLDS, None if table.is_sample else tuning.ESTIMATE_ROWS)
     if trial.n_rows < tuning.FOLDS:
-        return lambda progress: None
-    needed = min(tuning.FOLDS, -(-tuning.TESTED_ROWS * tuning.FOLDS // trial.n_rows))
+        return lambda model, counts, progress: None
+    share = tuning.TESTED_ROWS / trial.n_rows
+    if (positive := table.decision.positive) is not None:
+        share = max(share, tuning.TESTED_EVENTS * table.n_rows / (table.rows_held()[positive] * len(trial.order.rows)))
+    needed = min(trial.by_column.n if trial.by_column else tuning.FOLDS, math.ceil(share * tuning.FOLDS))
     wait = trial.start(needed, runner)
 
-    def estimate(progress: Progress) -> Estimate:
+    def estimate(model: RuleSet, counts: Counts, progress: Progress) -> Estimate:
         tested = wait(progress)
-        scores, matched = _scores(tested, table, options), sum(fold.matched for fold in tested)
-        return Estimate(
-            **scores,
-            method=f"{tuning.FOLDS}-fold cross-validation"
-            if needed == tuning.FOLDS
-            else f"{scores['rows']:,} held-out rows",
-            rule_accuracy=sum(fold.matched_right for fold in tested) / matched if matched else None,
-        )
+        method = f"{needed}-fold cross-validation"
+        if trial.by_column or needed < tuning.FOLDS:
+            method = trial.by_column.method if trial.by_column else f"{sum(f.rows for f in tested):,} held-out rows"
+        if is_unlike := not trial.by_column and _are_unlike(model, counts, tested):
+            tested, method = [_tested(model, table, is_repeated=True)], _UNLIKE
+        matched = sum(fold.matched for fold in tested)
+        rule_accuracy = sum(fold.matched_right for fold in tested) / matched if matched else None
+        scores = _scores(tested, table, options)
+        return Estimate(**scores, method=method, rule_accuracy=rule_accuracy, is_unseen=not is_unlike)
 
     return estimate
+
+
+def _are_unlike(model: RuleSet, counts: Counts, tested: list[_Fold]) -> bool:
+    """Whether the folds claim what a list cannot do: more accuracy than on its own rows, or answers that it lacks."""
+    if model.predicts.ranks or not model.places or counts.accuracy is None:
+        return False
+    outcomes = np.sum([fold.outcomes for fold in tested], axis=0)
+    accuracy, rows = outcomes.trace() / outcomes.sum(), sum(fold.rows for fold in tested)
+    lacks = np.delete(outcomes.sum(axis=0), model.predicts.labels).any()
+    doubt = tuning.UNLIKE_ERRORS * math.sqrt(accuracy * (1 - accuracy) / rows)
+    is_constant = len(set(model.predicts.labels)) == 1
+    return bool((lacks and is_constant) or accuracy > counts.accuracy + (0 if lacks else doubt))

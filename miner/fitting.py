@@ -3,16 +3,21 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from itertools import pairwise
+from functools import partial
+from itertools import compress, pairwise
+
+import numpy as np
 
 from miner import tuning
-from miner.figures.measurement import count_mined, with_figures, within_limits
+from miner.figures.measurement import Counts, count_mined, with_figures
+from miner.granules.blocks import admissible
 from miner.model.conditions import Condition
 from miner.model.ruleset import RuleSet
 from miner.options import MineOptions
 from miner.pipeline import Searched, Task, default_rules
 from miner.progress import Progress, quiet
 from miner.rules.costs import Costs
+from miner.rules.flagging import with_cut
 from miner.tables.sampling import repeated, shuffled
 from miner.tables.table import DecisionTable
 from miner.values import from_number
@@ -24,8 +29,28 @@ def fit(
 ) -> RuleSet:
     """The model alone. Its figures are counted on the `shards` that the table stands for, or else on the table."""
     searched = find_rules(Task(table, shuffled(table, options.seed), options, progress=progress))
-    counts = count_mined(searched.model, table, shards, weight=options.weight)
-    return within_limits(with_figures(searched.model, counts, searched.reduced.n_values), options)
+    return finished(searched, table, options, partial(count_mined, table=table, shards=shards, weight=options.weight))[
+        0
+    ]
+
+
+def finished(
+    searched: Searched, table: DecisionTable, options: MineOptions, count: Callable[[RuleSet], Counts]
+) -> tuple[RuleSet, Counts]:
+    """The rules that keep to the user's limits on all rows, with their figures and their cut, and what was counted.
+
+    One that was found on a sample may miss the limits, and its rows then fall to the others.
+    """
+    counts = count(searched.model)
+    model = with_figures(searched.model, counts, searched.reduced.n_values)
+    strengths, supports = np.array([(each.strength, each.support) for each in model.figures]).reshape(-1, 2).T
+    holding = ((supports > 0) | model.predicts.ranks) & (strengths >= options.min_strength)
+    if options.beta is not None:
+        holding &= admissible(strengths - supports, strengths, options.beta)
+    kept = replace(model, rules=tuple(compress(model.rules, holding))[: options.max_rules])
+    if model.places and len(kept.deciding) < len(model.deciding):
+        kept = with_figures(kept, counts := count(kept), searched.reduced.n_values)
+    return with_cut(kept, options, Costs.of(table, options)), counts
 
 
 def find_rules(task: Task) -> Searched:
@@ -66,5 +91,7 @@ def _method(name: str) -> Callable[[Task], Searched]:
 def _bins(table: DecisionTable) -> tuple[Condition, ...]:
     target, cuts = table.decision.name, table.decision.cuts
     type = table.conversions[target].type
+    if one := table.decision.one:
+        return Condition(target, type, "!=", values=one), Condition(target, type, "=", values=one)
     bounds = [None, *(from_number(cut, type) for cut in cuts), None] if cuts else []
     return tuple(Condition.interval(target, type, lo, hi) for lo, hi in pairwise(bounds))

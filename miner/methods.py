@@ -4,11 +4,12 @@ from typing import Any
 
 from miner.calling import taking
 from miner.evaluation import start_estimate
-from miner.figures import findings
-from miner.figures.measurement import count_mined, with_figures, within_limits
-from miner.fitting import find_rules
+from miner.figures import findings, notices
+from miner.figures.measurement import Counts, count_mined
+from miner.fitting import find_rules, finished
 from miner.model.conditions import Condition
 from miner.model.predicates import predicate
+from miner.model.ruleset import RuleSet
 from miner.options import CutOptions, MineOptions, ReductOptions
 from miner.pipeline import Task, code_table, reduce_table
 from miner.progress import Progress, between, quiet
@@ -31,7 +32,7 @@ def mine(frame: Any, options: MineOptions, progress: Progress) -> Mining:
     ['IF x < 31 THEN y = no', 'IF x >= 31 THEN y = yes']
     """
     shards = as_shards(frame)
-    table = read_shards(shards, options, between(progress, 0.0, 0.5), weight=options.weight)
+    table = read_shards(shards, options, between(progress, 0.0, 0.5))
     # A large table's time goes into the passes over it.
     begun, found, counted = (0.5, 0.55, 0.95) if table.is_sample else (0.02, 0.3, 0.35)
     order = shuffled(table, options.seed)
@@ -42,20 +43,26 @@ def mine(frame: Any, options: MineOptions, progress: Progress) -> Mining:
     reduced, offered = searched.reduced, searched.model
     progress("Counting on all rows", found)
     partitions = findings.partitions(reduced, offered.rules)
-    counts = count_mined(offered, table, shards, partitions, options.weight, between(progress, found, counted))
-    model = within_limits(with_figures(offered, counts, reduced.n_values), options)
+
+    def count(model: RuleSet) -> Counts:
+        report = between(progress, found, counted)
+        return count_mined(model, table, shards, partitions, options.weight, report, decisions=model.predicts.is_list)
+
+    model, counts = finished(searched, table, options, count)
     reduction = findings.reduction(reduced, counts, options, shards.runner, offered.rules, model.rules)
-    unseen = estimate(between(progress, counted, 1.0))
-    notices = (
+    unseen = estimate(model, counts, between(progress, counted, 1.0))
+    told = (
         *reduction.notices,
         *searched.notices,
-        *findings.give_aways(reduced.table, reduced.coded, options.target),
-        *findings.missing_rules(reduced, model, options),
-        *findings.strained_beta(model, unseen, options.beta),
+        *notices.leaks(reduced, model),
+        *notices.clocks(reduced.table, model, options),
+        *notices.missing_rules(reduced, model, options),
+        *notices.unflagged(model, options),
+        *notices.strained_beta(model, unseen, options.beta),
     )
     target = table.conversions[options.target]
     row_filter = predicate(Condition(options.target, target.type, "is not null", reading=target.reading))
-    return Mining(model, reduction, round(sum(model.class_rows)), row_filter, unseen, notices)
+    return Mining(model, reduction, round(sum(model.class_rows)), row_filter, unseen, told)
 
 
 @taking(CutOptions)

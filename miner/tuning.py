@@ -29,8 +29,11 @@ COPY_CHANCE, COPY_PROBE = 1e-6, 2000  # Equal rows are copies if, judged on so m
 # Estimates and notices
 FOLDS = 5  # Fewer mine on too little of the table, and each more costs a fit.
 TESTED_ROWS = 10_000  # So many unseen rows put the estimate within a point of the truth.
+TESTED_EVENTS = 500  # And so many rows of a rare class put its recall within four points.
 ESTIMATE_ROWS = 500_000  # The most that the folds share out, as more would change no rule.
 GIVE_AWAY = 0.1  # A column that alone leaves only this share of the errors is named as a possible leak.
+LEAK_ACCURACY, LEAK_LIFT, LEAK_ROWS = 0.95, 4, 20  # Honest columns seldom make a rare class so certain, so often.
+UNLIKE_ERRORS = 2  # By chance, folds may beat the rules on their own rows by so many standard errors.
 BETA_SLACK = 0.03  # Rules may miss their beta on unseen rows by this much, which is chance, before a notice says so.
 
 # Cuts
@@ -50,8 +53,10 @@ CURVE_DETAIL = 150  # A drawn density's kernel is at least the axis over this, s
 
 # Reducts
 CHANCE_LEVEL = 0.1  # For all attributes together. Chernoff bounds are ten times too careful, so this is near 1%.
+MANY_CLASSES_LEVEL = 0.25  # Among more than two classes the bounds are more careful still, so this is near 2%.
 LEAST_TESTED = 4  # Fewer attributes are corrected for as if this many, or a narrow table's bar would be too low.
 LAX_BAR, LAX_ROWS = 0.3, 2000  # The superreduct's surprise for each so many rows: small tables rule little out.
+LAX_RARE = 3  # A row outside the largest class counts as so many there, as it would among even classes.
 MOST_ATTRIBUTES = 63  # In the superreduct. More may sharpen a rule, and slow every step of the search.
 MOST_PASSES = 24  # Bounds the time on wide tables where each pass takes only an attribute or two.
 MOST_REDUCTS = 5  # Enough to show alternatives. Each costs a search, and a count on the whole table.
@@ -80,7 +85,7 @@ DISTINCT_ROWS, DISTINCT_SHARE = 8000, 0.997  # If so few of so many rows are ali
 RULE_COST = 0.5  # In comparisons. It favours one longer rule over two short ones.
 MAJOR_SHARE = 0.85  # A default class with this share of the largest reads as naturally as the largest.
 MINOR_FACTOR, MINOR_COST = 1.1, 2  # A list with a smaller default counts longer: readers expect rules for exceptions.
-BREVITY = 0.048  # Scales the price of a comparison. Higher gives shorter lists, lower more accurate ones.
+BREVITY = 0.055  # Scales the price of a comparison. Higher gives shorter lists, lower more accurate ones.
 BREVITY_ROWS_POWER = 0.35  # The price rises with the rows, or a large table would buy every small gain.
 BREVITY_LENGTH_POWER = 0.75  # It falls as the list grows, since one more comparison burdens a long list less.
 BREVITY_HEAD_START = 5  # Added to the length, so that the first rules are not priced out.
@@ -114,7 +119,7 @@ CROWDED_VALUES, CROWDED_ROWS = 100, 2.01  # Among so many contested values, two 
 # Smoothing
 SMOOTHED_ROWS, SMOOTHED_CLASSES = 8000, 50  # Beyond these, the labels are steady enough, or the vote too slow.
 SMOOTHING_ROUNDS, SMOOTHING_RATE = 170, 0.6  # Fewer and larger steps than a vote of its own, for speed.
-EXTRA_PER_ROW, MOST_EXTRA = 20, 12_000  # Drawn granules. More trace the vote's borders better, and slow the search.
+EXTRA_PER_ROW, MOST_EXTRA = 30, 16_000  # Drawn granules. More trace the vote's borders better, and slow the search.
 REAL_SHARE = 0.55  # The weight that stays on real granules. Less trusts the vote more where there are no rows.
 SMOOTHED_PRIOR = 0.5  # In place of PRIOR, as smoothed labels are seldom pure by luck.
 KIN_STEP = 0.5  # A drawn granule moves by this share of the gap between two of its class, keeping their correlations.
@@ -136,6 +141,47 @@ DRAWN_DISCOUNT = 0.5  # Entries that chose a rule flatter it, so they lose this 
 RIDGE = 1.5  # Added to the curvature, which shrinks the weights of small rules.
 LEAST_STEP, LARGEST_STEP = 0.01, 1.5  # In log-odds. Less is under a point, and more overshoots on a pure cover.
 BASE_PRIOR = 0.5  # Imagined rows of each class, so that an absent one has finite log-odds.
+
+# Segments and scorecards: the smoothed rates
+RATE_ROUNDS, RATE_STEP = 100, 0.25  # More and smaller steps hardly change the few rules that are fitted to them.
+RATE_ENTRIES = 16_000  # The vote needs no more. A table that has more is fitted to its real labels in the end.
+DEEPER_EVENTS = 600  # Each doubling of so many events lets the vote's rules have another condition.
+CLEAN = 0.89  # If a quick list gets so much of each class right, a short one ranks about as well as segments.
+PARTING_ENTRIES = 2000  # So many tell that to within a point or two.
+PARTING_PRICE, PARTING_SHARE = (
+    1.5,
+    0.004,
+)  # A comparison of that list must mend so many rows, and more in a large class.
+
+# Segments and scorecards: the search
+SEGMENT_PRICE, SCORECARD_PRICE = 0.003, 0.00125  # Nats for each event. Higher gives fewer rules, which rank less well.
+PRICE_POWER = 0.28  # The price also rises a little with all that can be known, or a clear table would get long rules.
+LEAST_NATS = 0.25  # Keeps the price from vanishing on a small table, whose smoothed rates are partly luck.
+LEAST_SEGMENT, LEAST_SEGMENT_SHARE = 20, 0.1  # Nobody trusts the rate of fewer rows, unless the table is that small.
+LEAST_VALUE = 15  # A category with fewer rows is not named.
+RANKING_ENTRIES = 3500  # Enough to compare rules on rates that have no noise. A small table is made up to so many.
+RANKING_ROUNDS, RANKING_TRIES, KEPT_OFFERS = 2, 2, 3  # More of any finds hardly better rules.
+MOST_RANKING_RULES = 40  # Bounds the time. The price ends most searches before a third of this.
+RANKING_PURITY, RANKING_STEPS, RANKING_GROWTH_PRICE = 0.9, 3, 2  # As for the list, but few steps: rules are short.
+TOP_AIM = 3  # A new first segment aims at no more than so many times the rate of the old one.
+SCORECARD_AIMS = (0.85, 1), (0.5, 0.8), (0.15, 1), (0.03, 2)  # Shares of rows, with weights in residual spreads.
+SCORECARD_RIDGE = 0.5  # Shrinks the points of small rules.
+CHANCE_NATS = 2  # A condition beats chance if it brings this much more than the log of the number of bins.
+PLAIN_MARGIN = 2  # Segments are plain if every condition brings so many times that. Smooth risks have no such gap.
+LUCKY_NATS = 2  # What each further condition of the smoothed segments may bring by luck.
+ROUNDING_NATS = 3  # Thresholds within this of the best form its 90% interval, which is wider than a smooth one's.
+
+# Segments and scorecards: rates and the border
+TRUST = 50  # The smoothed rate counts as so many events. Fewer let luck exaggerate rates, and more flatten them.
+PLAIN_ERRORS = 2.5  # From so many standard errors between the two, that trust falls away.
+REORDERING_NATS = 1  # What moving a segment must gain on those terms, or luck would shuffle near neighbours.
+NEWTON_STEPS, FURTHEST_LINK = 4, 9  # Enough from so near a start. Beyond such log-odds, steps would overshoot.
+BORDER_STEP, BORDER_WIDTH = 0.15, 0.1  # In log-odds. A higher step neglects the other borders.
+CAUGHT_NATS = 2  # What catching one more event within the budget is worth, against the price of comparisons.
+BORDER_ROUNDS, FULL_BUDGET = 3, 0.99  # Tries to fill the budget, and the share of it that is full enough.
+NOTED_BUDGET = 0.85  # If less of the budget is used, a notice says why.
+FILLING_FLOOR = 0.3  # Rows under this share of the rate at the border do not help to fill the budget.
+BORDER_ERRORS = 3  # A border that is found on a sample stays so many standard errors within the budget.
 
 # Rules that describe a class
 DESCRIBING_RULES, DESCRIBING_STEPS = 3, 6  # Few and short, as they are only read.

@@ -29,7 +29,8 @@ class Bins:
     An ordered attribute has `gaps`: the range in which each cut may lie. A nominal one has `members`:
     the index of each bin's value. Its last bin but one holds all other values, seen or not.
     `groups` gives each bin's group. `whole` says that all values are whole numbers, and `coarse` that a bin may hold
-    several, so that a threshold could do better than the cut. `origin` says what chose the cuts.
+    several, so that a threshold could do better than the cut. `origin` says what chose the cuts. `ends` are the least
+    and greatest value of whole numbers.
     """
 
     attribute: Attribute
@@ -39,6 +40,7 @@ class Bins:
     whole: bool = False
     coarse: bool = False
     origin: str = "density"
+    ends: tuple[float, ...] = ()
 
     @property
     def size(self) -> int:
@@ -124,7 +126,9 @@ def discretise(attributes: tuple[Attribute, ...], sample: Sample) -> Coded:
         gaps, surprises = density_cuts(values, probed, sample.labels, emphasis, most_cuts, TUNED, codes[index])
         parting = _granule_borders(surprises, bar, codes[index], max(tuning.GRANULE_CUTS, sample.n_classes))
         whole = attribute.type == "integer" or not (np.floor(values) < values).any()
-        return Bins(attribute, np.cumsum([0, *parting, 1]), gaps, _NONE, whole, len(gaps) >= most_cuts or not whole)
+        groups, coarse = np.cumsum([0, *parting, 1]), len(gaps) >= most_cuts or not whole
+        ends = (float(np.fmin.reduce(values)), float(np.fmax.reduce(values))) if whole else ()
+        return Bins(attribute, groups, gaps, _NONE, whole, coarse, ends=ends)
 
     return Coded(sample, tuple(each(code, range(len(attributes)), sample.n_rows * 20)), codes)
 

@@ -9,16 +9,13 @@ import numpy as np
 import polars as pl
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
-from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, column_or_1d, validate_data
 
 from miner.kernels import Array
 from miner.names import fold, free_name
 from miner.options import ReductOptions, TableOptions
-from miner.tables.columns import plain_series
 from miner.tables.conversion import apply_all
-from miner.tables.dictionaries import dictionary
 from miner.tables.frames import as_frame, as_numbers, as_series, is_numbered
 from miner.tables.pool import read_shards
 from miner.tables.shards import InMemory
@@ -46,15 +43,17 @@ class Miner(BaseEstimator):  # type: ignore[misc]
             X = np.array(X, object) if isinstance(X, list) else X
             array = validate_data(self, X, reset=reset, dtype=None, ensure_all_finite=False)
             columns = [as_series(column) for column in _by_column(array)]
-        names = getattr(self, "feature_names_in_", [f"x{i}" for i in range(len(columns))])
-        return pl.DataFrame([column.alias(name) for name, column in zip(names, columns, strict=True)])
+        return pl.DataFrame([column.alias(name) for name, column in zip(self._names(), columns, strict=True)])
+
+    def _names(self) -> list[str]:
+        return list(getattr(self, "feature_names_in_", [f"x{i}" for i in range(self.n_features_in_)]))
 
     def _converted(self, X: Any) -> pl.DataFrame:
         """New rows, read as those of `fit` were."""
         return apply_all(self._frame(X, reset=False), self.conversions_)
 
     def _read(
-        self, X: Any, y: Any, kind: Callable[..., TableOptions], sample_weight: Any = None
+        self, X: Any, y: Any, kind: Callable[..., TableOptions], sample_weight: Any = None, **overruled: Any
     ) -> tuple[Shards, DecisionTable, Any, Array]:
         """The rows, the table that is searched, the options, and the classes as scikit-learn orders them."""
         if y is None:
@@ -76,18 +75,18 @@ class Miner(BaseEstimator):  # type: ignore[misc]
             raise ValueError("y mixes text with other labels. Give them all one type.")
         if labels.dtype.is_float() or labels.dtype == pl.Object:
             check_classification_targets(labels.to_numpy())
-        params, columns = self.get_params(), [labels.alias(target)]
-        weights = _weights(labels, sample_weight, params.pop("class_weight", None))
-        if weights is not None:
+        params, columns = self.get_params() | overruled, [labels.alias(target)]
+        params.pop("class_weight", None)
+        if (state := params.pop("random_state", None)) is not None:
+            params["seed"] = int(state.randint(2**31) if isinstance(state, np.random.RandomState) else state)
+        if sample_weight is not None:
             params["weight"] = free_name("weight", set(map(fold, (*frame.columns, target))))
-            columns.insert(0, pl.Series(params["weight"], weights))
+            columns.insert(0, pl.Series(params["weight"], _weights(sample_weight, len(labels))))
         options = kind(**{**params, "target": target})
         # Labels are the caller's own, to the letter.
         options = replace(options, categorical=(*options.categorical, target), text=(*options.text, target))
         shards = InMemory(frame.hstack(columns))
-        table = read_shards(
-            shards, options, nominal=kind is ReductOptions and params["nominal"], weight=params.get("weight")
-        )
+        table = read_shards(shards, options, nominal=kind is ReductOptions and params["nominal"])
         self.notices_ = table.notices
         self.conversions_ = {name: each for name, each in table.conversions.items() if name != target}
         if unusable := [name for name, role in table.set_aside.items() if role == "unsupported type"]:
@@ -95,24 +94,17 @@ class Miner(BaseEstimator):  # type: ignore[misc]
                 f"Rules cannot compare the values of {listing(unusable)}. Convert them to numbers or text.",
                 stacklevel=3,
             )
-        dtype = getattr(y, "dtype", None)
-        return (
-            shards,
-            table,
-            options,
-            np.array(table.decision.classes, dtype if isinstance(dtype, np.dtype) else None),
-        )
+        decision, dtype = table.decision, getattr(y, "dtype", None)
+        if decision.one:
+            return shards, table, options, np.array([decision.classes[0], *decision.one], object)
+        return shards, table, options, np.array(decision.classes, dtype if isinstance(dtype, np.dtype) else None)
 
 
-def _weights(labels: pl.Series, sample_weight: Any, class_weight: Any) -> Array | None:
-    weights = None if sample_weight is None else np.asarray(sample_weight, np.float64)
-    if weights is not None and weights.shape not in ((), (len(labels),)):
+def _weights(sample_weight: Any, n_rows: int) -> Array:
+    weights = np.asarray(sample_weight, np.float64)
+    if weights.shape not in ((), (n_rows,)):
         raise ValueError(f"sample_weight has the shape {weights.shape}, and needs one number for each of the rows.")
-    if class_weight is not None:
-        values, indexes = dictionary(plain_series(labels))
-        given = {"classes": values.to_numpy(), "y": plain_series(labels).to_numpy(), "sample_weight": weights}
-        weights = compute_class_weight(class_weight, **given)[indexes.to_numpy()] * (1 if weights is None else weights)
-    return None if weights is None else np.broadcast_to(weights, len(labels))
+    return np.broadcast_to(weights, n_rows)
 
 
 def _by_column(array: Array) -> Array:

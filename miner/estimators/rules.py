@@ -1,6 +1,7 @@
 """The main job as a classifier."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -11,14 +12,21 @@ from sklearn.utils.validation import check_is_fitted
 from miner.estimators.base import Miner
 from miner.fitting import fit
 from miner.kernels import Array
-from miner.model.predictors import ABSTAIN
+from miner.model.importance import importances
+from miner.model.rules import ABSTAIN
 from miner.options import MineOptions, Preset
+from miner.rules.costs import Costs
+from miner.rules.generation import preset_for
+from miner.tables.table import DecisionTable
+
+_LEAST_COST = 1e-9
 
 
 class RuleClassifier(ClassifierMixin, Miner):  # type: ignore[misc]
     """The main job as a classifier. The parameters are those of `mine`, less those that X and y settle.
 
-    `sample_weight` and `class_weight` multiply to give the row weights.
+    `sample_weight` weighs the rows. `class_weight` changes predictions but no probability: it moves the cut of
+    segments or a scorecard as costs do, and weighs the rows in the search for other rules. `random_state` is `seed`.
 
     After `fit`, `rules_` has the columns of `mining.rules`, and `model_` is the `RuleSet`. Where that abstains,
     `predict` gives the likeliest class, as a classifier must name one.
@@ -31,7 +39,11 @@ class RuleClassifier(ClassifierMixin, Miner):  # type: ignore[misc]
     def __init__(
         self,
         *,
-        preset: Preset = "short",
+        preset: Preset = "auto",
+        positive: Any = None,
+        flag: str | float | None = None,
+        min_precision: str | float | None = None,
+        monotone: Mapping[str, str] | None = None,
         method: str = "default",
         discretiser: str = "density",
         cost: Mapping[Any, float] | None = None,
@@ -63,15 +75,56 @@ class RuleClassifier(ClassifierMixin, Miner):  # type: ignore[misc]
         partition: str = "cuts",
         widen: bool = True,
         class_weight: Mapping[Any, float] | Literal["balanced"] | None = None,
+        time: str | None = None,
+        group: str | None = None,
         seed: int = 0,
+        random_state: int | np.random.RandomState | None = None,
     ) -> None:
         for name, value in list(locals().items())[1:]:
             setattr(self, name, value)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         shards, table, options, self.classes_ = self._read(X, y, MineOptions, sample_weight)
-        self.model_ = fit(table, options, shards=shards)
+        if self.class_weight is None:
+            self.model_ = fit(table, options, shards=shards)
+            return self
+        classes, factors = table.decision.classes, self._class_factors(table)
+        if options.method == "default" and preset_for(table, options) not in ("short", "accurate"):
+            costs = Costs.of(table, options).mistakes * np.maximum(factors / factors.max(), _LEAST_COST)
+            named = dict(zip(classes, costs.clip(_LEAST_COST).tolist(), strict=True))
+            is_cut = options.flag or options.min_precision
+            self.model_ = fit(table, options if is_cut else replace(options, cost=named, balance=False), shards=shards)
+            return self
+        weights = factors[table.decision.labels(shards.frame().get_column(options.target))]
+        positive = None if table.decision.positive is None else self.positive or classes[table.decision.positive]
+        weights = weights * (1 if sample_weight is None else np.asarray(sample_weight))
+        shards, table, options, self.classes_ = self._read(X, y, MineOptions, weights, positive=positive)
+        model = fit(table, options, shards=shards)
+        tilts = np.log(factors[factors > 0]) + np.array(model.tilts or 0)
+        self.model_ = replace(model, tilts=tuple(tilts.tolist()))
         return self
+
+    def _class_factors(self, table: DecisionTable) -> Array:
+        if self.class_weight == "balanced":
+            return np.asarray(table.class_rows.sum() / (len(table.class_rows) * table.class_rows))
+        if not isinstance(self.class_weight, Mapping):
+            raise ValueError(
+                f"class_weight takes 'balanced' or a dict from class to weight, not {self.class_weight!r}."
+            )
+        factors = np.ones(len(table.class_rows))
+        for label, factor in self.class_weight.items():
+            # A fold may lack a class.
+            if len(self.class_weight) <= len(factors) or label in table.decision.classes:
+                factors[table.decision.class_of(label)] = factor
+        if not (np.isfinite(factors).all() and factors.min() >= 0 and factors.any()):
+            raise ValueError(f"class_weight needs numbers from 0 up, not {self.class_weight!r}.")
+        return factors
+
+    @property
+    def feature_importances_(self) -> Array:
+        check_is_fitted(self)
+        found = importances(self.model_)
+        return np.array([found.get(name, 0.0) for name in self._names()])
 
     @property
     def rules_(self) -> pl.DataFrame:

@@ -1,20 +1,17 @@
-"""What a run tells its user beside the rules: roles, cuts, reducts and notices."""
+"""What a run tells its user beside the rules: roles, cuts and reducts."""
 
-import numpy as np
 import polars as pl
 
 from miner import tuning
 from miner.cuts.discretise import Coded
 from miner.figures.gamma import Granulated, Grouping, default_beta, measure
 from miner.figures.measurement import Counts
-from miner.model.conditions import words
-from miner.model.predictors import ABSTAIN
-from miner.model.ruleset import Rule, RuleSet
-from miner.options import MineOptions, TableOptions
+from miner.model.ruleset import Rule
+from miner.options import TableOptions
 from miner.pipeline import Reduced
 from miner.progress import quiet
 from miner.reducts.search import AttributeSet
-from miner.results import Cuts, Estimate, Reducts
+from miner.results import Cuts, Reducts
 from miner.results.reduction import ATTRIBUTE_COLUMNS, CUT_COLUMNS
 from miner.tables.roles import MAX_VALUES
 from miner.tables.sampling import Shuffled
@@ -123,64 +120,3 @@ def _cuts(coded: Coded, rules: tuple[Rule, ...]) -> pl.DataFrame:
         for cut in sorted(cuts, key=to_stored)
     ]
     return pl.DataFrame(rows, CUT_COLUMNS, orient="row")
-
-
-def give_aways(table: DecisionTable, coded: Coded, target: str) -> list[str]:
-    """A notice for columns that alone remove nine tenths of the majority class's errors, leaving each row out."""
-    # The few rows drawn from such a table repeat its heaviest ones.
-    if not table.weight_sums.are_whole and table.class_rows.sum() < tuning.TINY_TABLE:
-        return []
-    sample, names = coded.sample, []
-    weights = sample.class_weights
-    class_rows = np.bincount(sample.labels, minlength=sample.n_classes) * weights
-    for bins, codes in zip(coded.bins, coded.codes, strict=True):
-        cells = codes.astype(np.int64) * sample.n_classes + sample.labels
-        counts = np.bincount(cells, minlength=bins.size * sample.n_classes).reshape(bins.size, -1) * weights
-        most, second = np.sort(counts, axis=1)[:, :-3:-1].T
-        right = most[most - weights[counts.argmax(axis=1)] > second].sum()
-        if class_rows.sum() - right <= tuning.GIVE_AWAY * (class_rows.sum() - class_rows.max()):
-            names.append(bins.attribute.name)
-    if not names:
-        return []
-    subject = f"{names[0]} alone" if len(names) == 1 else f"Each of {listing(names)} alone"
-    return [
-        f"{subject} all but gives away {target}. If it is not known before the decision, leave it out with --ignore."
-    ]
-
-
-def strained_beta(model: RuleSet, estimate: Estimate | None, beta: float | None) -> list[str]:
-    found = estimate.rule_accuracy if estimate else None
-    if beta is None or not model.deciding or found is None or found >= 1 - beta - tuning.BETA_SLACK:
-        return []
-    return [
-        f"On unseen rows such rules are only {found:.0%} accurate, so they reach --beta {beta} partly by luck. "
-        "The table is noisier than that: try a larger beta."
-    ]
-
-
-def missing_rules(reduced: Reduced, model: RuleSet, options: MineOptions) -> list[str]:
-    """Notices that say why there are no rules, or which classes have none."""
-    limits = [
-        f"--{name.replace('_', '-')} {getattr(options, name)}"
-        for name in ("beta", "min_strength", "max_length", "max_rules")
-        if getattr(options, name) != getattr(MineOptions, name)
-    ]
-    within = f" within {' and '.join(limits)}" if limits else ""
-    always = (
-        "No row gets a prediction."
-        if model.default == ABSTAIN
-        else f"Every prediction is {words(model.default_decision)}."
-    )
-    if not reduced.table.attributes and not model.rules:
-        return [f"No rules: every column was set aside. {always}"]
-    if not reduced.found[0].attributes and not model.rules:
-        return [f"No rules: no attribute predicts {model.target} better than chance. {always}"]
-    without = sorted(set(range(len(model.classes))) - {rule.label for rule in model.rules})
-    names = listing([words(model.classes[label]) for label in without], most=50)
-    notices = [f"No rule{within} was found for {model.target} = {names}."] if without else []
-    if not model.deciding:
-        start = "No rule decides" if model.rules else "No rules"
-        rival = "a constant answer" if options.cost or options.balance or options.defer else "the majority class"
-        reason = f"predicts better than {rival}" if options.method == "default" else "was found"
-        notices.insert(0, f"{start}: none{within} {reason}. {always}")
-    return notices

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -11,14 +10,13 @@ import polars as pl
 
 from miner.errors import require_columns
 from miner.figures.gamma import Grouping, add_granules, count_granules, granules_of
-from miner.granules.blocks import admissible
 from miner.kernels import Array
 from miner.model.matching import matches
+from miner.model.predictors import Predictor
 from miner.model.rules import Figures, MeasuredRule
 from miner.model.ruleset import RuleSet
 from miner.model.scoring import conversions, target_conversion
 from miner.model.significance import log_alternatives, p_value
-from miner.options import MineOptions
 from miner.progress import Progress, quiet
 from miner.tables.columns import plain_series, type_of
 from miner.tables.conversion import Conversion, apply_all, needed
@@ -36,25 +34,26 @@ from miner.work import Shards, step
 class Counts:
     """Sums of row weights. `class_rows` ends with the rows of classes that the rules do not know.
 
-    `rules` has each rule's strength and support. `decided` has, by rule id and at 0 for no rule, the rows that it
-    decides and those of them that get their own class. `granules` has a frame for each set of attributes asked for.
+    `rules` has each rule's strength and support. `places` is as in `Rules`, and `right` counts the rows that get
+    their own class. `granules` has a frame for each set of attributes asked for.
     """
 
     class_rows: Array
     rules: Array
-    decided: Array
+    places: Array
+    right: float
     weight_sums: WeightSums
     granules: tuple[pl.DataFrame, ...] = ()
 
     @property
     def accuracy(self) -> float | None:
         """The share of all rows that the rule set predicts rightly."""
-        return float(self.decided[:, 1].sum() / self.class_rows.sum()) if self.class_rows.any() else None
+        return float(self.right / self.class_rows.sum()) if self.class_rows.any() else None
 
 
 @dataclass(frozen=True)
 class _Asked:
-    """The `conversions` are made first. So for its `decisions` to be counted, the `model` must have no readings."""
+    """The `conversions` are made first. Rules are always counted alone, and if asked as `decisions` too."""
 
     model: RuleSet
     decision: Decision
@@ -82,9 +81,10 @@ def count_on(rules: RuleSet, table: Any, *, weight: str | None = None) -> Counts
     require_columns([rules.target, *read, *filter(None, [weight])], shards.schema.names(), "the rules read it")
     classes = rules.class_conditions(family(type_of(shards.schema[rules.target]) or "text"))
     cuts = tuple(to_number(each.hi) for each in classes if each.hi is not None)
-    decision = Decision(rules.target, rules.target_type, rules.classes, cuts)
+    one = classes[0].values if classes[0].operator == "!=" else ()
+    decision = Decision(rules.target, rules.target_type, rules.classes, cuts, rules.positive, one)
     read[rules.target] = target_conversion(rules, classes)
-    return _scanned(shards, _Asked(rules.with_readings({}), decision, read, weight, decisions=True), quiet)
+    return _scanned(shards, _Asked(rules, decision, read, weight, decisions=True), quiet)
 
 
 def count_mined(
@@ -94,10 +94,12 @@ def count_mined(
     partitions: Sequence[tuple[Grouping, ...]] = (),
     weight: str | None = None,
     progress: Progress = quiet,
+    *,
+    decisions: bool = False,
 ) -> Counts:
     """The counts on the table that was just mined. If that is a sample of some `shards`, all of them are counted."""
     read = needed(table.conversions, table.source.schema) if table.is_sample else {}
-    asked = _Asked(model, table.decision, read, weight, tuple(partitions))
+    asked = _Asked(model, table.decision, read, weight, tuple(partitions), decisions or model.predicts.ranks)
     if table.is_sample and shards is not None:
         return _scanned(shards, asked, progress)
     weights = table.row_weights
@@ -121,16 +123,9 @@ def with_figures(model: RuleSet, counts: Counts, n_values: Mapping[str, int] | N
         chance = None if n_values is None else p_value(tested_rows, rule.label, strength, support, alternatives)
         rules.append(MeasuredRule.of(rule, Figures(pair[0], pair[1], strength, chance, alternatives)))
     class_rows = class_rows if class_rows[-1] else class_rows[:-1]
-    return replace(model, class_rows=tuple(shown(class_rows)), rules=tuple(rules))
-
-
-def within_limits(model: RuleSet, options: MineOptions) -> RuleSet:
-    """The measured rules that keep to the user's limits. One that was found on a sample may miss them on all rows."""
-    strengths, supports = np.array([(each.strength, each.support) for each in model.figures]).reshape(-1, 2).T
-    holding = (supports > 0) & (strengths >= options.min_strength)
-    if options.beta is not None:
-        holding &= admissible(strengths - supports, strengths, options.beta)
-    return replace(model, rules=tuple(compress(model.rules, holding))[: options.max_rules])
+    return replace(
+        model, class_rows=tuple(shown(class_rows)), rules=tuple(rules), places=tuple(map(tuple, shown(counts.places)))
+    )
 
 
 def _scanned(shards: Shards, asked: _Asked, progress: Progress) -> Counts:
@@ -159,7 +154,7 @@ def count_shard(shard: pl.DataFrame, asked: _Asked) -> Counts:
 
 def _counted(frame: pl.DataFrame, labels: Array, weights: Array | None, asked: _Asked) -> Counts:
     model = asked.model
-    rules, decided = np.zeros((len(model.rules), 2)), np.zeros((len(model.deciding) + 1, 2))
+    rules, blocks = np.zeros((len(model.rules), 2)), []
     named = {rule.label for rule in model.rules}
     for rows, block in matches(frame, [rule.conditions for rule in model.rules], len(named)):
         own = pl.Series(labels[rows])
@@ -168,11 +163,29 @@ def _counted(frame: pl.DataFrame, labels: Array, weights: Array | None, asked: _
         for sums, rule, match in zip(rules, model.rules, block, strict=True):
             sums[0] += total(match)
             sums[1] += total(match & members[rule.label])
-    if asked.decisions:
-        predicted, rule_ids = model.decide(frame)
-        for sums, counted in zip(decided.T, (np.ones(len(labels)), predicted == labels), strict=True):
-            sums += np.bincount(rule_ids, counted if weights is None else counted * weights, len(decided))
-    return Counts(np.bincount(labels, weights, len(model.classes) + 1), rules, decided, WeightSums.of(weights))
+        if asked.decisions:
+            blocks.append((rows, [match for rule, match in zip(model.rules, block, strict=True) if rule.decides]))
+    places, right = _decided(model.predicts, blocks, labels, weights) if asked.decisions else (np.zeros((0, 2)), 0.0)
+    class_rows = np.bincount(labels, weights, len(model.classes) + 1)
+    return Counts(class_rows, rules, places, right, WeightSums.of(weights))
+
+
+def _decided(
+    predictor: Predictor, blocks: list[tuple[slice, list[pl.Series]]], labels: Array, weights: Array | None
+) -> tuple[Array, float]:
+    """`Counts.places` and `Counts.right`."""
+    blocks, predicted = [(rows, block) for rows, block in blocks if block], np.array(predictor.labels)
+    if not len(predicted):
+        is_right = predictor.decide(blocks, len(labels))[0] == labels
+        return np.zeros((0, 2)), float(is_right.sum() if weights is None else weights @ is_right)
+    places, positive = predictor.places(blocks, len(labels)), predictor.model.positive
+    if predictor.ranks:
+        # A class that the rules do not know comes third.
+        cells = np.bincount(3 * places + labels, weights, 3 * len(predicted)).reshape(-1, 3)
+        right = cells[np.arange(len(cells)), predicted].sum()
+        return np.column_stack([cells.sum(axis=1), cells[:, positive]]), float(right)
+    cells = np.bincount(2 * places + (predicted[places] == labels), weights, 2 * len(predicted)).reshape(-1, 2)
+    return np.column_stack([cells.sum(axis=1), cells[:, 1]]), float(cells[:, 1].sum())
 
 
 def _weighed(weights: Array, rows: pl.Series) -> float:
@@ -185,7 +198,8 @@ def _added(parts: Iterable[Counts]) -> Counts:
     granules = [[frame] for frame in total.granules]
     for part in parts:
         sums = (
-            getattr(total, name) + getattr(part, name) for name in ("class_rows", "rules", "decided", "weight_sums")
+            getattr(total, name) + getattr(part, name)
+            for name in ("class_rows", "rules", "places", "right", "weight_sums")
         )
         total = Counts(*sums)
         for frames, frame in zip(granules, part.granules, strict=True):

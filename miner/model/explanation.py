@@ -10,7 +10,7 @@ from miner.display import Displayed
 from miner.errors import InputError
 from miner.model.conditions import Condition
 from miner.model.matching import matches
-from miner.model.predictors import ABSTAIN
+from miner.model.rules import ABSTAIN
 from miner.model.ruleset import RuleSet
 from miner.model.scoring import conversions, named_as
 from miner.tables.conversion import apply_all
@@ -22,7 +22,7 @@ _NEAR_MISSES = 3
 
 @dataclass(frozen=True)
 class Match:
-    """A rule that the row satisfies. Its `role` is decided, outranked, votes or describes."""
+    """A rule that the row satisfies. Its `role` is decided, outranked, votes, adds or describes."""
 
     rule_id: int
     role: str
@@ -35,7 +35,7 @@ class Match:
 
 @dataclass(frozen=True)
 class NearMiss:
-    """A deciding rule for another outcome, of which the row `fails` only one condition."""
+    """A deciding rule for another outcome or a higher risk, of which the row `fails` only one condition."""
 
     rule_id: int
     text: str
@@ -49,6 +49,7 @@ class Explanation(Displayed):
     target: str
     prediction: Any
     rule_id: int | None
+    probability: float | None
     reason: str
     values: dict[str, Any]
     matches: tuple[Match, ...]
@@ -67,7 +68,9 @@ def explain(model: RuleSet, row: Mapping[str, Any] | pl.DataFrame) -> Explanatio
     frame = as_frame({name: [value] for name, value in row.items()} if isinstance(row, Mapping) else row)
     if frame.height != 1 and frame.width:
         raise InputError(f"An explanation is of one row, not {frame.height:,}. Pick one, as in frame[0].")
-    [label], [decider] = (found.tolist() for found in model.decide(frame if frame.width else pl.DataFrame({"": [0]})))
+    frame = frame if frame.width else pl.DataFrame({"": [0]})
+    [label], [decider] = (found.tolist() for found in model.decide(frame))
+    probability = model.predict(frame)["probability"][0]
     frame = named_as(frame, conversions(model))
     read = dict.fromkeys(c for rule in model.rules for c in rule.conditions if c.attribute in frame.columns)
     values = {c.attribute: frame.get_column(c.attribute)[0] for c in read}
@@ -77,19 +80,26 @@ def explain(model: RuleSet, row: Mapping[str, Any] | pl.DataFrame) -> Explanatio
         holds.update(zip(read, (series[0] for series in block), strict=True))
 
     matching, missed, is_list = [], [], model.predicts.is_list
+    ranks = model.predicts.ranks
     for rule_id, (rule, shown) in enumerate(zip(model.rules, model.rules_frame().to_dicts(), strict=True), 1):
         failed = [c for c in rule.conditions if not holds.get(c)]
         if not failed:
-            role = "describes" if not rule.decides else "outranked" if is_list else "votes"
+            role = "describes" if not rule.decides else "outranked" if is_list else "adds" if ranks else "votes"
             figures = (shown[name] for name in ("decision", "text", "strength", "accuracy", "weight"))
-            matching.append(Match(rule_id, "decided" if rule_id == decider else role, *figures))
-        elif len(failed) == 1 and rule.decides and rule.label != label and not (is_list and 0 < decider < rule_id):
+            matching.append(Match(rule_id, "decided" if rule_id == decider and role != "adds" else role, *figures))
+        elif (
+            len(failed) == 1
+            and rule.decides
+            and (len(rule.conditions) > 1 if ranks else rule.label != label)
+            and not (is_list and 0 < decider < rule_id)
+        ):
             missed.append(NearMiss(rule_id, shown["text"], failed[0].text))
     reason, totals = model.predicts.reason([m.rule_id for m in matching if m.role != "describes"], decider)
     return Explanation(
         target=model.target,
         prediction=None if label == ABSTAIN else model.classes[label],
         rule_id=decider or None,
+        probability=probability,
         reason=reason,
         values=values,
         matches=tuple(matching),

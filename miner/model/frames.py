@@ -1,12 +1,14 @@
 """A rule set as frames, with the columns of the SQL views."""
 
 from functools import cache
-from itertools import zip_longest
+from itertools import starmap, zip_longest
+from typing import Any
 
 import polars as pl
 
 from miner.model.conditions import words
 from miner.model.predicates import predicate
+from miner.model.predictors import Predictor
 from miner.model.rules import Figures, Rules
 from miner.values import to_text
 
@@ -28,6 +30,8 @@ RULE_COLUMNS = pl.Schema(
         "p_value": pl.Float64(),
         "weight": pl.Int64(),
         "kind": pl.String(),
+        "rule_key": pl.String(),
+        "origin": pl.String(),
     }
 )
 CONDITION_COLUMNS = pl.Schema(
@@ -43,6 +47,19 @@ CONDITION_COLUMNS = pl.Schema(
         "text": pl.String(),
     }
 )
+_PLACE_COLUMNS = {
+    "rows": pl.Int64(),
+    "support": pl.Int64(),
+    "value": pl.Float64(),
+    "lift": pl.Float64(),
+    "flagged": pl.Boolean(),
+    "running_rows": pl.Int64(),
+    "running_share": pl.Float64(),
+    "running_precision": pl.Float64(),
+    "running_recall": pl.Float64(),
+}
+SEGMENT_COLUMNS = pl.Schema({"rule_id": pl.Int64(), "rank": pl.Int64(), "text": pl.String(), **_PLACE_COLUMNS})
+POINT_COLUMNS = pl.Schema({"points": pl.Int64(), **_PLACE_COLUMNS})
 
 
 def rules_frame(model: Rules) -> pl.DataFrame:
@@ -61,6 +78,8 @@ def rules_frame(model: Rules) -> pl.DataFrame:
             *_shown(figures, model.class_rows, rule.label),
             rule.weight,
             rule.kind,
+            rule.key,
+            rule.origin,
         )
         for rank, (rule, figures) in enumerate(zip_longest(model.rules, model.figures), 1)
     ]
@@ -93,3 +112,35 @@ def conditions_frame(model: Rules) -> pl.DataFrame:
         for c in rule.conditions
     ]
     return pl.DataFrame(rows, schema=CONDITION_COLUMNS, orient="row")
+
+
+def segments_frame(predictor: Predictor) -> pl.DataFrame:
+    texts = ["OTHERWISE", *(rule.premise for rule in predictor.model.deciding)]
+    found = _places(predictor) if predictor.ranks and predictor.is_list else []
+    rows = [(place or None, rank, texts[place], *figures) for rank, (place, *figures) in enumerate(found, 1)]
+    return pl.DataFrame(rows, schema=SEGMENT_COLUMNS, orient="row")
+
+
+def points_frame(predictor: Predictor) -> pl.DataFrame:
+    rows = _places(predictor) if predictor.ranks and not predictor.is_list else []
+    return pl.DataFrame(rows, schema=POINT_COLUMNS, orient="row")
+
+
+def _places(predictor: Predictor) -> list[tuple[Any, ...]]:
+    """Each place with its `_PLACE_COLUMNS`, the riskiest first. What has no rows to rest on is null."""
+    model, values, labels = predictor.model, predictor.values, predictor.labels
+    counts = model.places or [(0, 0)] * len(values)
+    all_rows, all_support = map(sum, zip(*counts, strict=True))
+    found, running_rows, running_support = [], 0.0, 0.0
+    for place in predictor.ranking:
+        (rows, support), value = counts[place], values[place] or 0
+        running_rows, running_support = running_rows + rows, running_support + support
+        lift = _share(value * all_rows, all_support)
+        wholes = (running_rows, all_rows), (running_support, running_rows), (running_support, all_support)
+        own = round(rows), round(support), value, lift, labels[place] == model.positive
+        found.append((place, *own, round(running_rows), *starmap(_share, wholes)))
+    return found
+
+
+def _share(part: float, whole: float) -> float | None:
+    return part / whole if whole else None

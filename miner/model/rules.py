@@ -24,7 +24,8 @@ Shares = tuple[tuple[int, float], ...]
 class Rule:
     """IF all conditions hold THEN the class with index `label`. A rule without conditions matches every row.
 
-    A voting rule has a `weight`. A first-match rule gives the rows that it decides the probabilities in `shares`.
+    A rule of a vote or scorecard has a `weight`. A first-match rule gives the rows that it decides the probabilities
+    in `shares`, and a segment gives them its `value`, the rate of the positive class.
     `kind` is what the rule's method calls it, such as certain or possible. The `key` names it across runs and ranks.
     """
 
@@ -36,6 +37,7 @@ class Rule:
     kind: str | None = None
     origin: Literal["mined", "written"] = "mined"
     key: str = ""
+    value: float | None = None
 
     @property
     def length(self) -> int:
@@ -95,8 +97,14 @@ class Rules:
     `default` is the index of the class that is predicted where no deciding rule matches, or ABSTAIN, and
     `default_shares` the class shares of such rows. A vote starts from each class's `base_weights`, and abstains
     unless the winner leads by `margin`. `readings` says how each column is read, unless that is as it is held.
-    A target that was binned has an interval for each class in `bins`.
-    `class_rows` are of the table that the rules were last measured on, if any.
+    A target that was binned, or narrowed to one class and the rest, has a condition for each class in `bins`.
+
+    Of two classes, one is `positive`. Segments flag the first `cut` of them, and a scorecard flags from `cut` points.
+    Their `default_value` is the rate where no rule matches. `tilts` are the log-odds by which costs or class weights
+    raised each class, and which probabilities leave out again.
+
+    `class_rows` and `places` are of the table that the rules were last measured on, if any. A place is a rule id, 0
+    being no rule, or a total of points. It has its rows, and those of the class that it names or is positive.
     """
 
     target: str
@@ -111,6 +119,11 @@ class Rules:
     margin: int = 0
     readings: Mapping[str, Reading] = field(default_factory=dict)
     bins: tuple[Condition, ...] = ()
+    positive: int | None = None
+    cut: int = 0
+    default_value: float | None = None
+    tilts: tuple[float, ...] = ()
+    places: tuple[tuple[float, float], ...] = ()
 
     @cached_property
     def deciding(self) -> tuple[Rule, ...]:
@@ -129,6 +142,10 @@ class Rules:
     @property
     def default_text(self) -> str | None:
         return None if self.default == ABSTAIN else to_text(self.default_decision)
+
+    @property
+    def positive_text(self) -> str | None:
+        return None if self.positive is None else to_text(self.classes[self.positive])
 
     @property
     def may_abstain(self) -> bool:
@@ -181,6 +198,6 @@ class Rules:
     def class_conditions(self, target_family: str | None) -> tuple[Condition, ...]:
         """What the rows of each class satisfy, in a table whose target holds that kind of value."""
         reading = self.reading(self.target)
-        if self.bins and (target_family != "text" or reading.form == "spelt"):
+        if self.bins and (target_family != "text" or reading.form == "spelt" or self.bins[0].values):
             return self.bins
         return tuple(Condition(self.target, self.target_type, "=", values=(c,), reading=reading) for c in self.classes)

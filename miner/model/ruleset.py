@@ -33,7 +33,10 @@ class RuleSet(Rules):
         return decide(self.predicts, frame)
 
     def predict(self, frame: Any) -> "pl.DataFrame":
-        """The columns `prediction` and `rule_id`, for the frame's rows in order. An abstention is null in both."""
+        """The columns `prediction`, `rule_id` and `probability`, for the frame's rows in order.
+
+        An abstention is null in the first two. The probability is of the positive class, or else of the predicted one.
+        """
         from miner.model.scoring import predict
 
         return predict(self.predicts, frame)
@@ -51,6 +54,21 @@ class RuleSet(Rules):
     def rule_id_sql(self, dialect: Dialect = DUCKDB) -> str:
         return self.predicts.rule_id_sql(dialect)
 
+    def probability_sql(self, dialect: Dialect = DUCKDB) -> str:
+        return self.predicts.probability_sql(dialect)
+
+    def segments_frame(self) -> "pl.DataFrame":
+        """What each rule of a list does in its place, with the columns of `mining.segments`."""
+        from miner.model.frames import segments_frame
+
+        return segments_frame(self.predicts)
+
+    def points_frame(self) -> "pl.DataFrame":
+        """A scorecard's table from points to probability, with the columns of `mining.points`."""
+        from miner.model.frames import points_frame
+
+        return points_frame(self.predicts)
+
     def rules_frame(self) -> "pl.DataFrame":
         """The rules with the columns of `mining.rules`."""
         from miner.model.frames import rules_frame
@@ -64,7 +82,9 @@ class RuleSet(Rules):
         return conditions_frame(self)
 
     def _repr_html_(self) -> str:
-        return html({"predicts": self.predicts.in_words(), "rules": self.rules_frame()})
+        is_segments = self.predicts.ranks and self.predicts.is_list
+        shown = {"segments": self.segments_frame()} if is_segments else {"rules": self.rules_frame()}
+        return html({"predicts": self.predicts.in_words(), **shown})
 
     def to_json(self) -> str:
         return stored.written(self)

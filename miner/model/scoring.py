@@ -31,9 +31,20 @@ def decide(predictor: Predictor, frame: Any) -> tuple[NDArray[np.int64], NDArray
 
 
 def predict(predictor: Predictor, frame: Any) -> pl.DataFrame:
-    labels, rule_ids = decide(predictor, frame)
-    classes = pl.Series(predictor.model.classes).gather(pl.Series(labels).replace(ABSTAIN, None))
-    return pl.DataFrame({"prediction": classes, "rule_id": pl.Series(rule_ids).replace(0, None)})
+    model, (found, n_rows) = predictor.model, _matches(predictor.model, frame)
+    blocks = list(found)
+    labels, rule_ids = predictor.decide(blocks, n_rows)
+    if predictor.labels:
+        places = rule_ids if predictor.is_list else predictor.places(blocks, n_rows)
+        probability = pl.Series(predictor.values, dtype=pl.Float64).gather(places)
+    else:
+        wanted = labels if model.positive is None else np.full(n_rows, model.positive)
+        chances = predictor.probabilities(blocks, n_rows)[np.arange(n_rows), wanted]
+        probability = pl.Series(np.where(wanted == ABSTAIN, np.nan, chances), nan_to_null=True)
+    classes = pl.Series(model.classes).gather(pl.Series(labels).replace(ABSTAIN, None))
+    return pl.DataFrame(
+        {"prediction": classes, "rule_id": pl.Series(rule_ids).replace(0, None), "probability": probability}
+    )
 
 
 def probabilities(predictor: Predictor, frame: Any) -> NDArray[np.float64]:
@@ -57,7 +68,11 @@ def conversions(model: Rules) -> dict[str, Conversion]:
 def target_conversion(model: Rules, classes: Sequence[Condition]) -> Conversion:
     """`classes` are the model's `class_conditions`."""
     type = classes[0].type
-    return Conversion(type, model.reading(model.target), model.classes if type == "text" else ())
+    return Conversion(
+        type,
+        model.reading(model.target),
+        (classes[0].values if model.bins else model.classes) if type == "text" else (),
+    )
 
 
 def named_as(frame: pl.DataFrame, names: Iterable[str]) -> pl.DataFrame:

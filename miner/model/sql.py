@@ -113,6 +113,9 @@ class Dialect:
         typed = type in ("float", "double", "time")
         return f"CAST('{value}' AS {self._type(type)})" if typed else self._literal(value)
 
+    def double(self, number: str) -> str:
+        return f"CAST({number} AS {self._type('double')})"
+
     def is_nan(self, column: str) -> str:
         return f"isnan({column})"
 

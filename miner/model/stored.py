@@ -73,7 +73,9 @@ def _upgraded(stored: dict[str, Any]) -> dict[str, Any]:
         ends = [None, *(from_text(bound, type) for bound in bounds), None]
         bins = [Condition.interval(stored["target"], type, lo, hi).to_dict() for lo, hi in pairwise(ends)]
     rules = [rule | {"tested": rule["strength"]} for rule in stored["rules"]]
-    return {"readings": {}, **stored, "bins": bins, "rules": rules}
+    rows = stored["class_rows"]
+    positive = int(rows[1] <= rows[0]) if len(rows) == 2 else None
+    return {"readings": {}, **stored, "bins": bins, "rules": rules, "positive": positive}
 
 
 def _built(kind: type[Built], stored: dict[str, Any], **parsed: Any) -> Built:

@@ -4,8 +4,8 @@ This package imports nothing heavy, so that `--help` is quick.
 """
 
 from dataclasses import dataclass
-from typing import Literal
 
+from miner.errors import InputError
 from miner.options.base import Options as Options
 from miner.options.base import TableOptions as TableOptions
 from miner.options.base import option as option
@@ -13,24 +13,8 @@ from miner.options.classic import CutOptions as CutOptions
 from miner.options.classic import FoldOptions, MethodOptions
 from miner.options.exact import KindOptions
 from miner.options.fuzzy import FuzzyMineOptions, FuzzyReductOptions
-
-Preset = Literal["short", "accurate"]
-
-
-@dataclass(frozen=True, kw_only=True)
-class RuleOptions(TableOptions):
-    """What the rules may look like."""
-
-    weight: str | None = option("A column of row weights. A weight of 3 counts as three rows.", None)
-    preset: Preset = option(
-        "short: a few rules, of which the first match decides. accurate: a weighted vote of many.",
-        "short",
-        after_reducts=True,
-    )
-    max_length: int | None = option("Most comparisons in one rule.", None, minimum=1, after_reducts=True)
-    min_strength: int = option("Fewest rows that a rule must match.", 1, minimum=1, after_reducts=True)
-    max_rules: int | None = option("Most rules in the run.", None, minimum=1, after_reducts=True)
-    negation: bool = option('Allow "is not" conditions.', True, after_reducts=True)
+from miner.options.rules import Preset as Preset
+from miner.options.rules import RuleOptions
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,6 +25,11 @@ class MineOptions(FuzzyMineOptions, MethodOptions, RuleOptions):
 @dataclass(frozen=True, kw_only=True)
 class EvaluateOptions(FoldOptions, MineOptions):
     """Options of cross-validation."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.time and (self.leave_one_out or self.folds != FoldOptions.folds):
+            raise InputError("--time tests once, on the latest rows. Leave out --folds and --leave-one-out.")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -171,3 +171,16 @@ class TableOptions(ValueOptions):
                 f"--beta must be at least 0 and below 0.5, not {self.beta!r}. "
                 "It is the admissible error: 0.1 asks for rules that are 90% accurate."
             )
+
+    @property
+    def class_of_interest(self) -> str | None:
+        return None
+
+    @property
+    def helpers(self) -> dict[str, str]:
+        """The columns that enter no rule but are read for another purpose, each with the option that names it."""
+        return {}
+
+    @property
+    def weight_column(self) -> str | None:
+        return next((column for column, role in self.helpers.items() if role == "weight"), None)

@@ -11,7 +11,7 @@ from miner.values import to_text
 
 CLASSIC = ("minimal", "cover", "lem2")
 _METHODS_OF = {
-    "preset": ("default",),
+    **dict.fromkeys(("preset", "flag", "min_precision", "monotone"), ("default",)),
     "rule_kind": CLASSIC,
     "nominal": CLASSIC,
     "budget": ("minimal", "cover"),
@@ -97,8 +97,9 @@ class MethodOptions(CutOptions):
         for name in ("defer", "bandwidth"):
             if getattr(self, name) is not None:
                 object.__setattr__(self, name, positive(getattr(self, name), flag(name)))
-        for name in self.chosen():
-            if self.method not in (methods := _METHODS_OF.get(name, (self.method,))):
+        for name, value in self.chosen().items():
+            # Every other method gives a list in which the first match decides.
+            if self.method not in (methods := _METHODS_OF.get(name, (self.method,))) and value != "short":
                 raise InputError(
                     f"{flag(name)} does not apply to --method {self.method}, only to {', '.join(methods)}."
                 )

@@ -48,7 +48,8 @@ class ReductSearch:
         self.everything = np.ones(len(coded.bins), bool)
         self.tiny = sample.n_rows < tuning.TINY_TABLE
         # Two statistics for each attribute.
-        self.bar = math.log(2 * max(len(coded.bins), tuning.LEAST_TESTED) / tuning.CHANCE_LEVEL)
+        level = tuning.CHANCE_LEVEL if self.n_classes <= 2 else tuning.MANY_CLASSES_LEVEL
+        self.bar = math.log(2 * max(len(coded.bins), tuning.LEAST_TESTED) / level)
         whole = _MixedGranules(np.arange(sample.n_rows, dtype=np.uint32), np.array([0, sample.n_rows]))
         self.known_mixed = {frozenset[int](): self._split(whole, np.zeros(sample.n_rows, np.uint16), 1)}
         self.last_gains = np.full(len(coded.bins), np.inf)
@@ -183,7 +184,9 @@ class ReductSearch:
         """The best reduct, and further passes that each take only attributes which none before it has."""
         if not self.best.attributes:
             return []
-        bar = min(self.bar, tuning.LAX_BAR * max(1, len(self.labels) / tuning.LAX_ROWS))
+        # Where one class has nearly all rows, the others are the evidence.
+        rows = min(len(self.labels), tuning.LAX_RARE * (len(self.labels) - np.bincount(self.labels).max()))
+        bar = min(self.bar, tuning.LAX_BAR * max(1, rows / tuning.LAX_ROWS))
         passes = [self.extend(list(self.best.attributes), self.everything, bar)]
         free = self.everything.copy()
         while len(passes) < tuning.MOST_PASSES and passes[-1] and sum(map(len, passes)) < tuning.MOST_ATTRIBUTES:

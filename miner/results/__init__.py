@@ -43,6 +43,10 @@ class Mining(Displayed):
         return self.model.rules_frame()
 
     @property
+    def segments(self) -> pl.DataFrame:
+        return self.model.segments_frame()
+
+    @property
     def default_decision(self) -> Any:
         return self.model.default_decision
 

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from miner.display import Displayed
 
+GAIN_STEPS = 20
+
 
 @dataclass(frozen=True, kw_only=True)
 class Scores(Displayed):
@@ -14,6 +16,10 @@ class Scores(Displayed):
     `cost` is the mean for a row, and `baseline_cost` that of the cheapest constant answer.
     `auc` is the mean over classes and folds; it is None if no fold holds two classes.
     `confusion[actual][predicted]` and `abstentions[actual]` count rows in the order of `classes`.
+
+    The others are None without a `positive` class, which `base_rate` of the rows have. `flagged` is the share of rows
+    that get it for their prediction, `precision` the share of those that have it, and `recall` the share of its rows
+    that are flagged. `gains` is the recall among the riskiest 5% of rows, the riskiest 10%, and so on.
     """
 
     accuracy: float
@@ -30,20 +36,33 @@ class Scores(Displayed):
     classes: tuple[str, ...]
     confusion: tuple[tuple[int, ...], ...]
     abstentions: tuple[int, ...]
+    positive: str | None = None
+    base_rate: float | None = None
+    average_precision: float | None = None
+    precision: float | None = None
+    recall: float | None = None
+    flagged: float | None = None
+    gains: tuple[float, ...] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class Estimate(Scores):
-    """A run's own scores. `rule_accuracy` is the accuracy on the rows that a rule decided, if any."""
+    """A run's own scores. `rule_accuracy` is the accuracy on the rows that a rule decided, if any.
+
+    Where the folds' rules did better than the run's do on their own rows, those are counted, and none `is_unseen`.
+    """
 
     method: str
     rule_accuracy: float | None
+    is_unseen: bool = True
 
 
 @dataclass(frozen=True, kw_only=True)
 class Evaluation(Scores):
     """The outcome of cross-validation. `rules` and `conditions` are means over folds, of deciding rules."""
 
+    target: str
+    method: str
     folds: int
     fold_accuracies: tuple[float, ...]
     rules: float

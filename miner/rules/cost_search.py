@@ -6,7 +6,7 @@ import numpy as np
 
 from miner import tuning
 from miner.kernels import Array
-from miner.model.predictors import ABSTAIN
+from miner.model.rules import ABSTAIN
 from miner.rules.bitsets import pack, unpack
 from miner.rules.costs import Costs
 from miner.rules.objectives import weigh_by_costs

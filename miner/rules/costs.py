@@ -7,7 +7,7 @@ import numpy as np
 
 from miner import tuning
 from miner.kernels import Array
-from miner.model.predictors import ABSTAIN
+from miner.model.rules import ABSTAIN
 from miner.options import MineOptions
 from miner.tables.table import DecisionTable
 
@@ -24,7 +24,7 @@ class Costs:
         rows = table.class_rows
         mistakes = rows.max() / np.maximum(rows, 1) if options.balance else np.ones(len(rows))
         for name, cost in options.cost.items():
-            mistakes[table.class_of(name)] = cost
+            mistakes[table.decision.class_of(name)] = cost
         return cls(mistakes, options.defer)
 
     @property

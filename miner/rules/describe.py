@@ -44,7 +44,7 @@ def describe(
         return next((rule for _, rule in sorted(offers, key=lambda offer: offer[0]) if is_sound(rule)), None)
 
     for _ in range(tuning.DESCRIBING_RULES if total and rest else 0):
-        rule = best_from(space.unconditioned()) or best_from(search.seed(left, 0.5))
+        rule = best_from(space.unconditioned()) or best_from(search.seed(left, 0.5, label))
         if not rule:
             return
         groups, against = np.array([space.members[label], others]), tuning.OTHERS_WEIGHT * total / rest

@@ -1,7 +1,7 @@
 """The rule stage as a whole: search the superreduct's granules and word the rules."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -9,17 +9,24 @@ import numpy as np
 
 from miner import tuning
 from miner.cuts.discretise import Bins
+from miner.errors import InputError, require_columns
 from miner.kernels import Array, each
-from miner.model.predictors import ABSTAIN, POINTS
+from miner.model.conditions import words
+from miner.model.predictors.vote import POINTS
+from miner.model.rules import ABSTAIN, Shares
 from miner.model.ruleset import Rule, RuleSet
 from miner.model.scoring import class_shares
 from miner.model.significance import log_alternatives, p_value
-from miner.options import MineOptions
+from miner.options import MineOptions, Preset
+from miner.options.base import flag
+from miner.options.rules import RANKING
 from miner.progress import Progress, quiet
 from miner.rules.cost_search import three_way_list, without_lucky_rules
 from miner.rules.costs import Costs
 from miner.rules.describe import describe
+from miner.rules.likelihood import falling_means
 from miner.rules.objectives import weigh_by_costs
+from miner.rules.risk import Risk
 from miner.rules.search import Draft, Search
 from miner.rules.shortlist import short_list
 from miner.rules.space import Space, build_spaces
@@ -30,6 +37,8 @@ from miner.tables.table import DecisionTable
 from miner.work import Runner, step
 
 _CLASSES_A_STEP = 16
+_DIGITS = 9
+_SIGNS = {"up": 1, "down": -1, None: 0}
 
 
 @dataclass(frozen=True)
@@ -41,6 +50,7 @@ class _Setting:
     n_reduct: int
     n_values: dict[str, int]
     class_rows: Array
+    positive: int | None
     options: MineOptions
 
     @cached_property
@@ -50,17 +60,46 @@ class _Setting:
 
     def search(self, space: Space) -> Search:
         options = self.options
-        accuracy = 0.0 if options.beta is None else 1 - options.beta
-        return Search(space, tuple(range(self.n_reduct)), options, accuracy, np.random.default_rng(options.seed))
+        accuracy, rng = 0.0 if options.beta is None else 1 - options.beta, np.random.default_rng(options.seed)
+        signs = tuple(_SIGNS[options.monotone.get(bins.attribute.name)] for bins in self.bins)
+        return Search(space, tuple(range(self.n_reduct)), options, accuracy, rng, positive=self.positive, signs=signs)
 
 
 def model_of(table: DecisionTable, rules: Sequence[Rule], default: int, left: Array) -> RuleSet:
     """A first-match list for the table. `left` weighs the classes where no rule matches."""
     decision, class_rows = table.decision, tuple(table.class_rows.tolist())
-    shares = class_shares(left, default)
-    return RuleSet(
-        decision.name, decision.type, decision.classes, class_rows, tuple(rules), default, default_shares=shares
+    model = RuleSet(decision.name, decision.type, decision.classes, class_rows, tuple(rules), default)
+    return replace(model, default_shares=class_shares(left, ABSTAIN), positive=decision.positive)
+
+
+def preset_for(table: DecisionTable, options: MineOptions) -> Preset:
+    """The preset that the options settle. It is still auto if it depends on how cleanly the classes part."""
+    _check_classes(table, options)
+    if options.preset != "auto":
+        return options.preset
+    if options.flag or options.min_precision:
+        return "segments"
+    is_tiny = table.class_rows.sum() < tuning.TINY_TABLE
+    return (
+        "short" if table.decision.positive is None or options.beta is not None or options.defer or is_tiny else "auto"
     )
+
+
+def _check_classes(table: DecisionTable, options: MineOptions) -> None:
+    asked = [f"--preset {options.preset}"] * (options.preset in RANKING)
+    asked += [flag(name) for name in ("flag", "min_precision", "monotone") if getattr(options, name)]
+    if asked and table.decision.positive is None:
+        name, classes = table.decision.name, table.decision.classes
+        raise InputError(
+            f"{asked[0]} is about one class, and {name} has {len(classes):,}. "
+            f"Name it, as in --positive {words(classes[int(table.class_rows.argmin())])}."
+        )
+    require_columns(options.monotone, table.source.columns, "--monotone")
+    for attribute in table.attributes:
+        if attribute.name in options.monotone and not attribute.ordered:
+            raise InputError(
+                f"--monotone needs an order, but column {attribute.name!r} has none. Give it with --order."
+            )
 
 
 def generate_rules(
@@ -73,28 +112,45 @@ def generate_rules(
     runner: Runner,
 ) -> RuleSet:
     """Rules, as yet without figures, on the attributes of `bins`. `n_values` is for `p_value`."""
-    costs = Costs.of(table, options)
-    default = costs.decide(table.class_rows)
-    model = model_of(table, (), default, table.class_rows * costs.mistakes)
+    costs, preset, positive = Costs.of(table, options), preset_for(table, options), table.decision.positive
+    model = model_of(table, (), costs.decide(table.class_rows), table.class_rows)
+    ranks = preset in ("auto", *RANKING)
     if not bins:
-        return model
-    setting = _Setting(sample, tuple(b.bare() for b in bins), n_reduct, n_values, table.class_rows, options)
+        rate = float(table.class_rows[positive or 0] / table.class_rows.sum())
+        return _ranking(model, preset, (), rate) if ranks else model
+    setting = _Setting(sample, tuple(b.bare() for b in bins), n_reduct, n_values, table.class_rows, positive, options)
     by_row, search = setting.spaces[0], setting.search(setting.spaces[1])
-    defers = costs.may_defer and options.preset == "short"
-    if defers and (drafts := three_way_list(search, by_row, sample.values, costs)) is not None:
-        model = _first_match(model, by_row, drafts, ABSTAIN, lambda cover: by_row.rows_by_class(cover) * costs.mistakes)
+    if ranks:
+        risk = Risk.of(search, by_row, sample.values)
+        if preset != "auto" or not risk.is_clean:
+            return _ranked(model, preset, risk)
+    if preset == "accurate":
+        model = _voting(model, search if costs.are_equal else weigh_by_costs(search, by_row, costs.mistakes)[0], costs)
     else:
-        if not costs.are_equal:
-            search, by_row = weigh_by_costs(search, by_row, costs.mistakes)
-        if options.preset == "accurate":
-            model = _voting(model, search, costs)
-        else:
-            listed = without_lucky_rules(short_list(search, by_row, sample.values))
-            model = _first_match(model, by_row, listed.rules, listed.default, by_row.class_weights)
+        model = _listing(model, search, by_row, sample.values, costs)
     labels = sorted(set(range(len(model.classes))) - {rule.label for rule in model.rules})
     groups = [labels[start : start + _CLASSES_A_STEP] for start in range(0, len(labels), _CLASSES_A_STEP)]
     described = runner.spread(describe_classes, groups, setting, sample.values.size if len(groups) > 1 else 0)(quiet)
     return replace(model, rules=(*model.rules, *(rule for rules in described for rule in rules)))
+
+
+def _ranking(model: RuleSet, preset: Preset, rules: Iterable[Rule], rate: float) -> RuleSet:
+    """The cut is chosen once the rules have been counted on all rows."""
+    predictor, rate = "scorecard" if preset == "scorecard" else "segments", float(f"{rate:.{_DIGITS}g}")
+    return replace(model, rules=tuple(rules), predictor=predictor, default_shares=(), default_value=rate)
+
+
+def _ranked(model: RuleSet, preset: Preset, risk: Risk) -> RuleSet:
+    search, label, budget = risk.search, model.positive or 0, risk.search.options.budget_share
+    if preset == "scorecard":
+        scored, rate = risk.scorecard()
+        return _ranking(model, preset, (Rule(conditions_of(search, d), label, weight=w) for d, w in scored), rate)
+    if budget and len(risk.by_row.codes) < sum(model.class_rows):
+        budget *= max(1 - tuning.BORDER_ERRORS / math.sqrt(budget * len(risk.by_row.codes)), 0.5)
+    drafts, rates = risk.segments(budget)
+    values = (float(f"{rate:.{_DIGITS}g}") for rate in rates)
+    rules = (Rule(conditions_of(search, d), label, value=value) for d, value in zip(drafts, values, strict=False))
+    return _ranking(model, preset, rules, rates[-1])
 
 
 def _voting(model: RuleSet, search: Search, costs: Costs) -> RuleSet:
@@ -103,9 +159,9 @@ def _voting(model: RuleSet, search: Search, costs: Costs) -> RuleSet:
     vote = boost(search, rounds, tuning.VOTE_RATE, limited=True)
     base = np.rint((vote.base + offsets - (vote.base + offsets).min()) * POINTS).astype(int)
     rules = tuple(
-        Rule(conditions_of(space, draft), draft.label, weight=round(weight * POINTS)) for draft, weight in vote.rules
+        Rule(conditions_of(search, draft), draft.label, weight=round(weight * POINTS)) for draft, weight in vote.rules
     )
-    margin, (second, first) = round(lead * POINTS), np.sort(base)[-2:]
+    margin, (second, first), tilts = round(lead * POINTS), np.sort(base)[-2:], np.log(costs.mistakes) + offsets
     return replace(
         model,
         rules=rules,
@@ -114,19 +170,35 @@ def _voting(model: RuleSet, search: Search, costs: Costs) -> RuleSet:
         default=int(base.argmax()) if first - second >= margin else ABSTAIN,
         default_shares=(),
         margin=margin,
+        tilts=tuple(tilts.tolist()) if np.ptp(tilts) else (),
     )
 
 
-def _first_match(
-    model: RuleSet, space: Space, drafts: list[Draft], default: int, weigh: Callable[[Array], Array]
-) -> RuleSet:
-    """`weigh` gives the weight of each class among some entries."""
-    rules, left = [], space.everything
-    for draft in drafts:
-        shares = class_shares(weigh(draft.cover & left), draft.label)
-        rules.append(Rule(conditions_of(space, draft), draft.label, shares=shares))
-        left = left & ~draft.cover
-    return replace(model, rules=tuple(rules), default=default, default_shares=class_shares(weigh(left), default))
+def _listing(model: RuleSet, search: Search, by_row: Space, values: Array, costs: Costs) -> RuleSet:
+    drafts, default = three_way_list(search, by_row, values, costs) if costs.may_defer else None, ABSTAIN
+    if drafts is None:
+        search = replace(search, default=1 - search.labels[0]) if any(search.signs) else search
+        weighed = (search, by_row) if costs.are_equal else weigh_by_costs(search, by_row, costs.mistakes)
+        listed = without_lucky_rules(short_list(*weighed, values))
+        drafts, default = listed.rules, listed.default
+    counts, left = [], by_row.everything
+    for cover in (*(draft.cover for draft in drafts), left):
+        counts.append(by_row.class_weights(cover & left))
+        left = left & ~cover
+    # Only without costs is the decided class the likeliest.
+    labels = [label if costs.are_equal else ABSTAIN for label in (*(draft.label for draft in drafts), default)]
+    shares = list(map(class_shares, counts, labels))
+    shares = _falling(shares, counts, search.labels[0]) if any(search.signs) else shares
+    rules = (Rule(conditions_of(search, d), d.label, shares=own) for d, own in zip(drafts, shares, strict=False))
+    return replace(model, rules=tuple(rules), default=default, default_shares=shares[-1])
+
+
+def _falling(shares: list[Shares], counts: list[Array], positive: int) -> list[Shares]:
+    """A row that meets more rules of a monotone list must not get a lower probability."""
+    sizes, means = np.sum(counts, axis=1) + 1, np.empty(len(counts))
+    rates = [(1 + dict(own).get(positive, 0) - dict(own).get(1 - positive, 0)) / 2 for own in shares]
+    falling_means(np.column_stack([sizes, sizes * rates]), 0.0, means)
+    return [tuple(sorted({positive: rate, 1 - positive: 1 - rate}.items())) for rate in means.round(9).tolist()]
 
 
 @step
@@ -136,11 +208,11 @@ def describe_classes(labels: Sequence[int], setting: _Setting, progress: Progres
     price = tuning.TINY_EVIDENCE if tiny else math.log(sum(n_values.values()))
 
     def worded(draft: Draft) -> Rule:
-        return Rule(conditions_of(space, draft), draft.label, decides=False)
+        return Rule(conditions_of(search, draft), draft.label, decides=False)
 
     def is_significant(draft: Draft) -> bool:
         strength, support = map(round, space.counts(draft.cover, draft.label))
-        alternatives = log_alternatives(conditions_of(space, draft), n_values, len(class_rows))
+        alternatives = log_alternatives(conditions_of(search, draft), n_values, len(class_rows))
         return tiny or p_value(class_rows, draft.label, strength, support, alternatives) < tuning.SIGNIFICANT
 
     described = each(

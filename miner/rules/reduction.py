@@ -23,6 +23,8 @@ FOR, AGAINST, SUPPORT, ERRORS = range(4)
 _NO_SUMS: Floats = (0.0, 0.0, 0.0, 0.0)
 # Sums of rows may be off by so much, and no gain can outweigh so high a price.
 ROUNDING, _FORBIDDING = 1e-7, 1e12
+# The edges of a bin say whether a range may start or end at it. A nominal value without any is never listed.
+STARTS, ENDS = 1, 2
 _ONE = np.uint64(1)
 _DROP, _MISSING, _PRESENT, _UPWARD, _DOWNWARD, _IN, _NOT_IN = range(7)
 
@@ -40,6 +42,7 @@ class Stage(NamedTuple):
     steps: int = tuning.MOST_STEPS
     guard: float = 0.0  # The price of each row by which the rule misses its least accuracy. Any enforces its strength.
     budget: float = math.inf  # Groups with more entries are sampled.
+    most: float = math.inf  # The most rows that a guarded rule may cover.
 
     def guarded(self) -> list["Stage"]:
         return [self._replace(guard=guard) for guard in tuning.GUARDS]
@@ -65,6 +68,7 @@ class _Terms(NamedTuple):
     rate: float
     scale: float
     guard: float
+    most: float
     limits: Limits
 
 
@@ -152,7 +156,7 @@ def _count(
 
 @inner
 def _worth(sums: Floats, terms: _Terms) -> float:
-    _, rate, scale, guard, limits = terms
+    _, rate, scale, guard, most, limits = terms
     worth = sums[FOR] - sums[AGAINST]
     if rate:
         both = sums[FOR] + sums[AGAINST]
@@ -160,8 +164,8 @@ def _worth(sums: Floats, terms: _Terms) -> float:
         worth = scale * excess * abs(excess) / (both + limits.prior)
     if guard:
         rows = sums[SUPPORT] + sums[ERRORS]
-        inaccurate, weak = limits.accuracy * rows - sums[SUPPORT], limits.strength - rows
-        worth -= guard * max(inaccurate - ROUNDING, 0.0) + _FORBIDDING * max(weak - ROUNDING, 0.0)
+        inaccurate, misfit = limits.accuracy * rows - sums[SUPPORT], max(limits.strength - rows, rows - most)
+        worth -= guard * max(inaccurate - ROUNDING, 0.0) + _FORBIDDING * max(misfit - ROUNDING, 0.0)
     return worth
 
 
@@ -179,6 +183,7 @@ def _plus(sums: Floats, histogram: Array, t: int, sign: float) -> Floats:
 def _best_condition(
     histogram: Array,
     mask: Array,
+    edges: Array,
     lo: int,
     missing: int,
     ordered: bool,
@@ -192,7 +197,7 @@ def _best_condition(
 
     The ends are of a run of bins, or for a set of values of a run in order[lo:], which this sorts best first.
     """
-    price, rate, _, guard, limits = terms
+    price, rate, _, guard, _, limits = terms
     nothing = present = _NO_SUMS
     for t in range(lo, missing):
         present = _plus(present, histogram, t, 1.0)
@@ -217,18 +222,18 @@ def _best_condition(
         for t in range(first, missing):
             sums, length = _plus(sums, histogram, t, 1.0), (first > lo) + (t + 1 < missing)
             worth = _worth(sums, terms) - price * length
-            if worth > best[0] and 0 < length <= room:
+            if worth > best[0] and 0 < length <= room and edges[t] & ENDS:
                 best = worth, _UPWARD, first, t + 1
         sums = nothing
         for t in range(end - 1, lo - 1, -1):
             sums, length = _plus(sums, histogram, t, 1.0), (t > lo) + (end < missing)
             worth = _worth(sums, terms) - price * length
-            if worth > best[0] and 0 < length <= room:
+            if worth > best[0] and 0 < length <= room and edges[t] & STARTS:
                 best = worth, _DOWNWARD, t, end
         return best
     end, accuracy = lo, limits.accuracy
     for t in range(lo, missing - 1):
-        if histogram[FOR, t] + histogram[AGAINST, t] + histogram[SUPPORT, t] + histogram[ERRORS, t] > 0:
+        if edges[t] and histogram[FOR, t] + histogram[AGAINST, t] + histogram[SUPPORT, t] + histogram[ERRORS, t] > 0:
             both = histogram[FOR, t] + histogram[AGAINST, t]
             key = (histogram[FOR, t] - rate * both) / (both + limits.prior) if rate else 2 * histogram[FOR, t] - both
             if guard and not rate:
@@ -256,14 +261,21 @@ def _best_condition(
 
 @kernel
 def improve(
-    index: Arrays, gains: Arrays, truth: Array, stages: Array, asked: Floats, allowed: Array, mask: Array, cover: Array
+    index: Arrays,
+    gains: Arrays,
+    of_class: Arrays,
+    stages: Array,
+    asked: Floats,
+    allowed: Array,
+    mask: Array,
+    cover: Array,
 ) -> float:
     """Improve `mask` through the stages, write its cover, and return its cost in comparisons.
 
-    The first arguments are `Space.index` and the arrays of `Gains`. `asked` is the `Limits`. `truth` is the set of
-    entries that truly have the rule's class. Only `allowed` attributes get new conditions.
+    The first arguments are `Space.index` and the arrays of `Gains`. `asked` is the `Limits`. `of_class` has the set
+    of entries that truly have the rule's class, and each bin's edges. Only `allowed` attributes get new conditions.
     """
-    (codes, offsets, ordered, upto, rows), (groups, weights, factors) = index, gains
+    (codes, offsets, ordered, upto, rows), (groups, weights, factors), (truth, edges) = index, gains, of_class
     limits = Limits(*asked)
     n_attributes, n_words = len(ordered), len(cover)
     sets = np.zeros((n_attributes + 2, n_words), np.uint64)
@@ -278,7 +290,7 @@ def improve(
         for w in range(n_words):
             sets[-2, w], sets[-1, w] = ~upto[offsets[1] - 1, w], 0
         length = cost = 0.0
-        price, rate, rising, most_steps, guard, budget = stages[min(stage, len(stages) - 1)]
+        price, rate, rising, most_steps, guard, budget, most_rows = stages[min(stage, len(stages) - 1)]
         per_nat = 1 / price if stage < len(stages) and rate else 0.0
         for a in range(n_attributes):
             if costs[a]:
@@ -311,7 +323,7 @@ def improve(
         if rising:
             # The small terms keep the rate from 0 and 1.
             rate = min(rate, (sums[FOR] + 1e-3) / (sums[FOR] + sums[AGAINST] + 2e-3))
-        terms = _Terms(price, rate, 0.5 / (rate * (1 - rate)), guard, limits)
+        terms = _Terms(price, rate, 0.5 / (rate * (1 - rate)), guard, most_rows, limits)
         worth_now = _worth(sums, terms)
 
         chosen, form, first, end, most = -1, 0, 0, 0, 1e-9 + 1e-12 * abs(worth_now)
@@ -320,7 +332,9 @@ def improve(
                 room = limits.length - length + (costs[a] if ordered[a] else min(costs[a], 1.0))
                 lo, missing = offsets[a], offsets[a + 1] - 1
                 member = 0.0 if ordered[a] else _member_cost(missing - lo - 1, per_nat, limits)
-                best = _best_condition(histogram, mask, lo, missing, ordered[a], room, member, terms, order, keys)
+                best = _best_condition(
+                    histogram, mask, edges, lo, missing, ordered[a], room, member, terms, order, keys
+                )
                 gain = best[0] - worth_now + price * costs[a]
                 if gain > most and (costs[a] or best[1] != _DROP):
                     chosen, form, first, end, most = a, best[1], best[2], best[3], gain

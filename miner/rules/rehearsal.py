@@ -1,5 +1,7 @@
 """A tiny rule search without the earlier stages. Run as a program, it compiles its kernels into the cache."""
 
+from dataclasses import replace
+
 import polars as pl
 
 from miner.cuts.discretise import discretise
@@ -15,7 +17,8 @@ def rehearse() -> None:
     options = MineOptions(target="y", cuts={"x": [20, 40]})
     table = read_table(pl.DataFrame({"x": x, "y": (x >= 20) & (x % 9 > 0)}), options)
     coded = discretise(table.attributes, draw_sample(table, shuffled(table, 0), table.attributes, len(x)))
-    generate_rules(table, coded.sample, coded.bins, 1, {"x": 2}, options, ALONE)
+    for preset in ("short", "segments"):
+        generate_rules(table, coded.sample, coded.bins, 1, {"x": 2}, replace(options, preset=preset), ALONE)
 
 
 if __name__ == "__main__":

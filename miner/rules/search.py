@@ -13,8 +13,9 @@ from miner import tuning
 from miner.kernels import Array, Floats, floats
 from miner.options import MineOptions
 from miner.rules.bitsets import pick
-from miner.rules.reduction import ROUNDING, Limits, Stage, improve
+from miner.rules.reduction import ENDS, ROUNDING, STARTS, Limits, Stage, improve
 from miner.rules.space import Space
+from miner.tables.thresholds import Threshold
 
 
 class Draft(NamedTuple):
@@ -27,7 +28,7 @@ class Draft(NamedTuple):
     label: int
     cover: Array
     cost: float
-    moved: Mapping[tuple[int, int], float] = MappingProxyType({})
+    moved: Mapping[tuple[int, int], Threshold] = MappingProxyType({})
 
 
 class Gains(NamedTuple):
@@ -43,6 +44,8 @@ class Search:
     """A space to search, the attributes of its best reduct, and the least accuracy that a rule may have.
 
     With `costs`, the space's weights are in proportion to each class's. `default` fixes the default class.
+    `signs` is 1 for an attribute that may only raise the chance of the `positive` class, and -1 if only lower it.
+    A nominal value is listed only if it has the weight `least_value`.
     """
 
     space: Space
@@ -53,6 +56,9 @@ class Search:
     prior: float = tuning.PRIOR
     costs: Array | None = None
     default: int | None = None
+    positive: int | None = None
+    signs: tuple[int, ...] = ()
+    least_value: float = 0.0
 
     @cached_property
     def stakes(self) -> Array:
@@ -79,6 +85,24 @@ class Search:
         return [floats(*Limits(least, o.min_strength, length, o.negation, self.prior)) for least in self._accuracies]
 
     @cached_property
+    def labels(self) -> list[int]:
+        """The classes that a list's rules may name. An exception to a monotone list would undo it."""
+        return [self.positive or 0] if any(self.signs) else list(range(self.space.n_classes))
+
+    @cached_property
+    def _edges(self) -> tuple[Array, Array]:
+        """Each bin's edges for rules of other classes, and for those of the positive one."""
+        space, edges = self.space, np.full((2, self.space.offsets[-1]), STARTS | ENDS, np.uint8)
+        for a in np.flatnonzero(self.signs).tolist():
+            upward = int(self.signs[a] > 0)
+            edges[upward, space.span(a)][:-2] ^= ENDS
+            edges[1 - upward, space.span(a)][1:] ^= STARTS
+        for a in np.flatnonzero(~space.ordered).tolist() if self.least_value else ():
+            weights = np.bincount(space.codes[:, a], space.weights, space.offsets[a + 1])[space.span(a)]
+            edges[:, space.span(a)] *= weights >= self.least_value
+        return edges[0], edges[1]
+
+    @cached_property
     def _every_attribute(self) -> Array:
         return np.ones(len(self.space.bins), bool)
 
@@ -89,9 +113,13 @@ class Search:
         space, arrays = self.space, (gains.groups, gains.weights, np.array(gains.factors, np.float64))
         mask, cover = space.unconditioned() if start is None else start.copy(), np.empty_like(space.everything)
         allowed = self._every_attribute if allowed is None else allowed
-        truth, plan = space.true_members[label], np.array(stages, np.float64)
-        cost = improve(space.index, arrays, truth, plan, self._limits[label], allowed, mask, cover)
+        of_class, plan = (space.true_members[label], self._edges[label == self.positive]), np.array(stages, np.float64)
+        cost = improve(space.index, arrays, of_class, plan, self._limits[label], allowed, mask, cover)
         return Draft(mask, label, cover, cost)
+
+    @property
+    def has_limits(self) -> bool:
+        return self.accuracy > 0 or self.options.min_strength > 1
 
     def admits(self, rule: Draft) -> bool:
         """Whether the rule, standing alone, is accurate and strong enough."""
@@ -99,7 +127,7 @@ class Search:
         is_accurate = support > 0 and support >= self._accuracies[rule.label] * strength - ROUNDING
         return bool(rule.cost > 0 and is_accurate and strength >= self.options.min_strength - ROUNDING)
 
-    def seed(self, among: Array, uniform: float) -> Array:
+    def seed(self, among: Array, uniform: float, label: int) -> Array:
         """The conditions of one granule of the reduct, which a `uniform` number picks from `among`."""
         space = self.space
         entry, mask = pick(among, uniform), space.unconditioned()
@@ -107,6 +135,9 @@ class Search:
         for a in self.reduct:
             bins = space.bins[a]
             group = bins.groups == bins.groups[space.codes[entry, a] - space.offsets[a]]
+            edges = self._edges[label == self.positive][space.span(a)][group]
+            if not group[-1] and not (edges[0] & STARTS and edges[-1] & ENDS):
+                continue
             length = 2 if bins.attribute.ordered and not (group[0] or group[-2] or group[-1]) else 1
             is_unnamed = group[-2] and (group[0] or not bins.attribute.ordered)
             if length <= room and not is_unnamed:

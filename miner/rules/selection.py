@@ -82,7 +82,7 @@ class RuleList:
         rule = self._reduce(None, place, grow=True, strict=strict)
         if self._gain(rule, place) > 0:
             return rule
-        rule = self._reduce(self.search.seed(place.fixable, uniform), place, grow=True, strict=strict)
+        rule = self._reduce(self.search.seed(place.fixable, uniform, place.label), place, grow=True, strict=strict)
         return rule if self._gain(rule, place) > 0 else None
 
     def cover(self, *, first: bool = False, strict: bool = False, defaultless: bool = False) -> None:
@@ -101,7 +101,7 @@ class RuleList:
             return (fixed + prior) / (met + 2 * prior), rule
 
         offers: dict[int, tuple[float, Draft] | None] = {}
-        stale = list(range(space.n_classes))
+        stale = self.search.labels
         while True:
             tasks = zip(stale, self.search.rng.random(len(stale)).tolist(), strict=True)
             offers.update(zip(stale, each(offer, tasks, space.codes.size), strict=True))
@@ -111,7 +111,7 @@ class RuleList:
             if self._gain(rule, below.place(rule.label, taken)) > 0:
                 self.rules.insert(0 if first else len(self.rules), rule)
                 taken, below = (taken, below.under(rule)) if first else (taken | rule.cover, below)
-            stale = list(range(space.n_classes)) if space.n_classes <= tuning.FEW_CLASSES else [rule.label]
+            stale = self.search.labels if space.n_classes <= tuning.FEW_CLASSES else [rule.label]
 
     def adopt(self, other: "RuleList") -> None:
         """Take over a list that was found on another space with the same bins."""

@@ -16,8 +16,11 @@ accurate enough on its own. To find a rule in a place, `miner.rules.reduction` g
 import math
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from miner import tuning
 from miner.kernels import Array, each
+from miner.rules.objectives import Errors
 from miner.rules.search import Search
 from miner.rules.selection import RuleList
 from miner.rules.smoothing import smooth
@@ -85,6 +88,22 @@ def short_list(search: Search, by_row: Space, values: Array) -> RuleList:
         refit(final, values)
         final.revise(0)
     return final
+
+
+def parted(search: Search) -> float:
+    """How cleanly two classes part: the mean share of each that a quick list gets right, less what is luck."""
+    space, shares = search.space, search.space.class_weights(search.space.everything)
+    thin = space.thinned(tuning.PARTING_ENTRIES, 1 / shares[space.labels])
+    price = tuning.PARTING_PRICE * max(1, shares.min() * tuning.PARTING_SHARE)
+
+    def with_default(default: int) -> float:
+        rules = RuleList(replace(search, space=thin, rng=np.random.default_rng(default), accuracy=0.5), price)
+        _cover_all(rules, default)
+        right = Errors.of(thin, default, rules.rules).right
+        lucky = tuning.PARTING_PRICE * rules.cost() / shares.sum()
+        return float(np.mean(thin.class_weights(right) / thin.class_weights(thin.everything)) - lucky)
+
+    return max(map(with_default, range(2))) if shares.all() else 0.0
 
 
 def _select(search: Search, pricing: _Pricing) -> RuleList:

@@ -13,21 +13,24 @@ from miner.rules.space import Space
 from miner.rules.vote import boost
 
 
-def smooth(search: Search) -> Space:
-    real, total = search.space, search.space.weights.sum()
-    vote = boost(search, tuning.SMOOTHING_ROUNDS, tuning.SMOOTHING_RATE, limited=False)
-    n_extra = int(min(tuning.EXTRA_PER_ROW * total, tuning.MOST_EXTRA))
-    codes = np.concatenate([real.codes, _neighbours(real, n_extra, search.rng)])
-    true_labels, rows = np.pad(real.labels, (0, n_extra)), np.pad(real.rows, (0, n_extra))
-    space = Space(real.bins, real.n_classes, codes, true_labels, rows, true_labels, rows)
+def widened(real: Space, n_extra: int, rng: np.random.Generator) -> Space:
+    """The space with so many granules more, drawn near real ones. They have weight, but no rows or true labels."""
+    codes = np.concatenate([real.codes, _neighbours(real, n_extra, rng)])
+    labels, rows = np.pad(real.labels, (0, n_extra)), np.pad(real.rows, (0, n_extra))
+    extra = np.full(n_extra, (1 - tuning.REAL_SHARE) * real.weights.sum() / n_extra)
+    weights = np.concatenate([tuning.REAL_SHARE * real.weights, extra])
+    return Space(real.bins, real.n_classes, codes, labels, weights, labels, rows)
 
+
+def smooth(search: Search) -> Space:
+    vote = boost(search, tuning.SMOOTHING_ROUNDS, tuning.SMOOTHING_RATE, limited=False)
+    n_extra = int(min(tuning.EXTRA_PER_ROW * search.space.weights.sum(), tuning.MOST_EXTRA))
+    space = widened(search.space, n_extra, search.rng)
     beliefs = vote.probabilities(space)
     labels, margins = beliefs.argmax(axis=0), beliefs.max(axis=0)
     beliefs[labels, np.arange(len(labels))] = 0
     margins -= beliefs.max(axis=0)
-    extra = np.full(n_extra, (1 - tuning.REAL_SHARE) * total / n_extra)
-    weights = np.concatenate([tuning.REAL_SHARE * real.weights, extra])
-    return space.relabelled(labels.astype(np.int16), margins * weights)
+    return space.relabelled(labels.astype(np.int16), margins * space.weights)
 
 
 def _neighbours(space: Space, n: int, rng: np.random.Generator) -> Array:

@@ -153,19 +153,20 @@ class Space:
         supporting = cover & self.true_members[label]
         return mass(cover, self.rows, self._word_rows), mass(supporting, self.rows, self._word_rows)
 
-    def thinned(self, most: int) -> "Space":
-        """About `most` entries that stand for all: heavy ones as they are, light ones by lot and weighed up."""
+    def thinned(self, most: float, importance: Array | None = None) -> "Space":
+        """About `most` entries that stand for all: heavy or important ones as they are, and others by lot."""
         if len(self.codes) <= tuning.THINNING * most:
             return self
-        chances = np.minimum(self.weights * (most / self.weights.sum()), 1)
+        stakes = self.weights if importance is None else self.weights * importance
+        chances = np.minimum(stakes * (most / stakes.sum()), 1)
         running = np.cumsum(chances)
         kept = np.searchsorted(running, np.arange(0.5, running[-1]))
         weights, rows = self.weights[kept] / chances[kept], self.rows[kept] / chances[kept]
         labels, true_labels = self.labels[kept], self.true_labels[kept]
         return Space(self.bins, self.n_classes, self.codes[kept], labels, weights, true_labels, rows)
 
-    def relabelled(self, labels: Array, weights: Array) -> "Space":
-        space = replace(self, labels=labels, weights=weights)
+    def relabelled(self, labels: Array, weights: Array, rows: Array | None = None) -> "Space":
+        space = replace(self, labels=labels, weights=weights, rows=self.rows if rows is None else rows)
         vars(space)["upto"] = self.upto
         return space
 

@@ -9,7 +9,7 @@ from miner.rules.objectives import GroupWeights
 from miner.rules.search import Draft, Gains, Search
 from miner.rules.selection import RuleList
 from miner.rules.wording import cut_indexes
-from miner.tables.thresholds import as_held, threshold
+from miner.tables.thresholds import Threshold, as_held, roundest
 
 
 def refit(rules: RuleList, values: Array) -> None:
@@ -21,9 +21,10 @@ def refit(rules: RuleList, values: Array) -> None:
     rules.rules = each(lambda task: refitted(rules.search, *task), tasks, rules.space.codes.size)[::-1]
 
 
-def refitted(search: Search, rule: Draft, values: Array, gains: Gains) -> Draft:
+def refitted(search: Search, rule: Draft, values: Array, gains: Gains, slack: float | None = None) -> Draft:
+    """Thresholds that gain within `slack` of the best are as good. By default that is a few rows' worth at most."""
     space, counted = search.space, [pair for pair in zip(gains.groups, gains.factors, strict=True) if pair[1]]
-    moved: dict[tuple[int, int], float] = {}
+    moved: dict[tuple[int, int], Threshold] = {}
     loose, exact = rule.mask, space.everything
     for a in space.conditioned(rule.mask).tolist():
         bins, span = space.bins[a], space.span(a)
@@ -41,17 +42,23 @@ def refitted(search: Search, rule: Draft, values: Array, gains: Gains) -> Draft:
             worth = np.sum([factor * contains(group, rows) for group, factor in counted], axis=0)
             rows, worth = rows[worth != 0], (sign * worth * gains.weights[rows])[worth != 0]
             below, cut, above = [-np.inf, *bins.cuts, np.inf][index : index + 3]
-            gap = _best_gap(values[a, rows], worth, cut, (max(lowest, below), above))
-            at = threshold(*gap, bins.attribute.type, bins.whole) if gap else cut
-            lowest = moved[a, index] = at
-            held = as_held(at, bins.attribute.type)
+            gap = _best_gap(values[a, rows], worth, cut, (max(lowest, below), above), slack)
+            at, is_below = roundest(*gap, bins.attribute.type, bins.whole) if gap else (cut, False)
+            # The steps of a scale are shown by name, and so are all as round.
+            at, is_below = (at + 1, False) if is_below and bins.attribute.reading.is_scale else (at, is_below)
+            lowest, moved[a, index] = at, Threshold(at, is_below)
+            held = np.nextafter(
+                as_held(at, bins.attribute.type), np.inf if is_below else as_held(at, bins.attribute.type)
+            )
             exact = exact & pack(values[a] < held if sign > 0 else values[a] >= held)
         loose = space.without(loose, a)
     new = rule._replace(cover=space.cover(loose) & exact, moved=moved)
     return new if search.admits(new) else rule
 
 
-def _best_gap(values: Array, gains: Array, cut: float, ends: tuple[float, float]) -> tuple[float, float] | None:
+def _best_gap(
+    values: Array, gains: Array, cut: float, ends: tuple[float, float], slack: float | None
+) -> tuple[float, float] | None:
     """The gap around the best threshold between the `ends`, where each value below a threshold brings its gain.
 
     None if no value bounds the gap on some side, so that the cut is as good a guess as any.
@@ -61,8 +68,10 @@ def _best_gap(values: Array, gains: Array, cut: float, ends: tuple[float, float]
     totals = np.concatenate([[0.0], np.cumsum(np.bincount(inverse, gains[inside], len(distinct)))])
     now, best = int(np.searchsorted(distinct, cut)), int(totals.argmax())
     first = last = best = best if totals[best] > totals[now] + 1e-9 else now
-    is_noisy = totals[best] < gains[inside].clip(min=0).sum() - 1e-9
-    slack = tuning.CROWDED_ROWS * np.abs(gains).mean() if is_noisy and len(distinct) >= tuning.CROWDED_VALUES else 0.0
+    if slack is None:
+        is_noisy = totals[best] < gains[inside].clip(min=0).sum() - 1e-9
+        is_crowded = is_noisy and len(distinct) >= tuning.CROWDED_VALUES
+        slack = tuning.CROWDED_ROWS * float(np.abs(gains).mean()) if is_crowded else 0.0
     while first and abs(totals[first - 1] - totals[best]) < slack:
         first -= 1
     while last < len(distinct) and abs(totals[last + 1] - totals[best]) < slack:

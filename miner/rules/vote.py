@@ -33,14 +33,17 @@ class Vote(NamedTuple):
         return loss.probabilities()
 
 
-def boost(search: Search, rounds: float, rate: float, *, limited: bool) -> Vote:
-    """`rounds` rise with the classes, and `rate` shrinks each step. If `limited`, rules keep to the user's limits."""
+def boost(search: Search, rounds: float, rate: float, steps: int = tuning.VOTE_STEPS, *, limited: bool) -> Vote:
+    """`rounds` rise with the classes, `rate` shrinks each weight, and `steps` follow a rule's first condition.
+
+    If `limited`, rules keep to the user's limits.
+    """
     space, rng, n = search.space, search.rng, len(search.space.codes)
     loss, turns, uniforms = LogLoss(space), np.zeros(space.n_classes), rng.random(2 * n + _SPARE_UNIFORMS)
     # Evidence against a rate of a half is evidence that the residuals of a cover do not cancel out.
     even = Stage(tuning.VOTE_PRICE, rate=0.5)
     first = Stage(tuning.VOTE_PRICE, tuning.FIRST_RATE, rising=True, steps=1, budget=space.budget)
-    rest = even._replace(steps=tuning.VOTE_STEPS, budget=space.budget)
+    rest = even._replace(steps=steps, budget=space.budget)
     found: dict[tuple[int, bytes], tuple[Draft, float]] = {}
     most = search.options.max_rules if limited else None
     for done in range(min(int(rounds * space.n_classes**tuning.VOTE_CLASSES_POWER), tuning.MOST_ROUNDS)):
@@ -48,7 +51,7 @@ def boost(search: Search, rounds: float, rate: float, *, limited: bool) -> Vote:
         label = int((turns + waits).argmin())
         turns[label] += waits[label]
         gains = loss.gains(label, uniforms[rng.integers(n + _SPARE_UNIFORMS) :])
-        start = search.seed(gains.groups[0], rng.random()) if done % tuning.SEED_EVERY == 1 else None
+        start = search.seed(gains.groups[0], rng.random(), label) if done % tuning.SEED_EVERY == 1 else None
         rule = search.improve(start, label, gains, first, rest, allowed=search.some_attributes(tuning.DRAWN_SHARE))
         if limited and rule.cost and not search.admits(rule):
             rule = search.improve(rule.mask, label, gains, *even.guarded())

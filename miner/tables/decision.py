@@ -1,7 +1,7 @@
 """The decision column: its classes, and each row's label."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from miner import tuning
-from miner.errors import InputError
+from miner.errors import InputError, nearest
 from miner.kernels import Array
 from miner.options import TableOptions
 from miner.tables.columns import on_number_line, plain_series, type_of
@@ -17,25 +17,57 @@ from miner.tables.conversion import Converted, convert
 from miner.tables.dictionaries import dictionary
 from miner.tables.reading import AS_HELD, Reading
 from miner.tables.thresholds import threshold
-from miner.values import MOMENTS, NUMBERS, from_number
+from miner.values import MOMENTS, NUMBERS, from_number, to_text
 
 MAX_CLASSES = 1000
 
 
 @dataclass(frozen=True)
 class Decision:
-    """The target's name, and its classes in sorted order with their type. A binned target has `cuts`."""
+    """The target's name, and its classes in sorted order with their type. A binned target has `cuts`.
+
+    Of two classes, one is `positive`. Where that stands against several others, `one` holds its value.
+    """
 
     name: str
     type: str
     classes: tuple[Any, ...]
     cuts: tuple[float, ...] = ()
+    positive: int | None = None
+    one: tuple[Any, ...] = ()
+
+    def class_of(self, wanted: object) -> int:
+        """The index of a class, given as its value or its text."""
+        text, texts = to_text(wanted), [to_text(value) for value in self.classes]
+        if text not in texts and (self.type in NUMBERS or self.one) and f"{text}.0" in texts:
+            text += ".0"
+        if text not in texts and self.type == "boolean":
+            text = text.lower()
+        if text not in texts:
+            raise InputError(f"{self.name} has no class {text!r}. The nearest is {nearest(text, texts)!r}.")
+        return texts.index(text)
+
+    def around(self, wanted: str | None, class_rows: Array) -> tuple["Decision", Array]:
+        """The decision with its positive class, which by default is the rarer of two, and each class's new index."""
+        labels = np.arange(len(self.classes), dtype=np.int16)
+        if wanted is None:
+            return replace(self, positive=int(class_rows[1] <= class_rows[0]) if len(labels) == 2 else None), labels
+        label = self.class_of(wanted)
+        if len(labels) == 2:
+            return replace(self, positive=label), labels
+        if self.cuts:
+            raise InputError("--positive needs --target-bins 2. For another border, mine a column that holds it.")
+        text = to_text(self.classes[label])
+        against = Decision(self.name, "text", (f"not {text}", text), positive=1, one=(self.classes[label],))
+        return against, (labels == label).astype(np.int16)
 
     def labels(self, column: pl.Series) -> Array:
         """Each row's index into the classes, for any rows that have a decision. A new class comes after the last."""
         if self.cuts:
             return np.searchsorted(self.cuts, on_number_line(column).to_numpy(), side="right").astype(np.int16)
         values, indexes = dictionary(plain_series(column))
+        if self.one:
+            return np.array([value in self.one for value in values], np.int16).take(indexes.to_numpy())
         places = {value: place for place, value in enumerate(self.classes)}
         return np.array([places.get(value, len(places)) for value in values], np.int16).take(indexes.to_numpy())
 
@@ -61,7 +93,7 @@ def read_decision(
         raise InputError(f"The target {name!r} holds {column.dtype} values. Choose a column of class labels.")
     if options.target_bins:
         decision = _binned(column, type, options, weights, reading)
-        labels = decision.labels(column) if decision.cuts else np.empty(0)
+        labels = decision.labels(column) if decision.cuts else np.empty(0, np.int16)
     else:
         values, indexes = known or dictionary(plain_series(column))
         _refuse_unfit(
@@ -74,7 +106,14 @@ def read_decision(
         decision, labels = Decision(name, type, tuple(values)), indexes.to_numpy()
     if len(decision.classes) < 2:
         raise InputError(f"The target {name!r} has only one class, {decision.classes[0]!r}. Rules need two or more.")
-    return decision, labels.astype(np.int16)
+    decision, indexes_now = decision.around(options.class_of_interest, _two_counts(labels, weights))
+    return decision, indexes_now.take(labels) if decision.one else labels.astype(np.int16)
+
+
+def _two_counts(labels: Array, weights: Array | None) -> Array:
+    """The rows of the first class and of the others."""
+    others = np.count_nonzero(labels) if weights is None else weights @ (labels > 0)
+    return np.array([(len(labels) if weights is None else weights.sum()) - others, others])
 
 
 def is_continuous(distinct: int, n_rows: int, fractional: bool) -> bool:

@@ -26,29 +26,23 @@ from miner.work import Shards, step
 
 
 def read_shards(
-    shards: Shards,
-    options: TableOptions,
-    progress: Progress = quiet,
-    *,
-    nominal: bool = False,
-    weight: str | None = None,
+    shards: Shards, options: TableOptions, progress: Progress = quiet, *, nominal: bool = False
 ) -> DecisionTable:
     """The whole table if it is small enough, and otherwise its pool."""
-    check_names(shards.schema.names(), options, weight)
+    check_names(shards.schema.names(), options)
+    weight = options.weight_column
     n_columns = len(shards.schema.keys() - set(options.ignore))
     size = min(tuning.POOL_ROWS, max(tuning.REDUCT_ROWS, tuning.POOL_CELLS // n_columns))
     if shards.n_rows <= max(size, min(tuning.WHOLE_ROWS, tuning.WHOLE_CELLS // n_columns)):
-        return read_table(shards.frame(), options, nominal=nominal, weight=weight)
-    target, decision, class_rows = _census(shards, options, weight, between(progress, 0, 0.05))
+        return read_table(shards.frame(), options, nominal=nominal)
+    target, decision, class_rows = _census(shards, options, between(progress, 0, 0.05))
     quotas = np.maximum(
         class_rows * size // class_rows.sum(),
         max(size // (tuning.RARE_SHARE * len(class_rows)), tuning.POOL_CLASS_ROWS),
     )
     rates = np.minimum(quotas / class_rows, 1)
     draw = _Draw(options.target, weight, target.conversion, decision, options.seed, rates, quotas // 2)
-    table = read_table(
-        _pool(shards, draw, options, between(progress, 0.05, 1)), options, nominal=nominal, weight=weight
-    )
+    table = read_table(_pool(shards, draw, options, between(progress, 0.05, 1)), options, nominal=nominal)
     conversions = table.conversions | ({options.target: target.conversion} if decision else {})
     # A missing code may be too rare to turn up in the pool.
     conversions |= {name: each.as_needed() for name, each in conversions.items() if each.reading.missing}
@@ -64,9 +58,8 @@ def read_shards(
 
 
 @step
-def count_classes(shard: pl.DataFrame, asked: tuple[TableOptions, str | None]) -> pl.DataFrame:
-    options, weight = asked
-    target = weighed_rows(decided_rows(shard, options.target), weight)[0].to_series()
+def count_classes(shard: pl.DataFrame, options: TableOptions) -> pl.DataFrame:
+    target = weighed_rows(decided_rows(shard, options.target), options.weight_column)[0].to_series()
     if options.target_bins:
         return pl.DataFrame({"class": [None], "rows": [plain_series(read_target(target, options).column).count()]})
     classes, labels = dictionary(plain_series(as_numbers(target) if is_numbered(target.dtype) else target))
@@ -76,17 +69,15 @@ def count_classes(shard: pl.DataFrame, asked: tuple[TableOptions, str | None]) -
     return pl.DataFrame({"class": classes, "rows": rows})
 
 
-def _census(
-    shards: Shards, options: TableOptions, weight: str | None, progress: Progress
-) -> tuple[Converted, Decision | None, Array]:
+def _census(shards: Shards, options: TableOptions, progress: Progress) -> tuple[Converted, Decision | None, Array]:
     """How the target is read, its classes and their rows. A target that is yet to be binned counts as one class."""
     target, dtype = options.target, shards.schema[options.target]
     if type_of(dtype) is None:
         read_decision(pl.Series(target, dtype=dtype), options)
     counts = shards.scan(
         count_classes,
-        [target, *filter(None, [weight])],
-        (options, weight),
+        [target, *filter(None, [options.weight_column])],
+        options,
         lambda done: progress("Counting classes", done),
     )
     total = pl.concat(counts, how="vertical_relaxed").group_by("class").agg(pl.col("rows").sum())
@@ -96,8 +87,13 @@ def _census(
     if not total["rows"].sum():
         # The table's own check has the words for this.
         read_table(pl.DataFrame(schema=shards.schema).clear(1), options)
-    decision = None if options.target_bins else Decision(target, read.conversion.type, tuple(total["class"]))
-    return read, decision, total["rows"].to_numpy()
+    rows = total["rows"].to_numpy()
+    if options.target_bins:
+        return read, None, rows
+    decision, labels = Decision(target, read.conversion.type, tuple(total["class"])).around(
+        options.class_of_interest, rows
+    )
+    return read, decision, np.bincount(labels, rows).astype(np.int64)
 
 
 @dataclass(frozen=True)
@@ -161,7 +157,9 @@ def _merged(parts: Iterable[_Drawn]) -> _Drawn:
 def _pool(shards: Shards, draw: _Draw, options: TableOptions, progress: Progress) -> pl.DataFrame:
     schema = shards.schema
     columns = [
-        name for name, dtype in schema.items() if type_of(dtype) and (name not in options.ignore or name == draw.weight)
+        name
+        for name, dtype in schema.items()
+        if type_of(dtype) and (name not in options.ignore or name in options.helpers)
     ]
 
     def drawn(draw: _Draw, stage: str) -> _Drawn:

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from miner.errors import InputError, nearest, require_columns
+from miner.errors import InputError, require_columns
 from miner.kernels import Array, each
 from miner.options import TableOptions
 from miner.tables.columns import plain_series, type_of
@@ -17,7 +17,7 @@ from miner.tables.reading import Reading
 from miner.tables.roles import SET_ASIDE, Attribute, read_attribute
 from miner.tables.spelling import ANY_NUMBER, FEWEST_MEASUREMENTS
 from miner.tables.weights import WeightSums, read_weights
-from miner.values import NUMBERS, family, to_text
+from miner.values import family
 
 _MOST_NOTICES = 5
 _AMOUNT = r"^[-+(\s\p{Sc}]*\d[\d.,'\s]*[)%\s\p{Sc}]*$"
@@ -83,15 +83,6 @@ class DecisionTable:
         target = self.decision.name
         return _is_known(self.conversions[target].apply(self.source.get_column(target))).arg_true()
 
-    def class_of(self, wanted: object) -> int:
-        """The index of a class, given as its value or its text."""
-        text, texts = to_text(wanted), [to_text(value) for value in self.decision.classes]
-        if self.decision.type in NUMBERS and text not in texts and f"{text}.0" in texts:
-            text += ".0"
-        if text not in texts:
-            raise InputError(f"{self.decision.name} has no class {text!r}. The nearest is {nearest(text, texts)!r}.")
-        return texts.index(text)
-
     def take(self, rows: Array) -> "DecisionTable":
         """Some of the rows, with the same attributes and classes."""
         weights = None if self.weights is None else self.weights[rows]
@@ -100,31 +91,27 @@ class DecisionTable:
         return replace(self, frame=self.frame[index], attributes=attributes, labels=self.labels[rows], weights=weights)
 
 
-def read_table(
-    frame: pl.DataFrame, options: TableOptions, *, nominal: bool = False, weight: str | None = None
-) -> DecisionTable:
+def read_table(frame: pl.DataFrame, options: TableOptions, *, nominal: bool = False) -> DecisionTable:
     """Check the options against the frame, convert its values, and give each column its role."""
     source, target = as_frame(frame), options.target
-    check_names(source.columns, options, weight)
+    check_names(source.columns, options)
     read = read_target(source.get_column(target), options)
     decided = decided_rows(source.with_columns(read.column), target)
-    frame, weights = weighed_rows(decided, weight)
+    frame, weights = weighed_rows(decided, options.weight_column)
     if not frame.height:
         cause = f"no row has a value in the target {target!r}" if source.height else "the table has no rows"
         raise InputError(f"There is nothing to mine: {'all weights are zero' if decided.height else cause}.")
     known, sums = read.dictionary if frame.height == source.height else None, WeightSums.of(weights)
     decision, labels = read_decision(frame.get_column(target), options, known, weights, read.conversion.reading)
-    options = replace(options, ignore=(*options.ignore, weight)) if weight else options
     table = with_decision(
         frame, decision, labels, options, nominal=nominal, repeats=weights if sums.are_whole else None
     )
-    if not table.attributes and set(table.set_aside) <= set(options.ignore):
+    if not table.attributes and set(table.set_aside) <= {*options.ignore, *options.helpers}:
         raise InputError(f"There is nothing to mine: no column is left beside the target {target!r}.")
     return replace(
         table,
         notices=(*left_out_notice(decided.height, source.height, target), *filter(None, [read.notice]), *table.notices),
         source=source,
-        set_aside=table.set_aside | ({weight: "weight"} if weight else {}),
         conversions=table.conversions | {target: read.conversion},
         weights=None if weights is None else weights * sums.tested,
         weight_sums=sums,
@@ -144,7 +131,7 @@ def with_decision(
 
     `repeats` has whole weights.
     """
-    left_out = {decision.name, options.target, *options.ignore}
+    left_out = {decision.name, options.target, *options.ignore, *options.helpers}
     columns = [column for column in frame.get_columns() if column.name not in left_out]
 
     def read(column: pl.Series) -> tuple[Converted, Attribute | str]:
@@ -160,7 +147,7 @@ def with_decision(
         attributes=tuple(attribute for _, attribute in found.values() if isinstance(attribute, Attribute)),
         decision=decision,
         labels=labels,
-        set_aside=set_aside | dict.fromkeys(options.ignore, "ignored"),
+        set_aside=set_aside | dict.fromkeys(options.ignore, "ignored") | options.helpers,
         notices=(
             *set_aside_notices(set_aside),
             *_digit_notices([converted.column for converted, _ in found.values()], options),
@@ -225,10 +212,11 @@ def computed(frame: pl.DataFrame, expression: str) -> pl.Series:
         raise InputError(f"Cannot work out {expression!r}: {str(error).splitlines()[0]}") from error
 
 
-def check_names(columns: list[str], options: TableOptions, weight: str | None = None) -> None:
-    require_columns([] if weight is None else [weight], columns, "--weight")
-    if weight is not None and weight == options.target:
-        raise InputError(f"--weight names the target {weight!r}. Choose another column.")
+def check_names(columns: list[str], options: TableOptions) -> None:
+    for column, role in options.helpers.items():
+        require_columns([column], columns, f"--{role}")
+        if column == options.target:
+            raise InputError(f"--{role} names the target {column!r}. Choose another column.")
     require_columns([] if options.target is None else [options.target], columns, "--target")
     require_columns(options.ignore, columns, "--ignore")
     require_columns(options.categorical, columns, "--categorical")

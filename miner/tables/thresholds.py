@@ -3,13 +3,22 @@
 import math
 from collections.abc import Iterator
 from datetime import datetime
+from typing import NamedTuple
 
 import numpy as np
 
 from miner.values import MOMENTS, from_number, to_number
 
+_SHORT = 2  # A number of so few digits is round enough to stay in the middle of its gap, where it is safest.
 _DAY = 86_400e6
 _TICKS = (_DAY, 3600e6, 900e6, 60e6, 1e6, 1e3, 1.0)
+
+
+class Threshold(NamedTuple):
+    """It parts the values below `at` from those above. `at` itself belongs above, unless it `is_below`."""
+
+    at: float
+    is_below: bool = False
 
 
 def as_held(cut: float, type: str | None) -> float:
@@ -44,6 +53,31 @@ def threshold(below: float, above: float, type: str, whole: bool) -> float:
         if abs(candidate - middle) <= reach and as_held(below, type) < as_held(candidate, type) <= as_held(above, type):
             return candidate + 0.0
     return float(above)
+
+
+def roundest(below: float, above: float, type: str, whole: bool) -> Threshold:
+    """As `threshold`, but a long number gives way to a rounder one anywhere in the gap, or at its lower end.
+
+    >>> roundest(49900, 50000, "integer", True), roundest(0.3, 0.3001, "double", False)
+    (Threshold(at=50000.0, is_below=False), Threshold(at=0.3, is_below=True))
+    """
+    plain = threshold(below, above, type, whole)
+    if type in MOMENTS or not math.isfinite(above - below):
+        return Threshold(plain)
+    if below == 0 and not whole:
+        return Threshold(0.0, is_below=True)
+    middle = below / 2 + above / 2
+    for digits in range(1, _digits(plain) if _digits(plain) > _SHORT else 0):
+        candidates = [at for end in (middle, above, below) if below <= (at := float(f"{end:.{digits}g}")) <= above]
+        for at in sorted(candidates, key=lambda at: (at == below, abs(at - middle))):
+            # Among whole numbers, `< 131` is as plain as `<= 130`.
+            if at > below or digits + whole < _digits(plain):
+                return Threshold(at + 0.0, as_held(at, type) <= as_held(below, type))
+    return Threshold(plain)
+
+
+def _digits(number: float) -> int:
+    return len(repr(float(number)).partition("e")[0].replace(".", "").strip("-0"))
 
 
 def _round_numbers(middle: float, reach: float) -> Iterator[float]:

@@ -3,14 +3,19 @@
 from collections.abc import Sequence
 
 from service.cli.exact_screen import stored
-from service.cli.screen import Page, show_rows
-from service.outputs.wording import Value, count
+from service.cli.page import Page
+from service.cli.screen import show_rows
+from service.outputs.wording import Value, count, flagging, is_uneven, ranking, riskiest
 
 _SHOWN_CLASSES, _SHOWN_FOLDS, _SHOWN_NAMES = 12, 10, 3
 
 
 def show_evaluation(scores: Value) -> None:
     page, auc = Page(), "unknown" if scores["auc"] is None else f"{scores['auc']:.3f}"
+    if scores.get("gains") and is_uneven(scores):
+        page.paragraph(riskiest(scores, scores["target"]), "bold")
+        page.paragraph(f"{ranking(scores)} {flagging(scores)}", indent=2)
+        page.line()
     page.paragraph(f"Accuracy on unseen rows: {scores['accuracy']:.1%}", "bold")
     folds = ", ".join(f"{accuracy:.1%}" for accuracy in scores["fold_accuracies"])
     outcomes = f"{scores['right']:,} right, {scores['wrong']:,} wrong, {scores['abstained']:,} without a prediction."
@@ -21,8 +26,8 @@ def show_evaluation(scores: Value) -> None:
         outcomes,
         f"Balanced accuracy {scores['balanced_accuracy']:.1%}, AUC {auc}.",
         f"Mean cost {scores['cost']:.4g} a row, against {scores['baseline_cost']:.4g} with the best constant answer.",
-        f"{scores['folds']} folds of {count(scores['rows'], 'row')}"
-        + (f": {folds}." if scores["folds"] <= _SHOWN_FOLDS else "."),
+        f"{count(scores['rows'], 'row')} were tested, by {scores.get('method', 'cross-validation')}"
+        + (f": {folds}." if 1 < scores["folds"] <= _SHOWN_FOLDS else "."),
         f"On average, {scores['rules']:.1f} deciding rules with {scores['conditions']:.1f} conditions.",
     ):
         page.paragraph(sentence, indent=2)

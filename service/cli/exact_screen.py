@@ -3,7 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from service.cli.screen import Page, best_reduct
+from service.cli.page import Page
+from service.cli.screen import best_reduct
 from service.outputs.wording import Value, count
 
 _LINES = 20

@@ -1,7 +1,7 @@
 """What the fuzzy-rough methods print."""
 
 from service.cli.exact_screen import more, stored
-from service.cli.screen import Page
+from service.cli.page import Page
 from service.outputs.wording import Value, count
 
 _SHOWN_COLUMNS, _SHOWN_SETS = 3, 20

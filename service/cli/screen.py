@@ -2,76 +2,47 @@
 
 import json
 import re
-import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from miner.model.predictors import PREDICTORS
-from service.cli.terminal import console
-from service.outputs.wording import Value, beyond_accuracy, count, exceptions, printable
+from miner.model.predictors.base import percent
+from service.cli import risk_screen
+from service.cli.page import Page
+from service.outputs.wording import Value, beyond_accuracy, count, exceptions, flagging, is_uneven, ranking, riskiest
 
 MAX_RULES = 50
-_MAX_WIDTH = 110
 _LEGEND = (
     "Strength: rows that match the rule. Support: those of them in its class. Accuracy: support / strength. "
     "Coverage: support / rows of that class. Lift: accuracy / that class's share of all rows."
 )
 
 
-class Page:
-    """Standard output, on which users' text is never taken as markup or escapes."""
-
-    def __init__(self) -> None:
-        self._console = console()
-        self._width = max(40, min(self._console.width, _MAX_WIDTH))
-
-    def line(self, text: str = "", style: str | None = None) -> None:
-        self._console.print(printable(text), style=style, soft_wrap=True)
-
-    def paragraph(self, text: str, style: str | None = None, indent: int = 0) -> None:
-        for line in textwrap.wrap(printable(text), self._width - indent, break_on_hyphens=False):
-            self.line(" " * indent + line, style)
-
-    def heading(self, text: str) -> None:
-        self.line()
-        self.paragraph(text, "bold")
-
-    def clauses(self, label: str, clauses: Iterable[str], style: str | None = None) -> None:
-        """Clauses after a label, broken between clauses wherever they fit on a line."""
-        lines: list[str] = []
-        room = self._width - len(label)
-        for clause in map(printable, clauses):
-            if lines and len(lines[-1]) + 1 + len(clause) <= room:
-                lines[-1] += f" {clause}"
-            else:
-                lines += textwrap.wrap(clause, room, break_on_hyphens=False, subsequent_indent="    ")
-        for i, line in enumerate(lines):
-            self.line((" " * len(label) if i else label) + line, style)
-
-    def table(self, header: Sequence[str], rows: Iterable[Sequence[str]], numeric: Sequence[bool]) -> None:
-        """Aligned columns. Cells are never shortened, so a pipe gets them whole."""
-        from rich.cells import cell_len
-
-        lines = [[printable(cell) for cell in row] for row in (header, *rows)]
-        widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
-        for i, line in enumerate(lines):
-            pads = (" " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True))
-            cells = (p + c if right else c + p for c, p, right in zip(line, pads, numeric, strict=True))
-            self.line(f"  {'  '.join(cells)}".rstrip(), None if i else "dim")
-
-
 def show_mining(run: Value) -> None:
     page = Page()
     _rules(page, run)
+    _estimate(page, run)
     best_reduct(page, run)
-    if estimate := run["estimate"]:
-        page.heading(f"Accuracy on unseen rows: {estimate['accuracy']:.1%}")
-        baseline = f"The baseline, always answering the majority class, scores {estimate['baseline']:.1%}."
-        page.paragraph(f"{baseline} Estimated by {estimate['method']}.", indent=2)
-        page.paragraph(beyond_accuracy(estimate), indent=2)
-    else:
+
+
+def _estimate(page: Page, run: Value) -> None:
+    if not (estimate := run["estimate"]):
         page.heading("Accuracy on unseen rows: unknown")
         page.paragraph("The table is too small to leave rows out for a test.", indent=2)
+        return
+    method, accuracy = f"Estimated by {estimate['method']}.", f"{estimate['accuracy']:.1%}"
+    baseline = f"The baseline, always answering the majority class, scores {estimate['baseline']:.1%}."
+    if PREDICTORS[run["predictor"]].ranks and run["rules"] and estimate["gains"]:
+        page.heading(riskiest(estimate, run["target"]))
+        page.paragraph(f"{ranking(estimate)} {method}", indent=2)
+        if any(place["flagged"] for place in run["segments"] or run["points"]):
+            page.paragraph(f"{flagging(estimate)} The accuracy is {accuracy}. {baseline}", indent=2)
+    else:
+        page.heading(f"Accuracy on {'unseen' if estimate.get('is_unseen', True) else 'the mined'} rows: {accuracy}")
+        page.paragraph(f"{baseline} {method}", indent=2)
+        if run["rules"] and is_uneven(estimate):
+            page.paragraph(f"{ranking(estimate)} {flagging(estimate)}", indent=2)
+    page.paragraph(beyond_accuracy(estimate), indent=2)
 
 
 def show_run(run: Value) -> None:
@@ -86,18 +57,29 @@ def _rules(page: Page, run: Value) -> None:
     rules, abstains = run["rules"], run["default_decision"] is None
     default = "no prediction" if abstains else f"{run['target']} = {run['default_decision']}"
     found = count(len(rules), "rule") if rules else "no rules"
-    page.paragraph(f"Run {run['run_id']} ({run['name']}): {found} from {count(run['n_rows'], 'row')}", "bold")
+    title, predictor = (
+        f"Run {run['run_id']} ({run['name']}): {found} from {count(run['n_rows'], 'row')}",
+        PREDICTORS[run["predictor"]],
+    )
+    if predictor.ranks:
+        places = run["segments"] or run["points"]
+        rate = percent(places[-1]["running_precision"] or 0)
+        page.paragraph(f"{title}, of which {rate} have {run['target']} = {run['positive']}", "bold")
+        if rules:
+            return (risk_screen.show_segments if predictor.is_list else risk_screen.show_scorecard)(page, run)
+    else:
+        page.paragraph(title, "bold")
     deciding, excepting = [rule for rule in rules if rule["decides"]], exceptions(run, rules)
     if not deciding:
         page.heading(f"No rule decides, so every row {'gets' if abstains else 'is predicted'} {default}")
-    elif not PREDICTORS[run["predictor"]].is_list:
+    elif not predictor.is_list:
         page.heading("Every rule that matches votes with its weight")
     else:
         page.heading("The first rule that matches decides")
     if excepting:
         meaning = "An exception gives the same answer as OTHERWISE, early, to keep its rows from the rules below it."
         page.paragraph(meaning, "dim", indent=2)
-    _list_rules(page, deciding, excepting)
+    _list_rules(page, deciding, excepting, run.get("places") or ())
     if deciding:
         page.line()
         page.clauses(" " * 5, ["OTHERWISE", default], "cyan")
@@ -113,7 +95,9 @@ def rule_text(page: Page, rule: Value, label: str | None = None) -> None:
     page.clauses(label or f"{rule['rule_id']:>3}. ", re.split(r" (?=AND |THEN )", rule["text"]), "cyan")
 
 
-def _list_rules(page: Page, rules: Sequence[Value], excepting: set[int]) -> None:
+def _list_rules(
+    page: Page, rules: Sequence[Value], excepting: set[int], places: Sequence[Sequence[float]] = ()
+) -> None:
     for rule in rules[:MAX_RULES]:
         kind = "exception" if rule["rule_id"] in excepting else rule.get("kind")
         figures = [
@@ -127,6 +111,9 @@ def _list_rules(page: Page, rules: Sequence[Value], excepting: set[int]) -> None
         page.line()
         rule_text(page, rule)
         page.clauses(" " * 5, figures)
+        if places and round((place := places[rule["rule_id"]])[0]) != rule["strength"]:
+            right = f", and it is right on {place[1] / place[0]:.1%} of them" if place[0] else ""
+            page.paragraph(f"In its place: the rules above leave it {count(round(place[0]), 'row')}{right}.", indent=5)
     if len(rules) > MAX_RULES:
         page.line()
         more = f"... and {len(rules) - MAX_RULES:,} more. `roughmine export --format text` lists them all."

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from service.cli import classic_screen, exact_screen, fuzzy_screen, screen, verb_screen
+from service.cli.page import Page
 from service.outputs.options import SCREEN_ROWS
 from service.outputs.wording import printable
 from service.verbs.base import Verb
@@ -31,7 +32,7 @@ _SHOWS: dict[str, Callable[[Any], None]] = {
     "snapshot": lambda done: print(f"Wrote {done['bytes']:,} bytes to {printable(done['out'])}."),
     "export": verb_screen.show_export,
     "explain": verb_screen.show_explanation,
-    "report": lambda done: screen.Page().line(f"Wrote the report of run {done['run_id']} to {done['out']}."),
+    "report": lambda done: Page().line(f"Wrote the report of run {done['run_id']} to {done['out']}."),
     "jobs": verb_screen.show_jobs,
     "cancel": lambda job: print(f"Job {job['job_id']} is {job['state']}."),
     "schedule list": verb_screen.show_schedules,

@@ -3,6 +3,7 @@
 from typing import Any
 
 from service.cli import screen
+from service.cli.page import Page
 from service.cli.terminal import console
 from service.outputs.wording import Value, count, printable
 
@@ -11,13 +12,14 @@ _ROLES = {
     "decided": "decided",
     "outranked": "outranked by an earlier rule",
     "votes": "voted",
+    "adds": "added its points",
     "describes": "only describes its class",
 }
 _OF_SCHEDULES = ("name", "kind", "table_name", "cron", "timezone", "paused", "next_due", "last_state", "last_run_id")
 
 
 def show_load(loaded: Value) -> None:
-    page, columns = screen.Page(), loaded["columns"]
+    page, columns = Page(), loaded["columns"]
     size = f"{count(loaded['rows'], 'row')} and {count(len(columns), 'column')}"
     page.paragraph(f"Table {loaded['table']} has {size}.", "bold")
     rows = ((column["name"], column["type"], f"{column['missing']:,}") for column in columns[:SHOWN_COLUMNS])
@@ -27,7 +29,7 @@ def show_load(loaded: Value) -> None:
 
 
 def show_result(result: list[list[Any]]) -> None:
-    page, (columns, *rows) = screen.Page(), result
+    page, (columns, *rows) = Page(), result
     cells = ([screen.cell(text) for text in row] for row in rows)
     page.table([column["name"] for column in columns], cells, [column["is_number"] for column in columns])
     page.line(f"({count(len(rows), 'row')})", "dim")
@@ -65,14 +67,14 @@ def show_pruned(pruned: Value) -> None:
 def show_export(exported: Value) -> None:
     """Exactly the export, except that a terminal gets its control characters spelt out."""
     if "out" in exported:
-        screen.Page().line(f"Wrote run {exported['run_id']} as {exported['format']} to {exported['out']}.")
+        Page().line(f"Wrote run {exported['run_id']} as {exported['format']} to {exported['out']}.")
         return
     content = exported["content"]
     print("\n".join(map(printable, content.split("\n"))) if console().is_terminal else content)
 
 
 def show_explanation(explained: Value) -> None:
-    page, prediction = screen.Page(), explained["prediction"]
+    page, prediction = Page(), explained["prediction"]
     outcome = (
         "gives no prediction" if prediction is None else f"predicts {explained['target']} = {screen.cell(prediction)}"
     )
@@ -93,7 +95,7 @@ def show_explanation(explained: Value) -> None:
     if more := explained["matches"][screen.MAX_RULES :]:
         page.paragraph(f"... and {len(more):,} more. --json lists them all.", indent=2)
     if explained["near_misses"]:
-        page.heading("Rules for another outcome that miss by one condition")
+        page.heading("Rules that would change this, and miss by one condition")
     for rule in explained["near_misses"]:
         screen.rule_text(page, rule)
         page.clauses(" " * 5, ["fails:", rule["fails"]])

@@ -35,11 +35,11 @@ def with_columns(options: Row, columns: dict[str, str]) -> Row:
         require_columns([name], columns, f"--{option}")
         return name
 
-    named: Row = {key: spelt(options[key], key) for key in ("target", "weight") if options.get(key)}
+    named: Row = {key: spelt(options[key], key) for key in ("target", "weight", "time", "group") if options.get(key)}
     for key in filter(options.get, ("ignore", "categorical", "attribute")):
         named[key] = [spelt(name, key) for name in options[key]]
-    if "cuts" in options:
-        named["cuts"] = {spelt(name, "cuts"): cuts for name, cuts in options["cuts"].items()}
+    for key in filter(options.get, ("cuts", "monotone")):
+        named[key] = {spelt(name, key): value for name, value in options[key].items()}
     ValueOptions.among(options).require_named(columns)
     return options | named
 

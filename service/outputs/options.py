@@ -53,6 +53,7 @@ class Export(Options):
     run: str | None = option(RUN_HELP, None)
     format: Format | None = option("Default: what the suffix of --out says, else sql.", None)
     dialect: Literal["duckdb", "postgresql", "sqlite"] = option("The engine that the SQL is for.", "duckdb")
+    score: bool = option("Give the probability in place of the prediction, as sql or pmml.", False)
     out: str | None = option("A file to write in place of printing.", None)
 
     def __post_init__(self) -> None:
@@ -66,6 +67,8 @@ class Export(Options):
             object.__setattr__(self, "format", _SUFFIXES[suffix])
         if self.format == "xlsx" and not self.out:
             raise InputError("A workbook cannot be printed. Name a file, as in --out rules.xlsx.")
+        if self.score and self.format not in ("sql", "pmml"):
+            raise InputError(f"--score is for --format sql or pmml. Leave it out for {self.format}.")
         if self.format != "sql" and self.dialect != "duckdb":
             raise InputError(f"--dialect is for --format sql. Leave it out for {self.format}.")
 

@@ -5,8 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from miner.errors import InputError
+from miner.model.predictors.base import RANK_INSTEAD
 from miner.model.ruleset import RuleSet
-from miner.model.sql import identifier
+from miner.model.sql import DUCKDB, identifier
 from miner.names import fold, free_name
 from miner.options.base import ValueOptions
 from service.files import formats, typed
@@ -21,7 +22,7 @@ from service.store import recall, row_ids, runs, tables
 from service.store.tables import qualified
 from service.store.transaction import DatabaseError, Row, Transaction
 
-ADDED = ("prediction", "rule_id")
+ADDED = ("prediction", "rule_id", "probability")
 
 
 def predict(call: Call, request: Predict) -> Row:
@@ -49,6 +50,8 @@ def predict(call: Call, request: Predict) -> Row:
             row_ids.review(tx, into)
         for notice in source.notices:
             call.notify(notice)
+        if model.predicts.ranks and model.deciding and model.positive not in model.predicts.labels:
+            call.notify(f"Run {run.run_id} flags no row. {RANK_INSTEAD}")
         for old, new in _renamed(source).items():
             call.notify(f"The input's own column {old!r} is {new!r} in the output.")
     return {"run_id": run.run_id, "rows": count, "out": request.out, "into": into}
@@ -71,21 +74,20 @@ def read(
 
 
 def _renamed(source: Source) -> dict[str, str]:
-    """New names for the input's own `prediction` and `rule_id` columns."""
+    """New names for the input's own columns of the names that are added."""
     taken = {fold(name) for name in source.types}
     return {name: free_name(f"input_{name}", taken) for name in source.types if fold(name) in ADDED}
 
 
 def _query(model: RuleSet, source: Source, values: Mapping[str, str], *, verbatim: bool) -> str:
-    """The source's rows in order, with `prediction` and `rule_id`. `verbatim` leaves its cells unparsed."""
+    """The source's rows in order, with the columns that are added. `verbatim` leaves its cells unparsed."""
     # The inner query holds each column twice: as it is shown, and as the rules read it.
     inner, outer, names = {}, [], _renamed(source)
     for i, name in enumerate(source.types):
         shown = f"roughmine {i}"
         inner[shown] = identifier(name) if verbatim else source.value(name)
         outer.append(f"{identifier(shown)} AS {identifier(names.get(name, name))}")
-    return (
-        f"SELECT {', '.join(outer)}, "
-        f"{model.prediction_sql()} AS prediction, {model.rule_id_sql()} AS rule_id "
-        f"FROM (SELECT {select_list({**inner, **values})} FROM {source.relation})"
-    )
+    steps = {f"roughmine step {i}": step for i, step in enumerate(model.predicts.steps_sql(DUCKDB))}
+    added = dict(zip(ADDED, model.predicts.outputs_sql(list(map(identifier, steps)), DUCKDB), strict=True))
+    rows = f"SELECT {select_list({**inner, **values})} FROM {source.relation}"
+    return f"SELECT {', '.join(outer)}, {select_list(added)} FROM (SELECT *, {select_list(steps)} FROM ({rows}))"

@@ -3,11 +3,15 @@
 import math
 import unicodedata
 from collections.abc import Sequence
+from itertools import groupby
 from typing import Any
 
 from miner.model.predictors import PREDICTORS
 
 Value = dict[str, Any]
+
+_UNEVEN = 0.6
+_MOST_BANDS = 12
 
 
 def printable(text: str) -> str:
@@ -37,6 +41,53 @@ def beyond_accuracy(scores: Value) -> str:
     return " ".join(sentences)
 
 
+def is_uneven(scores: Value) -> bool:
+    """Whether accuracy says too little, as the classes differ in size or in cost."""
+    has_costs = not math.isclose(scores["cost"], 1 - scores["accuracy"], abs_tol=1e-9)
+    return scores.get("positive") is not None and (has_costs or scores["baseline"] >= _UNEVEN)
+
+
+def riskiest(scores: Value, target: str) -> str:
+    """The answer in one sentence. The share of rows is one that could hold most of the positive class."""
+    step = next((step for step in (2, 4, 6) if step / len(scores["gains"]) >= scores["base_rate"] * 0.7), 10)
+    return (
+        f"On unseen rows, the riskiest {step / len(scores['gains']):.0%} of rows hold {scores['gains'][step - 1]:.0%} "
+        f"of those with {target} = {scores['positive']}"
+    )
+
+
+def ranking(scores: Value) -> str:
+    if scores["auc"] is None or scores["average_precision"] is None:
+        return "The AUC is unknown, as the tested rows lack a class."
+    return (
+        f"The AUC is {scores['auc']:.3f} and the average precision {scores['average_precision']:.3f}, "
+        f"where chance has 0.5 and {scores['base_rate']:.3f}."
+    )
+
+
+def flagging(scores: Value) -> str:
+    if scores["precision"] is None or scores["recall"] is None:
+        return f"No tested row is both flagged and {scores['positive']}, so precision and recall are 0."
+    return (
+        f"{scores['flagged']:.1%} of rows are flagged as {scores['positive']}, "
+        f"with precision {scores['precision']:.1%} and recall {scores['recall']:.1%}."
+    )
+
+
+def point_bands(totals: Sequence[Value]) -> list[Value]:
+    """The rows of `mining.points` in a few bands, none of which reaches across the cut."""
+    held = [total for total in totals if total["rows"]]
+    width = 5 * (1 + (held[0]["points"] - held[-1]["points"]) // (5 * _MOST_BANDS)) if held else 1
+    bands = []
+    for _, group in groupby(held, lambda total: (total["points"] // width, total["flagged"])):
+        first, *_, last = (band := list(group)) * 2
+        rows = sum(total["rows"] for total in band)
+        means = {name: sum((total[name] or 0) * total["rows"] for total in band) / rows for name in ("value", "lift")}
+        text = f"{last['points']} to {first['points']}" if first is not last else str(last["points"])
+        bands.append(last | means | {"rows": rows, "support": sum(total["support"] for total in band), "text": text})
+    return bands
+
+
 def exceptions(run: Value, rules: Sequence[Value]) -> set[int]:
     """The ids of the rules that give the default class early, and so only keep rows from the rules below them.
 
@@ -45,4 +96,5 @@ def exceptions(run: Value, rules: Sequence[Value]) -> set[int]:
     deciding = [rule for rule in rules if rule["decides"] and not rule.get("kind")]
     last = max((rule["rule_id"] for rule in deciding if rule["decision"] != run["default_decision"]), default=0)
     early = {r["rule_id"] for r in deciding if r["decision"] == run["default_decision"] and r["rule_id"] < last}
-    return early if PREDICTORS[run["predictor"]].is_list else set()
+    predictor = PREDICTORS[run["predictor"]]
+    return early if predictor.is_list and not predictor.ranks else set()

@@ -253,6 +253,7 @@ class Run(Record):
     model: str
     created_at: datetime
     estimate: Json | None
+    positive: str | None
 
 
 @_stored_in("_drift")

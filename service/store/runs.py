@@ -29,6 +29,7 @@ def columns_and_tables(mining: "Mining") -> tuple[Row, dict[str, "pl.DataFrame"]
         "n_rows": mining.n_rows,
         "predictor": model.predictor,
         "default_decision": model.default_text,
+        "positive": model.positive_text,
         "estimated_accuracy": estimate and estimate.accuracy,
         "baseline": estimate and estimate.baseline,
         "estimate_rows": estimate and estimate.rows,
@@ -45,6 +46,8 @@ def columns_and_tables(mining: "Mining") -> tuple[Row, dict[str, "pl.DataFrame"]
     frames = {
         "rules": model.rules_frame(),
         "conditions": model.conditions_frame(),
+        "segments": model.segments_frame(),
+        "points": model.points_frame(),
         "reducts": pl.DataFrame(reducts, schema_overrides=lists),
         "cuts": reduction.cuts,
         "attributes": reduction.attributes,
@@ -94,7 +97,9 @@ def rules(tx: Transaction, run_id: int) -> list[Row]:
 
 def frame(tx: Transaction, run: Run, name: str) -> list[Row]:
     """The rows of one of the frames that `columns_and_tables` gave."""
-    return tx.execute(sa.text(f"FROM mining._{name} WHERE run_id = :run_id").bindparams(run_id=run.run_id))
+    return tx.execute(
+        sa.text(f"FROM mining._{name} WHERE run_id = :run_id ORDER BY rowid").bindparams(run_id=run.run_id)
+    )
 
 
 def staleness(database: Database, run: Run) -> str | None:

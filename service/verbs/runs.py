@@ -1,5 +1,6 @@
 """Verbs that read, compare, prune and copy what is stored."""
 
+import json
 from dataclasses import dataclass
 from typing import Any
 
@@ -47,9 +48,9 @@ def rules(call: Call, request: OnRun) -> Any:
 
     run = runs.current(call.database, call.notify, request.run)
     with call.database.transaction() as tx:
-        return {name: value for name, value in vars(run).items() if name != "model"} | {
-            "rules": runs.rules(tx, run.run_id)
-        }
+        frames = {name: runs.frame(tx, run, name) for name in ("segments", "points")}
+        frames |= {"rules": runs.rules(tx, run.run_id), "places": json.loads(run.model).get("places", [])}
+    return {name: value for name, value in vars(run).items() if name != "model"} | frames
 
 
 @verb("diff", Diff)

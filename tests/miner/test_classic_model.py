@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 
 from miner.model.conditions import Condition
-from miner.model.predictors import ABSTAIN
+from miner.model.rules import ABSTAIN
 from miner.model.ruleset import Rule, RuleSet
 
 

@@ -14,7 +14,7 @@ from benchmarks import costs as benchmark
 from benchmarks.tables import from_folder
 from miner.evaluation import auc
 from miner.fitting import fit
-from miner.model.predictors import ABSTAIN
+from miner.model.rules import ABSTAIN
 from miner.options import MineOptions
 from miner.rules.costs import Costs
 from miner.tables.table import read_table

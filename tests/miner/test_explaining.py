@@ -17,9 +17,8 @@ from miner.errors import InputError
 from miner.figures.confidence import accuracy_intervals, wilson
 from miner.model.conditions import Condition
 from miner.model.explanation import explain
-from miner.model.predictors import ABSTAIN
 from miner.model.prose import phrase
-from miner.model.rules import Figures
+from miner.model.rules import ABSTAIN, Figures
 from miner.model.ruleset import Rule, RuleSet
 
 OLD = Condition.interval("age", "integer", 65, None)

@@ -16,8 +16,7 @@ import pytest
 import miner
 from miner.errors import InputError
 from miner.model.conditions import Condition
-from miner.model.predictors import ABSTAIN
-from miner.model.rules import Figures, MeasuredRule
+from miner.model.rules import ABSTAIN, Figures, MeasuredRule
 from miner.model.ruleset import Rule, RuleSet
 from service.outputs.exports.plain import as_json, as_text
 from service.outputs.exports.pmml import as_pmml

@@ -18,7 +18,7 @@ import pytest
 
 from miner.errors import InputError
 from miner.model.conditions import Condition
-from miner.model.predictors import ABSTAIN
+from miner.model.rules import ABSTAIN
 from miner.model.ruleset import Rule, RuleSet
 from miner.model.sql import DIALECTS, identifier
 from miner.tables.columns import type_of

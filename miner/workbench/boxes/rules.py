@@ -10,7 +10,7 @@ from miner.cuts.discretise import Bins, Coded, discretise
 from miner.cuts.discretisers import quantile_places, with_cuts
 from miner.errors import InputError
 from miner.kernels import Array, each
-from miner.model.predictors import ABSTAIN
+from miner.model.rules import ABSTAIN
 from miner.model.ruleset import Rule
 from miner.model.scoring import class_shares
 from miner.options import MineOptions
@@ -64,7 +64,7 @@ def box_rules(task: Task) -> Searched:
     costs = Costs.of(table, options)
     rules = [_rule(space, box, held, costs, options) for (box, _), held in zip(found.cells, counts, strict=True)]
     ranked = sorted(np.flatnonzero(counts.any(axis=1)), key=lambda i: (not rules[i].decides, -counts[i].sum()))
-    left = counts[[not rule.decides for rule in rules]].sum(axis=0) * costs.mistakes
+    left = counts[[not rule.decides for rule in rules]].sum(axis=0)
     model = model_of(table, [rules[i] for i in ranked], ABSTAIN, left)
 
     first, second = (name if name == "evidence" else name.upper() for name in options.criteria)
@@ -184,4 +184,6 @@ def _rule(space: BoxSpace, box: Box, counts: Array, costs: Costs, options: MineO
     kind = "undecided" if is_tie else "undetermined" if np.count_nonzero(counts) > 1 else "deterministic"
     decides = not is_tie and costs.decide(counts) != ABSTAIN
     conditions = space.conditions(box, negation=options.negation)
-    return Rule(conditions, label, decides, shares=class_shares(weighted, label), kind=kind)
+    return Rule(
+        conditions, label, decides, shares=class_shares(counts, label if costs.are_equal else ABSTAIN), kind=kind
+    )

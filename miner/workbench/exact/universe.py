@@ -187,7 +187,9 @@ def read_target(frame: pl.DataFrame, options: SetOptions) -> Target:
         return set_target(frame, options.condition, members.cast(pl.Boolean).fill_null(False).to_numpy(), read, options)
     assert options.target is not None
     table = read_table(frame, _keeping_named(frame, options), nominal=options.nominal)
-    classes = range(len(table.decision.classes)) if options.decision is None else [table.class_of(options.decision)]
+    classes = (
+        range(len(table.decision.classes)) if options.decision is None else [table.decision.class_of(options.decision)]
+    )
     return Target(table, classes, table.places())
 
 

@@ -9,7 +9,7 @@ from miner.cuts.discretise import discretise, ordered_codes, value_codes
 from miner.errors import InputError, require_columns
 from miner.granules.blocks import find_blocks
 from miner.kernels import Array, each
-from miner.model.predictors import ABSTAIN
+from miner.model.rules import ABSTAIN
 from miner.options import MineOptions
 from miner.pipeline import Reduced, Searched, Task
 from miner.progress import Progress, between

@@ -31,5 +31,5 @@ def _content(run: Run, model: RuleSet, request: Export) -> str | bytes:
         case "xlsx":
             return sheets.as_xlsx(run, model)
         case "pmml":
-            return pmml.as_pmml(model)
-    return model.prediction_sql(DIALECTS[request.dialect])
+            return pmml.as_pmml(model, score=request.score)
+    return (model.probability_sql if request.score else model.prediction_sql)(DIALECTS[request.dialect])

@@ -38,7 +38,7 @@ def as_text(model: RuleSet) -> str:
     lines = [f"-- {model.predicts.in_words()}"]
     for label, weight in zip(model.classes, model.base_weights, strict=False):
         lines.append(f"-- {model.target} = {words(label)} starts with weight {weight}")
-    rules = [_line(rule) for rule in model.rules_frame().to_dicts()]
+    rules = [_line(row, rule.value) for row, rule in zip(model.rules_frame().to_dicts(), model.rules, strict=True)]
     lines += rules[: len(model.deciding)]
     default = "no prediction" if model.default_text is None else f"{model.target} = {words(model.default_decision)}"
     lines.append(f"OTHERWISE {default}")
@@ -46,7 +46,8 @@ def as_text(model: RuleSet) -> str:
     return "\n".join(map(printable, lines))
 
 
-def _line(rule: Row) -> str:
+def _line(rule: Row, rate: float | None) -> str:
     figures = "rule {rule_id}: strength {strength}, support {support}, accuracy {accuracy:.1%}, coverage {coverage:.1%}"
     weight = "" if rule["weight"] is None else f", weight {rule['weight']}"
+    weight += "" if rate is None else f", rate {rate:.1%}"
     return f"{rule['text']}  -- {figures.format(**rule)}{weight}"

@@ -1,16 +1,16 @@
-"""A rule set as a PMML 4.4 RuleSetModel."""
+"""A rule set as PMML 4.4: a RuleSetModel, or a Scorecard where it gives a number."""
 
 import re
 from itertools import zip_longest
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from miner.errors import InputError
-from miner.model.predictors import ABSTAIN
-from miner.model.rules import Figures
+from miner.model.rules import ABSTAIN, Figures
 from miner.model.ruleset import Rule, RuleSet
 from miner.names import fold, free_name
 from miner.values import to_text
-from service.outputs.exports.pmml_fields import Fields, joined
+from service.outputs.exports.pmml_fields import Fields
+from service.outputs.exports.pmml_scorecard import scorecard
 
 Scores = dict[int, str]
 
@@ -18,26 +18,22 @@ _TEXT = {"optype": "categorical", "dataType": "string"}
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
-def as_pmml(model: RuleSet) -> str:
-    if model.margin and len(model.classes) > 2:
-        raise InputError("PMML cannot defer a close vote between more than two classes. Export as sql or json.")
-    scores = {label: to_text(value) for label, value in enumerate(model.classes)}
-    if model.may_abstain:
-        # A RuleSet must always give a score, so abstaining is one, which the output turns into a missing value.
-        scores[ABSTAIN] = free_name("no prediction", {fold(score) for score in scores.values()})
+def as_pmml(model: RuleSet, *, score: bool = False) -> str:
+    """With `score`, and for a scorecard always, the outputs include the probability."""
     fields = Fields(model)
-    rules = (_first_match if model.predicts.is_list else _vote)(model, scores, fields)
-
+    is_scored = score or (model.predicts.ranks and not model.predicts.is_list)
+    target, body = scorecard(model, fields, with_prediction=not score) if is_scored else _rule_set(model, fields)
     root = Element("PMML", xmlns="http://www.dmg.org/PMML-4_4", version="4.4")
     SubElement(SubElement(root, "Header"), "Application", name="roughmine")
-    root.append(_data_dictionary(model.target, scores, list(fields.declared())))
-    body = SubElement(root, "RuleSetModel", functionName="classification", algorithmName="rough sets")
-    schema = SubElement(body, "MiningSchema")
-    SubElement(schema, "MiningField", name=model.target, usageType="target")
-    for name in model.attributes:
-        SubElement(schema, "MiningField", name=name)
-    body.append(_output(model, scores))
-    body.extend([fields.derived, rules] if len(fields.derived) else [rules])
+    declared = [target, *fields.declared()]
+    SubElement(root, "DataDictionary", numberOfFields=str(len(declared))).extend(declared)
+    schema = Element("MiningSchema")
+    SubElement(schema, "MiningField", name=target.attrib["name"], usageType="target")
+    schema.extend(Element("MiningField", name=name) for name in model.attributes)
+    body.insert(0, schema)
+    if len(fields.derived):
+        body.insert(2, fields.derived)
+    root.append(body)
     indent(root)
     document = tostring(root, encoding="unicode")
     if found := _NOT_XML.search(document):
@@ -45,11 +41,19 @@ def as_pmml(model: RuleSet) -> str:
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{document}'
 
 
-def _data_dictionary(target: str, scores: Scores, read: list[Element]) -> Element:
-    fields = Element("DataDictionary", numberOfFields=str(len(read) + 1))
-    SubElement(fields, "DataField", _TEXT, name=target).extend(Element("Value", value=s) for s in scores.values())
-    fields.extend(read)
-    return fields
+def _rule_set(model: RuleSet, fields: Fields) -> tuple[Element, Element]:
+    """The target's field, and the model with its output and rules."""
+    if model.margin and len(model.classes) > 2:
+        raise InputError("PMML cannot defer a close vote between more than two classes. Export as sql or json.")
+    scores = {label: to_text(value) for label, value in enumerate(model.classes)}
+    if model.may_abstain:
+        # A RuleSet must always give a score, so abstaining is one, which the output turns into a missing value.
+        scores[ABSTAIN] = free_name("no prediction", {fold(score) for score in scores.values()})
+    target = Element("DataField", _TEXT, name=model.target)
+    target.extend(Element("Value", value=score) for score in scores.values())
+    body = Element("RuleSetModel", functionName="classification", algorithmName="rough sets")
+    body.extend([_output(model, scores), (_first_match if model.predicts.is_list else _vote)(model, scores, fields)])
+    return target, body
 
 
 def _output(model: RuleSet, scores: Scores) -> Element:
@@ -76,7 +80,8 @@ def _first_match(model: RuleSet, scores: Scores, fields: Fields) -> Element:
     confidence = dict(model.default_shares).get(model.default, 0.0)
     rules = Element("RuleSet", defaultScore=scores[model.default], defaultConfidence=repr(confidence))
     SubElement(rules, "RuleSelectionMethod", criterion="firstHit")
-    rules.extend([_rule(fields, *each, id, scores[each[0].label]) for id, each in _deciding(model).items()])
+    labels = model.predicts.labels
+    rules.extend([_rule(fields, *each, id, scores[labels[int(id)]]) for id, each in _deciding(model).items()])
     return rules
 
 
@@ -108,5 +113,5 @@ def _rule(fields: Fields, rule: Rule, figures: Figures | None, id: str, score: s
     if figures and figures.strength:
         counts = {"recordCount": figures.strength, "nbCorrect": figures.support, "confidence": figures.accuracy}
         element.attrib |= {name: repr(figure) for name, figure in counts.items()}
-    element.append(joined("and", [test for condition in rule.conditions for test in fields.tests(condition)]))
+    element.append(fields.premise(rule))
     return element

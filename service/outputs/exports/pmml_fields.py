@@ -12,7 +12,7 @@ from xml.etree.ElementTree import Element, SubElement
 from miner.errors import InputError
 from miner.model.conditions import Condition
 from miner.model.predicates import levels_as_text, spellings
-from miner.model.ruleset import RuleSet
+from miner.model.ruleset import Rule, RuleSet
 from miner.names import fold, free_name
 from miner.tables.reading import Reading
 from miner.tables.spelling import BLANKS, is_word, missing_spellings
@@ -53,6 +53,9 @@ class Fields:
             field.extend(Element("Value", value=value, property="missing") for value in dict.fromkeys(missing))
             yield field
 
+    def premise(self, rule: Rule) -> Element:
+        return joined("and", [test for condition in rule.conditions for test in self.tests(condition)])
+
     def tests(self, condition: Condition) -> list[Element]:
         """Predicates that all hold where the condition does. No arrays: their quoting cannot spell all text."""
         reading, name = condition.reading, condition.attribute
@@ -83,20 +86,22 @@ class Fields:
         """The field to compare with a value: trimmed, in lower case for a word, and missing where it is blank."""
         if not reading.has_words:
             return name
-        text = _apply("trimBlanks", _apply("replace", Element("FieldRef", field=name), r"[\s\p{Z}]+", " "))
-        is_known = _apply("isNotIn", _apply("lowercase", text), *BLANKS, *missing_spellings(reading.missing))
+        text = applied("trimBlanks", applied("replace", Element("FieldRef", field=name), r"[\s\p{Z}]+", " "))
+        is_known = applied("isNotIn", applied("lowercase", text), *BLANKS, *missing_spellings(reading.missing))
         if is_word(value) or reading.form == "flags":
             return self._derive(
-                name, "word", "string", _if_held(name, _apply("if", is_known, _apply("lowercase", text)))
+                name, "word", "string", _if_held(name, applied("if", is_known, applied("lowercase", text)))
             )
-        return self._derive(name, "text", "string", _if_held(name, _apply("if", is_known, text)))
+        return self._derive(name, "text", "string", _if_held(name, applied("if", is_known, text)))
 
     def _rank(self, name: str, reading: Reading) -> Element:
-        text, is_month = _apply("trimBlanks", Element("FieldRef", field=name)), reading.form == "months"
-        year = self._derive(name, "year", "integer", _if_held(name, _apply("substring", text, 1, 4)))
-        step = self._derive(name, "step", "integer", _if_held(name, _apply("substring", text, 6, 2 if is_month else 1)))
-        start = _apply("*", Element("FieldRef", field=year), 12 if is_month else 4)
-        return _apply("+", start, _apply("-", Element("FieldRef", field=step), 1))
+        text, is_month = applied("trimBlanks", Element("FieldRef", field=name)), reading.form == "months"
+        year = self._derive(name, "year", "integer", _if_held(name, applied("substring", text, 1, 4)))
+        step = self._derive(
+            name, "step", "integer", _if_held(name, applied("substring", text, 6, 2 if is_month else 1))
+        )
+        start = applied("*", Element("FieldRef", field=year), 12 if is_month else 4)
+        return applied("+", start, applied("-", Element("FieldRef", field=step), 1))
 
     def _derive(self, column: str, form: str, type: str, expression: Element) -> str:
         if (column, form) not in self._names:
@@ -115,20 +120,20 @@ def joined(operator: str, tests: list[Element]) -> Element:
     return compound
 
 
-def _apply(function: str, *arguments: Element | str | int) -> Element:
-    applied = Element("Apply", function=function)
+def applied(function: str, *arguments: Element | str | float) -> Element:
+    call = Element("Apply", function=function)
     for argument in arguments:
         if isinstance(argument, Element):
-            applied.append(argument)
+            call.append(argument)
         else:
-            type = "string" if isinstance(argument, str) else "integer"
-            SubElement(applied, "Constant", dataType=type).text = str(argument)
-    return applied
+            type = "string" if isinstance(argument, str) else "integer" if isinstance(argument, int) else "double"
+            SubElement(call, "Constant", dataType=type).text = str(argument)
+    return call
 
 
 def _if_held(name: str, expression: Element) -> Element:
     """PMML's functions of text fail on a missing value."""
-    return _apply("if", _apply("isNotMissing", Element("FieldRef", field=name)), expression)
+    return applied("if", applied("isNotMissing", Element("FieldRef", field=name)), expression)
 
 
 def _test(field: str, operator: str, *value: Any) -> Element:

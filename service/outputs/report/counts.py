@@ -76,7 +76,7 @@ class Counter:
     def decided(self) -> dict[int | None, tuple[int, int]]:
         """For each rule, and None for no rule, how many rows it decides and how many of them rightly."""
         counts = count_on(self._model, StoredShards(self._tx, f"({self._rows})"), weight=self._weight)
-        decided = np.rint(counts.decided * counts.weight_sums.shown).astype(np.int64).tolist()
+        decided = np.rint(counts.places * counts.weight_sums.shown).astype(np.int64).tolist()
         return {rule_id or None: (rows, right) for rule_id, (rows, right) in enumerate(decided) if rows}
 
     def regions(self, attributes: Sequence[str], cuts: Sequence[Row], beta: float) -> Array:

@@ -1,0 +1,103 @@
+"""Options that say which kind of rules is wanted, and which rows they flag."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from miner.errors import InputError
+from miner.options.base import TableOptions, flag, option
+from miner.values import to_text
+
+Preset = Literal["auto", "segments", "scorecard", "short", "accurate"]
+RANKING = ("segments", "scorecard")
+
+
+@dataclass(frozen=True, kw_only=True)
+class RuleOptions(TableOptions):
+    """What the rules may look like."""
+
+    preset: Preset = option(
+        "segments: a list, riskiest first. scorecard: points that add up. short: a few rules that name the likeliest "
+        "class. accurate: a weighted vote of many. auto: segments for two classes that overlap, else short.",
+        "auto",
+        after_reducts=True,
+    )
+    positive: str | None = option(
+        "The class of interest. Default: the rarer of two. Among more classes, it is set against the rest.", None
+    )
+    flag: str | float | None = option(
+        "Predict the positive class for the riskiest rows, up to this share of all, as in 5% or 0.05.",
+        None,
+        after_reducts=True,
+    )
+    min_precision: str | float | None = option(
+        "Predict the positive class for the riskiest rows, as long as this share of them have it.",
+        None,
+        after_reducts=True,
+    )
+    monotone: Mapping[str, Any] = option(
+        "A column that may only raise or only lower the probability, as in age=down. Repeat it for more.",
+        default_factory=dict,
+        after_reducts=True,
+    )
+    weight: str | None = option("A column of row weights. A weight of 3 counts as three rows.", None)
+    time: str | None = option("A column that says when. The rules are tested on the latest rows.", None)
+    group: str | None = option("A column such as the customer. Tests keep the rows of each group together.", None)
+    max_length: int | None = option("Most comparisons in one rule.", None, minimum=1, after_reducts=True)
+    min_strength: int = option("Fewest rows that a rule must match.", 1, minimum=1, after_reducts=True)
+    max_rules: int | None = option("Most rules in the run.", None, minimum=1, after_reducts=True)
+    negation: bool = option('Allow "is not" conditions.', True, after_reducts=True)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.positive is not None:
+            object.__setattr__(self, "positive", to_text(self.positive))
+        for name in ("flag", "min_precision"):
+            if (given := getattr(self, name)) is not None:
+                object.__setattr__(self, name, _share(given, name))
+        if not isinstance(self.monotone or {}, Mapping):
+            raise InputError(f"--monotone takes columns with directions, as in {{'age': 'up'}}, not {self.monotone!r}.")
+        object.__setattr__(self, "monotone", {str(c): _direction(c, d) for c, d in (self.monotone or {}).items()})
+        self._refuse_conflicts({name for name, value in self.chosen().items() if value})
+
+    def _refuse_conflicts(self, chosen: set[str]) -> None:
+        cuts = [flag(name) for name in ("flag", "min_precision") if name in chosen]
+        costs = [flag(name) for name in ("cost", "balance", "defer") if name in chosen]
+        if cuts and self.preset not in ("auto", *RANKING):
+            raise InputError(f"{cuts[0]} cuts segments or a scorecard. Leave out --preset {self.preset}.")
+        if cuts and costs:
+            raise InputError(f"{cuts[0]} and {costs[0]} each say which rows to flag. Give one of them.")
+        if "defer" in chosen and self.preset in RANKING:
+            raise InputError(f"--preset {self.preset} gives every row a probability, and defers none. Drop --defer.")
+        if "defer" in chosen and self.monotone and self.preset != "accurate":
+            raise InputError("A list that defers cannot be kept --monotone. Add --preset accurate, or drop --defer.")
+
+    @property
+    def class_of_interest(self) -> str | None:
+        return self.positive
+
+    @property
+    def helpers(self) -> dict[str, str]:
+        named = ((self.group, "group"), (self.time, "time"), (self.weight, "weight"))
+        return {column: role for column, role in named if column is not None}
+
+    @property
+    def budget_share(self) -> float | None:
+        return None if self.flag is None else float(self.flag)
+
+
+def _share(given: Any, name: str) -> float:
+    with suppress(ValueError):
+        text = str(given).strip()
+        if 0 < (share := float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)) <= 1:
+            return share
+    raise InputError(f"{flag(name)} must be a share above 0 and up to 1, as in 0.05 or 5%, not {given!r}.")
+
+
+def _direction(column: Any, given: Any) -> str:
+    # The command line gives every NAME=VALUE as a list.
+    direction = given[0] if isinstance(given, list) and len(given) == 1 else given
+    if direction not in ("up", "down"):
+        raise InputError(f"--monotone of column {column!r} must be up or down, not {direction!r}.")
+    return str(direction)

@@ -1,0 +1,171 @@
+"""A target as sums, and the log-likelihood of giving entries a mean.
+
+An entry has a *weight* and a *total*, which add up over entries and shards, and whose ratio is its mean. For two
+classes they are its rows and its positive rows. At the mean m, its log-likelihood is
+
+    total * link(m) - weight * cumulant(m)
+
+so what a change of m gains is linear in the two sums. Segments and scorecards know a target only in this form.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from miner.kernels import Array, inner, kernel
+from miner.rules.bitsets import lowest_bit
+
+# A mean stays so far from 0 and 1, where its link is infinite.
+_EDGE = 1e-7
+_ONE = np.uint64(1)
+
+
+class Sums(NamedTuple):
+    weights: Array
+    totals: Array
+
+    @property
+    def means(self) -> Array:
+        return np.asarray(self.totals / np.maximum(self.weights, 1e-12))
+
+    @property
+    def mean(self) -> float:
+        return float(self.totals.sum() / self.weights.sum())
+
+    def information(self) -> float:
+        """The nats that knowing each entry's mean gains over knowing that of all."""
+        means = np.clip(self.means, _EDGE, 1 - _EDGE)
+        apart = self.totals @ link(means) + self.weights @ np.log1p(-means)
+        return float(apart - _worth(self.weights.sum(), self.totals.sum()))
+
+
+def link(means: Array) -> Array:
+    """The scale on which effects add up: log-odds."""
+    means = np.clip(means, _EDGE, 1 - _EDGE)
+    return np.asarray(np.log(means / (1 - means)))
+
+
+def mean_of(links: Array) -> Array:
+    return np.asarray(1 / (1 + np.exp(-links)))
+
+
+def variance(means: Array) -> Array:
+    """How much a unit of weight at this mean tells about its link."""
+    return np.asarray(means * (1 - means))
+
+
+@inner
+def _terms(mean: float) -> tuple[float, float]:
+    """The link and the cumulant."""
+    mean = min(max(mean, _EDGE), 1 - _EDGE)
+    return math.log(mean / (1 - mean)), -math.log(1 - mean)
+
+
+@inner
+def _worth(weight: float, total: float) -> float:
+    linked, cumulant = _terms(total / weight)
+    return total * linked - weight * cumulant
+
+
+@inner
+def _pool(table: Array, least: float, pools: Array) -> int:
+    """Pool neighbours until their means fall and each has the `least` weight, and return how many pools there are.
+
+    `table` has each segment's sums, and `pools` gets those of each pool, and its last segment.
+    """
+    n = 0
+    for k in range(len(table)):
+        weight, total, is_last = table[k, 0], table[k, 1], k == len(table) - 1
+        while n and (
+            pools[n - 1, 0] < least
+            or pools[n - 1, 1] * weight <= total * pools[n - 1, 0]
+            or (is_last and weight < least)
+        ):
+            n -= 1
+            weight, total = weight + pools[n, 0], total + pools[n, 1]
+        pools[n, 0], pools[n, 1], pools[n, 2] = weight, total, k
+        n += 1
+    return n
+
+
+@kernel
+def falling_means(table: Array, least: float, means: Array) -> float:
+    """Write the likeliest means that never rise down a list of segments, and return their log-likelihood."""
+    pools, first, worth = np.zeros((len(table), 3)), 0, 0.0
+    for pool in range(_pool(table, least, pools)):
+        worth += _worth(pools[pool, 0], pools[pool, 1])
+        while first <= pools[pool, 2]:
+            means[first] = pools[pool, 1] / pools[pool, 0]
+            first += 1
+    return worth
+
+
+@kernel
+def assign(covers: Array, weights: Array, totals: Array, segments: Array, table: Array) -> None:
+    """Write each entry's segment, which is the first of `covers` to have it, and each segment's sums."""
+    for w in range(covers.shape[1]):
+        taken = np.uint64(0)
+        for k in range(len(covers)):
+            word, weight, total = covers[k, w] & ~taken, 0.0, 0.0
+            taken |= word
+            while word:
+                i = np.uint64(64 * w + lowest_bit(word))
+                segments[i], weight, total = k, weight + weights[i], total + totals[i]
+                word &= word - _ONE
+            table[k, 0] += weight
+            table[k, 1] += total
+
+
+@kernel
+def best_rank(
+    cover: Array, segments: Array, weights: Array, totals: Array, table: Array, least: float, means: Array
+) -> tuple[float, int, float]:
+    """The best that a further segment does: the list's log-likelihood, the segment's rank and its mean.
+
+    `means` gets those of the other segments, each without the entries that it would give up.
+    """
+    n, met = len(table), np.zeros((len(table), 2))
+    for w in range(len(cover)):
+        word = cover[w]
+        while word:
+            i = np.uint64(64 * w + lowest_bit(word))
+            met[segments[i], 0] += weights[i]
+            met[segments[i], 1] += totals[i]
+            word &= word - _ONE
+    trial, pools, best = np.zeros((n + 1, 2)), np.zeros((n + 1, 3)), (-np.inf, 0, 0.0)
+    for k in range(n):
+        trial[k, 0], trial[k, 1] = table[k, 0], table[k, 1]
+    for rank in range(n - 1, -1, -1):
+        left = table[rank, 0] - met[rank, 0], table[rank, 1] - met[rank, 1]
+        means[rank] = left[1] / left[0] if left[0] > least / 2 else table[rank, 1] / max(table[rank, 0], 1e-12)
+        for column in range(2):
+            trial[rank, column], trial[rank + 1, column] = trial[rank + 1, column] + met[rank, column], left[column]
+        worth = 0.0
+        for pool in range(_pool(trial, least, pools)):
+            worth += _worth(pools[pool, 0], pools[pool, 1])
+        if worth > best[0] + 1e-9 and trial[rank, 0] > least / 2:
+            best = worth, rank, trial[rank, 1] / trial[rank, 0]
+    return best
+
+
+@kernel
+def moving_gains(
+    segments: Array, weights: Array, totals: Array, means: Array, rank: int, mean: float, groups: Array, gains: Array
+) -> float:
+    """Write the `Gains` of moving entries from the segments at `rank` and below to a new `mean`. Return their sum."""
+    steps, (linked, cumulant), whole = np.zeros((len(means), 2)), _terms(mean), 0.0
+    for k in range(rank, len(means)):
+        before = _terms(means[k])
+        steps[k, 0], steps[k, 1] = linked - before[0], cumulant - before[1]
+    for w in range(groups.shape[1]):
+        better = worse = np.uint64(0)
+        for bit in range(min(64, len(segments) - 64 * w)):
+            i = np.uint64(64 * w + bit)
+            gain = totals[i] * steps[segments[i], 0] - weights[i] * steps[segments[i], 1]
+            better |= np.uint64(gain > 0) << np.uint64(bit)
+            worse |= np.uint64(gain < 0) << np.uint64(bit)
+            gains[i] = abs(gain)
+            whole += abs(gain)
+        groups[0, w], groups[1, w] = better, worse
+    return whole

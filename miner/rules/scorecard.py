@@ -1,0 +1,85 @@
+"""A scorecard: rules whose positive weights add up to an entry's link.
+
+Near the entries' own means the log-likelihood is a weighted sum of squares, so weights are fitted by least squares.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from miner import tuning
+from miner.kernels import Array
+from miner.rules.bitsets import pack, unpack
+from miner.rules.ranking import Offer
+from miner.rules.search import Draft, Gains
+
+
+class Aim(NamedTuple):
+    """A rule of this `weight`, beside a base and other rules with these `weights`."""
+
+    weight: float
+    weights: Array
+
+
+class Scorecard:
+    """Fits `links`, each as far as its `precisions` say. A rule must cover the `least` of the entries' `sizes`.
+
+    `weights` has the base's and then each rule's. A rule whose weight falls to zero is dropped.
+    """
+
+    def __init__(
+        self, links: Array, precisions: Array, sizes: Array, least: float, rules: Sequence[Draft] = ()
+    ) -> None:
+        self.links, self.precisions, self.rules = links, precisions, tuple(rules)
+        self.sizes, self.least = sizes, least
+        while True:
+            self.covers = _covers(self.rules, len(links))
+            self.weighed = self.covers * precisions
+            ridge = np.diag([0, *[tuning.SCORECARD_RIDGE] * len(self.rules)])
+            self.inverse = np.linalg.inv(self.weighed @ self.covers.T + ridge)
+            self.weights = self.inverse @ (pulls := self.weighed @ links)
+            if not self.rules or self.weights[1:].min() > 0:
+                break
+            worst = self.rules[self.weights[1:].argmin()]
+            self.rules = tuple(rule for rule in self.rules if rule is not worst)
+        self.worth = float(self.weights @ pulls) / 2
+        self.residuals = (links - self.weights @ self.covers) * precisions
+
+    @staticmethod
+    def links_of(weights: Array, rules: Sequence[Draft], n_entries: int) -> Array:
+        return np.asarray(weights @ _covers(rules, n_entries))
+
+    def of(self, rules: Sequence[Draft]) -> Self:
+        return type(self)(self.links, self.precisions, self.sizes, self.least, rules)
+
+    def aims(self) -> list[Aim]:
+        """Rules of several sizes. The wider one is, the less it weighs and the more it lowers the base."""
+        spread = np.sqrt((self.residuals**2 / self.precisions).sum() / self.precisions.sum())
+        aims = []
+        for share, size in tuning.SCORECARD_AIMS:
+            weights = self.weights.copy()
+            weights[0] -= share * size * spread
+            aims.append(Aim(size * spread, weights))
+        return aims
+
+    def gains(self, aim: Aim) -> tuple[Gains, float]:
+        gains = (self.links - aim.weights @ self.covers - aim.weight / 2) * (aim.weight * self.precisions)
+        sizes = np.abs(gains)
+        return Gains(np.array([pack(gains > 0), pack(gains < 0)]), sizes), float(sizes.mean())
+
+    def offer(self, rule: Draft) -> Offer:
+        cover = unpack(rule.cover, len(self.links)).astype(float)
+        shared = self.weighed @ cover
+        explained, pull = self.inverse @ shared, self.residuals @ cover
+        weight = pull / (shared[0] - shared @ explained + tuning.SCORECARD_RIDGE)
+        gain = weight * pull / 2 if weight > 0 and self.sizes @ cover >= self.least else -np.inf
+        return Offer(self.worth + gain, rule, Aim(weight, self.weights - weight * explained))
+
+    def added(self, offer: Offer) -> Self:
+        return self.of([*self.rules, offer.rule])
+
+
+def _covers(rules: Sequence[Draft], n_entries: int) -> Array:
+    """[1 + rules, entries], of which the base covers all."""
+    return np.array([np.ones(n_entries, bool), *(unpack(rule.cover, n_entries) for rule in rules)], np.float64)
