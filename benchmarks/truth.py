@@ -1,17 +1,20 @@
 """Does the default find what was planted, and nothing where nothing was?"""
 
+from collections.abc import Iterable
+
 import polars as pl
 
 import miner
 from benchmarks import generators
+from benchmarks.generators import Box
 from benchmarks.markdown import table
 from miner.model.ruleset import Rule
 
 SEEDS = range(100, 110)
 
 
-def is_planted(rule: Rule, tolerance: float = 0.01) -> bool:
-    """Whether a rule is one of the planted four, each threshold within the tolerance."""
+def is_planted(rule: Rule, boxes: Iterable[Box] = generators.PLANTED_RULES, tolerance: float = 0.01) -> bool:
+    """Whether a rule is one of the planted boxes, each threshold within the tolerance."""
 
     def near(found: float | None, true: float | None) -> bool:
         return found is true if found is None or true is None else abs(found - true) <= tolerance
@@ -19,8 +22,14 @@ def is_planted(rule: Rule, tolerance: float = 0.01) -> bool:
     bounds = {c.attribute: (c.lo, c.hi) for c in rule.conditions}
     return any(
         bounds.keys() == planted.keys() and all(all(map(near, bounds[a], planted[a])) for a in planted)
-        for planted in generators.PLANTED_RULES
+        for planted in boxes
     )
+
+
+def has_planted_segments(model: miner.RuleSet) -> bool:
+    """A rate of 4% against 1% places a threshold less surely than the planted rules do."""
+    pairs = zip(model.rules, generators.PLANTED_SEGMENTS, strict=False)
+    return len(model.rules) == 3 and all(is_planted(rule, [box], 0.03) for rule, (box, _) in pairs)
 
 
 def _fit(frame: pl.DataFrame) -> miner.RuleSet:
@@ -51,4 +60,9 @@ def planted() -> str:
     )
     silent = sum(not _fit(generators.noise(seed)).rules for seed in range(1000, 1100))
     rows.append(["Noise labels: no rule at all", f"{silent} of 100"])
+    for rate in (0.02, 0.2):
+        silent = sum(not _fit(generators.rare_noise(seed, rate)).rules for seed in range(1000, 1100))
+        rows.append([f"Noise labels, {rate:.0%} positive: no rule at all", f"{silent} of 100"])
+    exact = sum(has_planted_segments(_fit(generators.planted_segments(100_000, seed))) for seed in SEEDS)
+    rows.append(["Planted segments, 100,000 rows: those 3 in order, and no other", f"{exact} of {len(SEEDS)}"])
     return table(["seeded tables", "outcome"], rows)

@@ -242,10 +242,10 @@ def start_estimate(
         method = f"{needed}-fold cross-validation"
         if trial.by_column or needed < tuning.FOLDS:
             method = trial.by_column.method if trial.by_column else f"{sum(f.rows for f in tested):,} held-out rows"
-        if is_unlike := not trial.by_column and _are_unlike(model, counts, tested):
-            tested, method = [_tested(model, table, is_repeated=True)], _UNLIKE
         matched = sum(fold.matched for fold in tested)
         rule_accuracy = sum(fold.matched_right for fold in tested) / matched if matched else None
+        if is_unlike := not trial.by_column and _are_unlike(model, counts, tested):
+            tested, method = [_tested(model, table, is_repeated=True)], _UNLIKE
         scores = _scores(tested, table, options)
         return Estimate(**scores, method=method, rule_accuracy=rule_accuracy, is_unseen=not is_unlike)
 

@@ -25,8 +25,8 @@ _LEAST_COST = 1e-9
 class RuleClassifier(ClassifierMixin, Miner):  # type: ignore[misc]
     """The main job as a classifier. The parameters are those of `mine`, less those that X and y settle.
 
-    `sample_weight` weighs the rows. `class_weight` changes predictions but no probability: it moves the cut of
-    segments or a scorecard as costs do, and weighs the rows in the search for other rules. `random_state` is `seed`.
+    `sample_weight` weighs the rows. `class_weight` changes predictions but no probability: it weighs the rows in
+    the search for a short list, and otherwise acts as costs do. `random_state` is `seed`.
 
     After `fit`, `rules_` has the columns of `mining.rules`, and `model_` is the `RuleSet`. Where that abstains,
     `predict` gives the likeliest class, as a classifier must name one.
@@ -89,7 +89,7 @@ class RuleClassifier(ClassifierMixin, Miner):  # type: ignore[misc]
             self.model_ = fit(table, options, shards=shards)
             return self
         classes, factors = table.decision.classes, self._class_factors(table)
-        if options.method == "default" and preset_for(table, options) not in ("short", "accurate"):
+        if options.method == "default" and preset_for(table, options) != "short":
             costs = Costs.of(table, options).mistakes * np.maximum(factors / factors.max(), _LEAST_COST)
             named = dict(zip(classes, costs.clip(_LEAST_COST).tolist(), strict=True))
             is_cut = options.flag or options.min_precision
@@ -99,9 +99,7 @@ class RuleClassifier(ClassifierMixin, Miner):  # type: ignore[misc]
         positive = None if table.decision.positive is None else self.positive or classes[table.decision.positive]
         weights = weights * (1 if sample_weight is None else np.asarray(sample_weight))
         shards, table, options, self.classes_ = self._read(X, y, MineOptions, weights, positive=positive)
-        model = fit(table, options, shards=shards)
-        tilts = np.log(factors[factors > 0]) + np.array(model.tilts or 0)
-        self.model_ = replace(model, tilts=tuple(tilts.tolist()))
+        self.model_ = replace(fit(table, options, shards=shards), tilts=tuple(np.log(factors[factors > 0]).tolist()))
         return self
 
     def _class_factors(self, table: DecisionTable) -> Array:

@@ -70,6 +70,8 @@ def _filling(ranker: Ranker, model: Segments, n: int, start: Draft | None, mean:
     gains = (totals - tuning.FILLING_FLOOR * mean * weights) * is_free * tuning.CAUGHT_NATS
     free = replace(ranker.search, space=space.relabelled(space.labels, space.weights, space.rows * is_free))
     stage = Stage(ranker.price, guard=tuning.STRENGTH_GUARD, most=room * space.rows.sum() / weights.sum())
+    # Any column could fill a budget by chance, so only the reduct's are added.
+    allowed = np.arange(len(space.bins)) < len(free.reduct)
     groups = np.array([pack(gains > 0), pack(gains < 0)])
-    rule = free.improve(start and start.mask, ranker.label, Gains(groups, np.abs(gains)), stage)
+    rule = free.improve(start and start.mask, ranker.label, Gains(groups, np.abs(gains)), stage, allowed=allowed)
     return [rule] if rule.cost and ranker.admits(rule) else []

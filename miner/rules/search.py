@@ -102,6 +102,11 @@ class Search:
             edges[:, space.span(a)] *= weights >= self.least_value
         return edges[0], edges[1]
 
+    @property
+    def listable(self) -> Array:
+        """For each bin of a nominal attribute, whether its value may be named."""
+        return self._edges[0] > 0
+
     @cached_property
     def _every_attribute(self) -> Array:
         return np.ones(len(self.space.bins), bool)

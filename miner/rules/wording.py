@@ -18,23 +18,24 @@ def conditions_of(search: Search, rule: Draft) -> tuple[Condition, ...]:
     def condition(a: int) -> Condition:
         admitted, moved = rule.mask[space.span(a)], {i: at for (b, i), at in rule.moved.items() if b == a}
         if (key := (a, admitted.tobytes(), *moved.items())) not in space.worded:
-            found = condition_of(space.bins[a], admitted, moved)
+            bins, is_listable = space.bins[a], search.listable[space.span(a)][:-2][admitted[:-2]].all()
+            found = condition_of(bins, admitted, moved, may_list=bool(is_listable))
             # A monotone column must stay so beyond the values that were seen.
-            space.worded[key] = found if any(search.signs[a : a + 1]) else _as_equality(space.bins[a], found)
+            space.worded[key] = found if any(search.signs[a : a + 1]) else _as_equality(bins, found)
         return space.worded[key]
 
     return tuple(map(condition, space.conditioned(rule.mask).tolist()))
 
 
 def condition_of(
-    bins: Bins, admitted: Array, moved: Mapping[int, Threshold] = {}, *, negation: bool = True
+    bins: Bins, admitted: Array, moved: Mapping[int, Threshold] = {}, *, negation: bool = True, may_list: bool = True
 ) -> Condition:
     """The condition that admits these bins. `moved` holds thresholds to use in place of some cuts."""
     name, type = bins.attribute.name, bins.attribute.type
     if admitted[-1]:
         return Condition(name, type, "is null")
     if not bins.attribute.ordered:
-        return _value_set(bins, admitted, negation)
+        return _value_set(bins, admitted, negation, may_list)
     ends = [None if i is None else moved.get(i) or Threshold(bins.cuts[i]) for i in cut_indexes(admitted)]
     lo, hi = (end and from_number(end.at, type) for end in ends)
     lo_open, hi_closed = (bool(end and end.is_below) for end in ends)
@@ -64,14 +65,14 @@ def cut_indexes(admitted: Array) -> tuple[int | None, int | None]:
     return first - 1 if first else None, last if last < len(inside) - 2 else None
 
 
-def _value_set(bins: Bins, admitted: Array, negation: bool) -> Condition:
+def _value_set(bins: Bins, admitted: Array, negation: bool, may_list: bool) -> Condition:
     attribute, named = bins.attribute, admitted[:-2]
     assert attribute.values is not None
     negated = bool(admitted[-2]) and (negation or not named.any())
     if negated and named.all():
         return Condition(attribute.name, attribute.type, "is not null")
     # Where every value has a bin, say what it is if that is no longer than saying what it is not.
-    if negated and len(named) == len(attribute.values) and 0 < 2 * named.sum() <= len(named):
+    if negated and may_list and len(named) == len(attribute.values) and 0 < 2 * named.sum() <= len(named):
         negated = False
     values = tuple(compress(bins.names, named != negated))
     values = in_own_order(values) if attribute.type == "text" and len(values) > 1 else values

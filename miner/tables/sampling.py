@@ -116,7 +116,8 @@ def row_hashes(frame: pl.DataFrame, seed: int) -> Array:
 
 
 def shuffled(table: DecisionTable, seed: int) -> Shuffled:
-    weights = None if table.weights is None else pl.DataFrame({"weight": table.weights})
+    # In single precision, weights are the same whatever factor they were scaled from.
+    weights = None if table.weights is None else pl.DataFrame({"weight": table.weights.astype(np.float32)})
     # Whole weights have no part in the order, which is then that of the rows repeated.
     is_plain = weights is None or table.weight_sums.are_whole
     rows, firsts = _sorted(table, _seeds(table.n_rows, seed) if is_plain else row_hashes(pl.DataFrame(weights), seed))

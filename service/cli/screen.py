@@ -112,8 +112,8 @@ def _list_rules(
         rule_text(page, rule)
         page.clauses(" " * 5, figures)
         if places and round((place := places[rule["rule_id"]])[0]) != rule["strength"]:
-            right = f", and it is right on {place[1] / place[0]:.1%} of them" if place[0] else ""
-            page.paragraph(f"In its place: the rules above leave it {count(round(place[0]), 'row')}{right}.", indent=5)
+            right = f", and {place[1] / place[0]:.1%} of them rightly" if place[0] else ""
+            page.paragraph(f"In its place it decides {count(round(place[0]), 'row')}{right}.", indent=5)
     if len(rules) > MAX_RULES:
         page.line()
         more = f"... and {len(rules) - MAX_RULES:,} more. `roughmine export --format text` lists them all."

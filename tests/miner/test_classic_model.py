@@ -25,7 +25,7 @@ def predicted(model, frame):
     query = f"SELECT {model.prediction_sql()} AS prediction, {model.rule_id_sql()} AS rule_id FROM frame"
     in_sql = duckdb.connect().sql(query).pl()
     assert in_sql["prediction"].dtype == pl.String
-    assert in_sql.rows() == model.predict(frame).rows()
+    assert in_sql.rows() == model.predict(frame).drop("probability").rows()
     return in_sql.rows()
 
 

@@ -151,7 +151,7 @@ def test_a_table_without_doubtful_rows_gets_the_ordinary_list():
 def test_deferring_that_never_pays_changes_nothing():
     frame = graded(500)
     result = miner.mine(frame, target="y", defer=0.5)
-    assert result.model == miner.mine(frame, target="y").model
+    assert result.model == miner.mine(frame, target="y", preset="short").model
     assert any("only with --defer below 0.5" in notice for notice in result.notices)
     costs = Costs(np.array([1.0, 4.0]), 0.4)
     assert costs.break_even == 0.8
@@ -228,6 +228,6 @@ def test_rules_that_only_dodge_a_few_dear_rows_are_dropped():
         rng = np.random.default_rng(seed)
         x = rng.random((6, 700))
         frame = pl.DataFrame(x.T).with_columns(d=rng.random(700) < 0.1 + 0.6 * x[0] * x[1])
-        options = MineOptions(target="d", cost={True: 20})
+        options = MineOptions(target="d", cost={True: 20}, preset="short")
         kept += len(fit(read_table(frame, options), options).deciding)
     assert kept == 0

@@ -121,7 +121,7 @@ def test_the_rule_that_predict_names_is_the_one_that_decided(model):
     rng = random.Random(0)
     for _ in range(20):
         row = {"age": rng.choice([None, math.nan, 64.0, 65.0]), "colour": rng.choice([None, "red", "blue"])}
-        explained, [(prediction, rule_id)] = explain(model, row), model.predict(pl.DataFrame([row])).rows()
+        explained, [(prediction, rule_id, _)] = explain(model, row), model.predict(pl.DataFrame([row])).rows()
         assert explained.prediction == prediction
         assert [i for i, role in roles(explained).items() if role == "decided"] == ([rule_id] if rule_id else [])
 

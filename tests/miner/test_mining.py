@@ -70,7 +70,7 @@ def test_sql_counts_and_predicts_as_the_library_does(seed, preset):
     unseen = mixed(seed + 100)
     db.from_arrow(unseen.to_arrow()).create("unseen")
     by_sql = db.execute(f"SELECT {model.prediction_sql()}, {model.rule_id_sql()} FROM unseen").fetchall()
-    assert by_sql == model.predict(unseen).rows()
+    assert by_sql == model.predict(unseen).drop("probability").rows()
     assert list(model.probabilities(unseen).argmax(axis=1)) == [prediction for prediction, _ in by_sql]
 
 
@@ -81,7 +81,7 @@ def test_the_vote_names_the_rule_that_weighed_most():
     holds = np.array(
         [rows.select(pl.all_horizontal(satisfies(c, pl.Float64()) for c in r.conditions)) for r in model.rules]
     )
-    for matching, (prediction, rule_id) in zip(holds[:, :, 0].T, model.predict(rows).rows(), strict=True):
+    for matching, (prediction, rule_id, _) in zip(holds[:, :, 0].T, model.predict(rows).rows(), strict=True):
         voters = [rule for rule, match in zip(model.rules, matching, strict=True) if match and rule.decides]
         sums = [model.base_weights[c] + sum(r.weight for r in voters if r.label == c) for c in (0, 1)]
         assert prediction == np.argmax(sums)
@@ -214,7 +214,7 @@ def test_a_rare_class_is_described_though_it_wins_nowhere():
     rng = np.random.default_rng(0)
     x = rng.random((4, 6000))
     frame = pl.DataFrame({"a": x[0], "b": x[1], "c": x[2], "y": x[3] < np.where(x[0] > 0.8, 0.06, 0.002)})
-    result = miner.mine(frame, target="y")
+    result = miner.mine(frame, target="y", preset="short")
     rare = result.rules.filter(decision="true")
     assert not result.model.deciding and not result.default_decision
     assert rare["lift"][0] > 3 and rare["p_value"][0] < 0.001 and "a >= 0." in rare["text"][0]

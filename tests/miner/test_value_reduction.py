@@ -70,7 +70,7 @@ def test_no_single_change_improves_a_reduced_rule(seed):
     search, label, price = make_search(seed), seed % 3, 0.5 + seed % 4
     space = search.space
     groups = np.array([space.members[label], space.everything ^ space.members[label]])
-    rule = search.improve(search.seed(groups[0], 0.5), label, Gains(groups, space.weights), Stage(price))
+    rule = search.improve(search.seed(groups[0], 0.5, label), label, Gains(groups, space.weights), Stage(price))
 
     def worth(mask):
         return (space.weights * np.where(space.labels == label, 1, -1))[covered(space, mask)].sum() - price * cost(

@@ -110,10 +110,10 @@ def test_a_large_table_is_counted_by_its_weights(monkeypatch):
 def test_the_classifier_multiplies_its_weights():
     frame = counted(0)
     X, y = frame.drop("y", "w"), frame["y"]
-    fitted = RuleClassifier(class_weight={True: 2, False: 1}).fit(X, y, sample_weight=frame["w"])
+    fitted = RuleClassifier(preset="short", class_weight={True: 2, False: 1}).fit(X, y, sample_weight=frame["w"])
     doubled = repeated(frame.with_columns(pl.col("w") * (1 + pl.col("y"))))
-    assert fitted.rules_.equals(RuleClassifier().fit(doubled.drop("y"), doubled["y"]).rules_)
-    balanced = RuleClassifier(class_weight="balanced").fit(X, y).model_.class_rows
+    assert fitted.rules_.equals(RuleClassifier(preset="short").fit(doubled.drop("y"), doubled["y"]).rules_)
+    balanced = RuleClassifier(preset="short", class_weight="balanced").fit(X, y).model_.class_rows
     assert balanced[0] == pytest.approx(balanced[1])
 
 

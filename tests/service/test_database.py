@@ -27,7 +27,7 @@ def test_migrations_give_the_declared_schema():
 
     columns, sequences = built_by(migrate.upgrade)
     of_analyses = {row[0] for row in columns if row[1] == "analysis_id"} - {"_analyses", "_jobs"}
-    of_frames = {*of_analyses, "_conditions", "_cuts", "_reducts", "_attributes"}
+    of_frames = {*of_analyses, "_conditions", "_cuts", "_reducts", "_attributes", "_segments", "_points"}
     columns = [row for row in columns if row[0] not in of_frames]
     assert {f"mining.{row[0]}" for row in columns} == set(schema.metadata.tables)
     assert (columns, sequences) == built_by(declare)

@@ -103,6 +103,13 @@ def random_model(seed, n_rules, length=2, classes=CLASSES, vote=False, columns=C
     return replace(model, **changes).with_readings({name: reading for name, (_, reading, *_) in READ.items()})
 
 
+def ranking(predictor, seed, cut):
+    model = random_model(seed, 8, classes=CLASSES[:2], predictor=predictor, positive=1, cut=cut, default_value=2e-5)
+    extras = ({"value": 0.9 / (i + 1)} if predictor == "segments" else {"weight": 9 - i} for i in range(8))
+    rules = tuple(replace(rule, label=1, **extra) for rule, extra in zip(model.rules, extras, strict=True))
+    return replace(model, rules=rules, default=int(cut > 8 and predictor == "segments"))
+
+
 MODELS = {
     "no rules": random_model(0, 0),
     "no rules, abstaining": random_model(0, 0, default=ABSTAIN),
@@ -116,24 +123,30 @@ MODELS = {
     "a vote on readings": random_model(11, 90, columns=READ, length=1, vote=True),
     "vote of none": random_model(0, 0, vote=True),
     "deferring vote": random_model(8, 20, vote=True, margin=2),
-    "deferring vote of two": random_model(9, 20, classes=CLASSES[:2], vote=True, margin=2),
+    "deferring vote of two": random_model(9, 20, classes=CLASSES[:2], vote=True, margin=2, positive=1),
+    "vote of two, with costs": random_model(12, 40, classes=CLASSES[:2], vote=True, positive=0, tilts=(1.5, 0.0)),
+    "segments": ranking("segments", 13, cut=3),
+    "segments that flag all": ranking("segments", 14, cut=9),
+    "scorecard": ranking("scorecard", 15, cut=12),
+    "scorecard of none": replace(ranking("scorecard", 15, cut=1), rules=()),
 }
 
 
 def expected(model):
-    return model.predict(ROWS).rows()
+    return [(*outcome, chance and pytest.approx(chance)) for *outcome, chance in model.predict(ROWS).rows()]
 
 
 def query(model, dialect):
     engine = DIALECTS[dialect]
-    return f"SELECT {model.prediction_sql(engine)} AS prediction, {model.rule_id_sql(engine)} AS id FROM t ORDER BY n"
+    outputs = model.prediction_sql(engine), model.rule_id_sql(engine), model.probability_sql(engine)
+    return f"SELECT {', '.join(outputs)} FROM t ORDER BY n"
 
 
 def test_the_models_reach_every_outcome():
     for name in ("abstaining", "deferring vote", "deferring vote of two"):
-        predictions = {prediction for prediction, _ in expected(MODELS[name])}
+        predictions = {prediction for prediction, *_ in expected(MODELS[name])}
         assert None in predictions and len(predictions) > 2
-    assert len({rule_id for _, rule_id in expected(MODELS["1,500 rules"])}) > 50
+    assert len({rule_id for _, rule_id, _ in expected(MODELS["1,500 rules"])}) > 50
 
 
 @pytest.mark.parametrize("name", MODELS)
@@ -197,7 +210,7 @@ def test_postgresql(postgres, name):
 )
 def test_labels_keep_their_type(postgres, sqlite, type, classes):
     model = random_model(4, 5, classes=classes, target_type=type)
-    assert postgres(query(model, "postgresql")) == sqlite.execute(query(model, "sqlite")).fetchall() == expected(model)
+    assert postgres(query(model, "postgresql")) == expected(model) == sqlite.execute(query(model, "sqlite")).fetchall()
 
 
 # Java gets a process of its own. It is given text, as from a CSV file, so that it reads each type itself.
@@ -224,15 +237,19 @@ def test_pmml(program):
 
     models = {name: model for name, model in MODELS.items() if name != "deferring vote"}
     rows = [{name: spelt(value) for name, value in row.items()} for row in ROWS.to_dicts()]
-    given = json.dumps([{name: as_pmml(model) for name, model in models.items()}, rows])
+    documents = {name: as_pmml(model) for name, model in models.items()}
+    with_score = ["abstaining", "readings", "segments", "scorecard", "scorecard of none", "vote of two, with costs"]
+    given = json.dumps([documents | {f"{name} score": as_pmml(models[name], score=True) for name in with_score}, rows])
     environment = os.environ | {"JAVA_TOOL_OPTIONS": "-XX:TieredStopAtLevel=1"}
     done = subprocess.run([sys.executable, "-c", SCORER], input=given, capture_output=True, text=True, env=environment)
     assert done.returncode == 0, done.stderr
     scored = json.loads(done.stdout)
     for name, model in models.items():
-        predictions, rule_ids = map(list, zip(*expected(model), strict=True))
+        predictions, rule_ids, chances = map(list, zip(*expected(model), strict=True))
         assert [row["prediction"] for row in scored[name]] == predictions, name
-        if model.predictor == "first_match":
+        if name in with_score:
+            assert [row["probability"] for row in scored[f"{name} score"]] == chances, name
+        if model.predicts.is_list:
             assert [row["rule_id"] and int(row["rule_id"]) for row in scored[name]] == rule_ids, name
 
 

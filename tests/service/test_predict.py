@@ -28,7 +28,7 @@ def test_rows_come_out_in_order(cli, plain, name):
     plain(f"COPY (SELECT i, {codes} AS code, i % 50 AS x FROM range({rows}) r(i)) TO 'new.csv'", ":memory:")
     assert cli.json("predict", "new.csv", "--out", name)["rows"] == rows
     found = pl.read_parquet(name) if name.endswith("parquet") else pl.read_csv(name)
-    assert found.columns == ["i", "code", "x", "prediction", "rule_id"]
+    assert found.columns == ["i", "code", "x", "prediction", "rule_id", "probability"]
     assert found["i"].to_list() == list(range(rows))
     assert found["prediction"].to_list() == ["miss" if i % 2 or i % 50 >= 20 else "hit" for i in range(rows)]
 
@@ -61,7 +61,7 @@ def test_a_file_is_read_by_the_types_of_the_run(cli, plain, write, lines, predic
 
 def test_text_to_text_keeps_every_cell_s_spelling(cli, write):
     cli("predict", write("new.csv", "x,code,price", "5.50,07,1.10", "?,7,NA"), "--out", "out.csv")
-    assert read("out.csv").drop("prediction", "rule_id").equals(read("new.csv"))
+    assert read("out.csv").drop("prediction", "rule_id", "probability").equals(read("new.csv"))
 
 
 def test_a_table_of_other_types(cli, plain):
@@ -73,7 +73,8 @@ def test_a_table_of_other_types(cli, plain):
 def test_an_earlier_prediction_is_kept_under_another_name(cli):
     cli("predict", "train", "--out", "once.csv")
     assert "'input_prediction'" in cli("predict", "once.csv", "--out", "twice.csv").stderr
-    assert read("twice.csv").columns[3:] == ["input_prediction", "input_rule_id", "prediction", "rule_id"]
+    added = ["prediction", "rule_id", "probability"]
+    assert read("twice.csv").columns[3:] == [*(f"input_{name}" for name in added), *added]
 
 
 def test_missing_columns_are_named(cli, write):

@@ -20,7 +20,7 @@ def test_stored_figures_and_exported_sql_hold_in_plain_duckdb(mine, check_run, t
 def test_telco_churn(mine, plain):
     rules = mine("telco_churn")["rules"]
     assert len(rules) <= 20
-    assert {rule["decision"] for rule in rules} == {"Yes", "No"}
+    assert {rule["decision"] for rule in rules} == {"Yes"}
     columns = {name: rest for name, *rest in plain("SELECT attribute, type, role FROM mining.attributes")}
     assert (columns["TotalCharges"][0], columns["customerID"][1]) == ("number", "id")
     assert plain('SELECT count(*) - count("TotalCharges") FROM telco_churn') == [(11,)]

@@ -226,7 +226,7 @@ def test_padded_amounts_have_a_way_to_numbers(cli, write, plain):
     write("t.csv", "amount,y", *(f"{7 * i:05},{'ab'[i > 99]}" for i in range(300)))
     assert "--number 'amount'" in cli("mine", "t.csv", *TARGET).stderr
     for source in ("t", "t.csv"):
-        assert "IF amount >= 697 THEN y = b" in texts(cli.json("mine", source, *TARGET, "--number", "amount"))
+        assert "IF amount >= 700 THEN y = b" in texts(cli.json("mine", source, *TARGET, "--number", "amount"))
         cli("predict", "t.csv", "--into", "scored", "--replace")
         assert plain("SELECT count_if(prediction = y) FROM scored") == [(300,)]
     cli("load", "t.csv", "--append")
