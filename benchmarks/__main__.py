@@ -12,7 +12,7 @@ from pkgutil import iter_modules
 from benchmarks import quality, soak, speed, truth
 
 DOCS = Path(__file__).parent.parent / "docs"
-AREAS = ("exact", "costs", "fuzzy", "files", "serving", "interfaces")
+AREAS = ("ranking", "exact", "costs", "fuzzy", "files", "serving", "interfaces")
 SELF_CONTAINED: dict[str, Callable[[], str]] = {
     "held-out": quality.held_out_tables,
     "truth": truth.planted,
@@ -35,7 +35,7 @@ def main() -> None:
     known = [*NEED_DATA, *SELF_CONTAINED]
     parser = argparse.ArgumentParser("benchmarks/run", description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(known)}; all by default")
-    parser.add_argument("--data", type=Path, default=os.environ.get("ROUGHMINE_TEST_DATA"), help="holds tables/")
+    parser.add_argument("--data", type=Path, default=os.environ.get("ROUGHMINE_TEST_DATA"), help="holds the tables")
     parser.add_argument("--write", action="store_true", help="replace the tables in the docs")
     args = parser.parse_args()
     if unknown := set(args.parts) - set(known):

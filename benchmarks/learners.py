@@ -82,6 +82,13 @@ class Roughmine(Learner):
         return _size([[len(c.values) or 1 for c in r.conditions for _ in range(c.length)] for r in rules])
 
 
+class Short(Roughmine):
+    name = "roughmine short"
+
+    def new(self) -> Any:
+        return RuleClassifier(preset="short")
+
+
 class Accurate(Roughmine):
     name = "roughmine accurate"
 

@@ -11,10 +11,10 @@ from sklearn.model_selection import StratifiedKFold
 
 import miner
 from benchmarks import tables
-from benchmarks.learners import C50, Accurate, Boosting, JRip, Learner, Part, PrunedCart, Roughmine
+from benchmarks.learners import C50, Accurate, Boosting, JRip, Learner, Part, PrunedCart, Roughmine, Short
 from benchmarks.markdown import figure, table
 
-LEARNERS = (Roughmine, C50, JRip, Part, PrunedCart, Accurate, Boosting)
+LEARNERS = (Roughmine, C50, JRip, Part, PrunedCart, Short, Accurate, Boosting)
 
 
 @dataclass(frozen=True)
