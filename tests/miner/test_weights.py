@@ -10,6 +10,7 @@ import pytest
 import miner
 from miner import InputError, RuleClassifier, RuleSet
 from miner.model.conditions import Condition
+from miner.model.matching import satisfies
 from miner.model.rules import Rule
 
 FIGURES = ("text", "strength", "support", "accuracy", "p_value")
@@ -79,7 +80,7 @@ def test_other_weights_count_by_their_ratios_and_test_by_their_effective_size():
         assert run.rules["text"].equals(runs[0].rules["text"])
         assert run.rules["p_value"].to_list() == pytest.approx(runs[0].rules["p_value"].to_list(), rel=1e-6, abs=0)
         assert run.rules["strength"].min() > 50
-    matching = frame.sql(f"SELECT * FROM self WHERE {runs[0].model.rules[0].premise}")
+    matching = frame.filter(satisfies(c, pl.Float64()) for c in runs[0].model.rules[0].conditions)
     right = matching.filter(y=runs[0].model.classes[runs[0].model.rules[0].label])
     assert runs[0].rules["strength"][0] == round(matching["w"].sum())
     assert runs[0].rules["accuracy"][0] == pytest.approx(right["w"].sum() / matching["w"].sum())
