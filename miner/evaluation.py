@@ -1,7 +1,7 @@
 """Scores on unseen rows, by stratified cross-validation that refits cuts, reducts and rules in every fold."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import fmean
@@ -13,14 +13,16 @@ import polars as pl
 from miner import tuning
 from miner.calling import taking
 from miner.errors import InputError
-from miner.figures.measurement import Counts
+from miner.figures import shares
+from miner.figures.measurement import Counts, count_on, with_figures
 from miner.figures.ranking import Ranked, auc
+from miner.figures.tally import MOST_PROBABILITIES, tally
 from miner.fitting import fit
 from miner.kernels import Array
 from miner.model.rules import ABSTAIN
 from miner.model.ruleset import RuleSet
 from miner.options import EvaluateOptions, MineOptions
-from miner.progress import Progress, between
+from miner.progress import Progress, between, quiet
 from miner.results import Estimate, Evaluation
 from miner.results.scores import Scores
 from miner.rules.costs import Costs
@@ -34,7 +36,7 @@ from miner.work import Runner, step
 
 _UNLIKE = "counting these rules on the mined rows, since rules that were mined on parts of them came out unlike these"
 _MOST_FOLDS = 2000
-_MOST_PROBABILITIES = 10_000_000
+_UNKNOWN = "(unknown to the rules)"
 
 
 @dataclass(frozen=True)
@@ -124,10 +126,10 @@ class _Fold:
     outcomes: Array
     auc: float | None
     ranked: Array | None
-    matched: float
-    matched_right: float
     rules: int
     conditions: int
+    matched: float = 0.0
+    matched_right: float = 0.0
 
 
 @step
@@ -143,7 +145,7 @@ def _tested(model: RuleSet, test: DecisionTable, *, is_repeated: bool) -> _Fold:
     labels, (predicted, rule_ids) = test.labels, model.decide(test.frame)
     weights = np.ones(test.n_rows) if test.row_weights is None else test.row_weights
     cells = labels.astype(np.int64) * (n_classes + 1) + np.where(predicted == ABSTAIN, n_classes, predicted)
-    ranked = slice(None, None, test.n_rows * n_classes // _MOST_PROBABILITIES + 1)
+    ranked = slice(None, None, test.n_rows * n_classes // MOST_PROBABILITIES + 1)
     probabilities, is_positive, positive = model.probabilities(test.frame[ranked]), labels == model.positive, None
     if is_positive[ranked].any():
         positive = Ranked.of(is_positive[ranked], probabilities[:, model.positive], weights[ranked])
@@ -160,8 +162,12 @@ def _tested(model: RuleSet, test: DecisionTable, *, is_repeated: bool) -> _Fold:
 
 
 def _scores(tested: list[_Fold], table: DecisionTable, options: MineOptions) -> dict[str, Any]:
-    """The fields of `Scores`, with all folds pooled."""
-    outcomes, costs = np.sum([fold.outcomes for fold in tested], axis=0), Costs.of(table, options)
+    return _pooled(tested, table.decision.classes, table.decision.positive, Costs.of(table, options))
+
+
+def _pooled(tested: list[_Fold], classes: Sequence[Any], label: int | None, costs: Costs) -> dict[str, Any]:
+    """The fields of `Scores`, over all folds. `label` is the positive class."""
+    outcomes = np.sum([fold.outcomes for fold in tested], axis=0)
     actual, right, decided = outcomes.sum(axis=1), outcomes.diagonal(), float(outcomes[:, :-1].sum())
     total, answers = float(actual.sum()), [*range(len(actual)), ABSTAIN]
     counts, aucs = np.rint(outcomes).astype(np.int64), [fold.auc for fold in tested if fold.auc is not None]
@@ -177,11 +183,11 @@ def _scores(tested: list[_Fold], table: DecisionTable, options: MineOptions) -> 
         auc=fmean(aucs) if aucs else None,
         cost=sum(costs.of_answer(outcomes[:, answer], answer) for answer in answers) / total,
         baseline_cost=costs.of_answer(actual, costs.decide(actual)) / total,
-        classes=tuple(map(to_text, table.decision.classes)),
+        classes=tuple(map(to_text, classes)),
         confusion=tuple(map(tuple, counts[:, :-1].tolist())),
         abstentions=tuple(counts[:, -1].tolist()),
     )
-    if (label := table.decision.positive) is None:
+    if label is None:
         return vars(scores)
     flagged, ranked = float(outcomes[:, label].sum()), [fold.ranked for fold in tested if fold.ranked is not None]
     average_precision, *gains = np.mean(ranked, axis=0).tolist() if ranked and aucs else [None]
@@ -221,6 +227,52 @@ def evaluate(frame: Any, options: EvaluateOptions, progress: Progress) -> Evalua
         rules=fmean(fold.rules for fold in tested),
         conditions=fmean(fold.conditions for fold in tested),
         notices=table.notices + ((sampled,) if table.is_sample else order.notices),
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class RulesEvaluation(Evaluation):
+    """The scores of finished rules, in no folds. `intervals` has NAME_low and NAME_high for the main ones."""
+
+    intervals: dict[str, float | None]
+    by_rule: tuple[dict[str, Any], ...]
+
+
+def evaluate_rules(
+    model: RuleSet, frame: Any, progress: Progress = quiet, *, weight: str | None = None
+) -> RulesEvaluation:
+    """Score rules, unchanged, on any table that has their columns and target."""
+    shards = as_shards(frame)
+    found = tally(model, shards, weight, progress)
+    if not found.rows:
+        raise InputError(f"No row has a value in column {model.target!r}, so there is nothing to score.")
+    counts, own = count_on(model, shards, weight=weight), shares.of_model(model, found)
+    outcomes, classes, notices = found.outcomes[:-1], model.classes, []
+    if unknown := found.outcomes[-1].sum():
+        outcomes, classes = np.insert(found.outcomes, -1, 0, axis=1), (*classes, _UNKNOWN)
+        notices.append(f"{unknown:,.0f} rows have a {model.target} that the rules do not know. They count as wrong.")
+    positive = next(iter(found.ranked), None) if model.positive is not None else None
+    fold = _Fold(
+        rows=round(outcomes.sum()) if found.weight_sums.are_whole else found.rows,
+        outcomes=outcomes * found.weight_sums.shown,
+        auc=own["auc"].value if own["auc"] else None,
+        ranked=positive and np.array([positive.average_precision(), *positive.gains()]),
+        rules=len(model.deciding),
+        conditions=sum(rule.length for rule in model.deciding),
+    )
+    listed = with_figures(model, counts).rules_frame().select("rule_id", "rule_key", "text", "strength").to_dicts()
+    of_rules = zip(listed, shares.of_rules(model, counts), strict=True)
+    return RulesEvaluation(
+        **_pooled([fold], classes, model.positive, Costs(np.ones(len(classes)))),
+        method="applying the rules unchanged",
+        target=model.target,
+        folds=0,
+        fold_accuracies=(),
+        rules=fold.rules,
+        conditions=fold.conditions,
+        notices=tuple(notices),
+        intervals={name: value for name, value in shares.spelt_out(own).items() if name not in own},
+        by_rule=tuple(rule | shares.spelt_out(each) for rule, each in of_rules),
     )
 
 

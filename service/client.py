@@ -19,7 +19,7 @@ from service.options import OneSchedule, OnRun, values_of
 from service.outputs.options import Explain, Export, Predict, Report, Sql
 from service.settings import DEFAULT_DATABASE
 from service.system import modes, passwords, scratch, sidecars, stopping
-from service.verbs import VERBS, methods, runs, schedules, tables
+from service.verbs import VERBS, methods, runs, schedules, tables, tokens
 from service.verbs.base import Verb
 from service.verbs.jobs import ListJobs, OneJob
 
@@ -88,6 +88,8 @@ class Client:
     sql = _method("sql", Sql)
     rules = _method("rules", OnRun)
     diff = _method("diff", runs.Diff)
+    promote = _method("promote", runs.Promote)
+    rollback = _method("rollback", runs.Rollback)
     prune = _method("prune", runs.Prune)
     snapshot = _method("snapshot", runs.Snapshot)
     export = _method("export", Export)
@@ -105,6 +107,9 @@ class Client:
     fuzzy = _method("fuzzy", methods.Fuzzy)
     audit = _method("audit", methods.Audit)
     stability = _method("stability", methods.Stability)
+    token_add = _method("token_add", tokens.AddToken)
+    token_list = _method("token_list", Options)
+    token_remove = _method("token_remove", tokens.OneToken)
     schedule_list = _method("schedule_list", Options)
     schedule_run = _method("schedule_run", schedules.RunNow)
     schedule_pause = _method("schedule_pause", OneSchedule)

@@ -31,7 +31,14 @@ def perform(path: Path, verb: Verb, request: Options, call: Call) -> Any:
             return jsonable(list(value) if isinstance(value, Iterator) else value)
         # The files' tables, the job and its run commit together, so a mistake or a kill leaves nothing behind.
         with database.one_transaction():
-            return _run(call, verb.function(call, request)["job_id"], detach=vars(request)["detach"])
+            value = _run(call, verb.function(call, request)["job_id"], detach=vars(request)["detach"])
+        if verb.name == "schedule run":
+            from service.jobs.webhooks import Courier
+
+            courier = Courier(call.jobs)
+            courier.send_due()
+            courier.wait()
+        return value
 
 
 def _run(call: Call, job_id: int, *, detach: bool) -> Any:

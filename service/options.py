@@ -1,14 +1,16 @@
 """Options that several verbs share, and that jobs read."""
 
+from collections.abc import Sequence
 from dataclasses import MISSING, dataclass, field, fields
-from typing import Any
+from typing import Any, Literal
 
 from miner.errors import InputError
 from miner.options import Options, option
 from service.files.options import FileOptions
+from service.limits import Limit
 
 SOURCE_HELP = "A stored table or view, or a file."
-RUN_HELP = "A run's id, or a name for the newest run of that name."
+RUN_HELP = "A run's id, or a name for the live run of that name."
 DETACH_HELP = "Give the job's id at once, and leave the job to the server."
 WHERE_HELP = "A SQL condition. Only the rows that satisfy it are read."
 
@@ -62,7 +64,18 @@ class Timing(OneSchedule):
     timezone: str = option("The time zone of --cron, such as Europe/Paris.", "UTC")
     where: str | None = option(WHERE_HELP, None)
     replace: bool = option("Replace the schedule if it exists.", False)
+    webhook: str | None = option("A webhook of the configuration file, which is told of failures and alerts.", None)
 
     def __post_init__(self) -> None:
         super().__post_init__()
         check_name(self.name, "A schedule's name")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Watching(Options):
+    alert: Sequence[str] = option('A limit on the live rules in new rows, as in "recall<0.6". Repeat it for more.', ())
+    promote: Literal["better"] | None = option("Promote a run that beats the live one on new rows.", None)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "alert", tuple(dict.fromkeys(str(Limit.parse(text)) for text in self.alert)))

@@ -50,6 +50,9 @@ class ServerSettings(_BrokerSettings):
     max_attempts: int = option("How often a job is tried before it fails.", 5, minimum=1)
     max_upload_mb: int = option("The largest upload, in megabytes.", 20_000, minimum=1)
     snapshot_dir: str | None = option("A folder that gets a snapshot after each scheduled run.", None)
+    config: str | None = option(
+        "A TOML file that names webhooks, sources and targets. Default: ROUGHMINE_CONFIG.", None
+    )
     keep_snapshots: int = option("How many of those snapshots to keep.", 7, minimum=1)
 
     def __post_init__(self) -> None:

@@ -12,7 +12,7 @@ from miner.model.rules import Figures
 LEVEL = 0.95
 
 
-def wilson(share: float, rows: int) -> tuple[float, float]:
+def wilson(share: float, rows: float) -> tuple[float, float]:
     """Wilson's score interval for a share of rows that played no part in choosing the rules.
 
     >>> [round(end, 3) for end in wilson(0.9, 100)]

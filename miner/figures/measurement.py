@@ -79,12 +79,18 @@ def count_on(rules: RuleSet, table: Any, *, weight: str | None = None) -> Counts
     """The counts on a frame or on `Shards` that the rules were not mined on, or not just now."""
     shards, read = as_shards(table), conversions(rules)
     require_columns([rules.target, *read, *filter(None, [weight])], shards.schema.names(), "the rules read it")
-    classes = rules.class_conditions(family(type_of(shards.schema[rules.target]) or "text"))
+    decision, read[rules.target] = labelling(rules, shards.schema)
+    return _scanned(shards, _Asked(rules, decision, read, weight, decisions=True), quiet)
+
+
+def labelling(rules: RuleSet, schema: pl.Schema) -> tuple[Decision, Conversion]:
+    """How the target of another table gives the rules' classes, once it is converted."""
+    require_columns([rules.target], schema.names(), "the rules predict it")
+    classes = rules.class_conditions(family(type_of(schema[rules.target]) or "text"))
     cuts = tuple(to_number(each.hi) for each in classes if each.hi is not None)
     one = classes[0].values if classes[0].operator == "!=" else ()
     decision = Decision(rules.target, rules.target_type, rules.classes, cuts, rules.positive, one)
-    read[rules.target] = target_conversion(rules, classes)
-    return _scanned(shards, _Asked(rules, decision, read, weight, decisions=True), quiet)
+    return decision, target_conversion(rules, classes)
 
 
 def count_mined(

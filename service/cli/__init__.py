@@ -66,7 +66,11 @@ app = _Group(
     help="Turn a labelled table into a few IF-THEN rules that you can read, check and run as SQL.", params=[*_SHARED]
 )
 click.version_option(package_name="roughmine", message="roughmine %(version)s", help="Print the version.")(app)
-_GROUPS = {"": app, "schedule": _Group("schedule", help="Mine a table again at set times.")}
+_GROUPS = {
+    "": app,
+    "schedule": _Group("schedule", help="Mine a table again at set times."),
+    "token": _Group("token", help="Give people their own tokens for a server."),
+}
 
 
 class Shared(NamedTuple):
@@ -160,6 +164,7 @@ _add("demo", "Write a synthetic table of loan applicants here, and mine it.", ()
 for _verb in VERBS.values():
     _add_verb(_verb)
 app.add_command(_GROUPS["schedule"])
+app.add_command(_GROUPS["token"])
 _add("serve", "Own the database, and serve it over HTTP.", parameters(ServerSettings), _serve)
 _add("worker", "Run a server's jobs.", parameters(WorkerSettings), _work)
 

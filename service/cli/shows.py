@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from service.cli import classic_screen, exact_screen, fuzzy_screen, screen, verb_screen
+from service.cli import classic_screen, exact_screen, fuzzy_screen, live_screen, screen, verb_screen
 from service.cli.page import Page
 from service.outputs.options import SCREEN_ROWS
 from service.outputs.wording import printable
@@ -14,7 +14,7 @@ ON_SCREEN: dict[str, dict[str, Any]] = {"sql": {"max_rows": SCREEN_ROWS, "as_tex
 _SHOWS: dict[str, Callable[[Any], None]] = {
     "mine": screen.show_mining,
     "discretise": classic_screen.show_cuts,
-    "evaluate": classic_screen.show_evaluation,
+    "evaluate": lambda scores: (classic_screen.show_evaluation if scores["folds"] else live_screen.show_scores)(scores),
     "costs": classic_screen.show_costs,
     "reducts": exact_screen.show_reducts,
     "approximate": exact_screen.show_approximations,
@@ -28,6 +28,11 @@ _SHOWS: dict[str, Callable[[Any], None]] = {
     "sql": verb_screen.show_result,
     "rules": screen.show_run,
     "diff": verb_screen.show_diff,
+    "promote": live_screen.show_promotion,
+    "rollback": live_screen.show_promotion,
+    "token add": live_screen.show_token,
+    "token list": screen.show_rows,
+    "token remove": lambda token: print(f"The token of {token['name']} is revoked."),
     "prune": verb_screen.show_pruned,
     "snapshot": lambda done: print(f"Wrote {done['bytes']:,} bytes to {printable(done['out'])}."),
     "export": verb_screen.show_export,

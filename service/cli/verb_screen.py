@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from service.cli import screen
+from service.cli import live_screen, screen
 from service.cli.page import Page
 from service.cli.terminal import console
 from service.outputs.wording import Value, count, printable
@@ -48,15 +48,13 @@ def show_diff(diff: Value) -> None:
         if change["text"] and change["previous_text"] not in (None, change["text"]):
             print(f"{'was':>8}  {printable(change['previous_text'])}")
         if change["previous_text"]:
-            then, now = _share(change["previous_accuracy"]), _share(change["previous_accuracy_now"])
-            print(f"{'':>8}  The earlier rule was {then} accurate. On the later rows: {now}.")
+            now = "" if change["new_precision"] is None else f" On the new rows: {change['new_precision']:.1%}."
+            print(f"{'':>8}  The earlier rule was {_share(change['previous_accuracy'])} accurate.{now}")
         if change["text"]:
-            print(f"{'':>8}  strength {change['strength']:,}, accuracy {change['accuracy']:.1%}")
+            print(f"{'':>8}  strength {change['strength']:,}, accuracy {_share(change['accuracy'])}")
     if len(changes) > screen.MAX_RULES:
         print(f"\n... and {len(changes) - screen.MAX_RULES:,} more. --json lists them all.")
-    if diff["previous_accuracy_now"] is not None:
-        then, now = _share(diff["previous_accuracy"]), _share(diff["previous_accuracy_now"])
-        print(f"\nThe earlier run's accuracy was estimated at {then}. On the later rows it is {now}.")
+    live_screen.show_drift(diff)
 
 
 def show_pruned(pruned: Value) -> None:

@@ -1,5 +1,7 @@
 """One use of a verb: what its function may reach beside its request."""
 
+import getpass
+import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -27,7 +29,16 @@ class Call:
     progress: "Progress" = lambda stage, share: None
     files: dict[str, "LocalFile"] = field(default_factory=dict)
     out: Path | None = None
+    token_name: str | None = None
     jobs: "Jobs" = field(init=False)
+
+    @property
+    def user(self) -> str:
+        """Who asks: a token's name on a server, and otherwise whoever runs this process."""
+        try:
+            return self.token_name or getpass.getuser()
+        except (KeyError, OSError):
+            return f"user {os.getuid()}"
 
     @property
     def database(self) -> "Database":

@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 
-from service.jobs import inputs
+from service.jobs import inputs, rivals
 from service.jobs.protocol import Outcome
+from service.jobs.queue import schedule_of
 from service.json_values import jsonable
 from service.methods import METHODS
 from service.methods.base import Method
-from service.store import drift, runs, schema
+from service.store import alerts, drift, runs, schema, seen
 from service.store.records import UNFINISHED, Analysis, Job, Pin, Run
 from service.store.transaction import Row, Transaction
 
@@ -46,9 +47,9 @@ def reserve_id(tx: Transaction, job: Job) -> int:
 def prepare(
     tx: Transaction, job: Job, pin: Pin, outcome: Outcome, result_id: int
 ) -> Callable[[Transaction], Row | None]:
-    """Do the slow reading now. What this returns stores the outcome, and gives the values for the job's row.
+    """Do the slow work now. What this returns stores the outcome, and gives the values for the job's row.
 
-    It gives None if another run of the same name came between, so that the reading must be done again.
+    It gives None if another run of the same name came between, so that the work must be done again.
     """
     method, table, where = METHODS[job.kind], pin.table_name, job.request.where
     key = {"run_id" if method.stores_run else "analysis_id": result_id}
@@ -66,17 +67,24 @@ def prepare(
 
     run = Run(name=str(job.request.name), **shared, **outcome.run)
     run = replace(run, row_filter=f"({where}) AND {run.row_filter}") if where else run
-    neighbours = drift.neighbours(tx, run)
-    comparisons = drift.with_neighbours(tx, run, outcome.tables["rules"].to_dicts(), inputs.rows(pin))
+    compared, rows = drift.rivals(tx, run), seen.Sighting(tx, seen.Rows(inputs.rows(pin), inputs.ROW_ID))
+    comparisons = drift.with_rivals(tx, run, outcome.tables["rules"].to_dicts(), rows)
+    earlier = drift.neighbours(tx, run)[0]
+    mined = rows.remember(run.run_id, earlier)
 
     def save_run(tx: Transaction) -> Row | None:
-        if drift.neighbours(tx, run) != neighbours:
+        if (drift.rivals(tx, run), drift.neighbours(tx, run)[0]) != (compared, earlier):
             return None
         run.insert(tx)
+        mined.insert(tx)
         _insert(tx, outcome.tables, key)
-        for compared in comparisons:
-            drift.save(tx, *compared)
-        return {**key, "result": {**key, "name": run.name, "table_name": table, **outcome.summary}}
+        schedule, notices = schedule_of(tx, job), list(outcome.summary.get("notices", ()))
+        for own, changes in comparisons:
+            drift.save(tx, own, changes)
+            if schedule and own.run_id == run.run_id:
+                notices += alerts.of_drift(tx, schedule, job.job_id, own)
+        notices += rivals.settle(tx, job, run, outcome.verdict)
+        return {**key, "result": {**key, "name": run.name, "table_name": table, **outcome.summary, "notices": notices}}
 
     return save_run
 

@@ -29,11 +29,24 @@ class Described:
 
 @dataclass(frozen=True)
 class Outcome:
-    """A method's result, which the owner can store without knowing the method. `run` has the miner's part of a run."""
+    """A method's result, which the owner can store without knowing the method. `run` has the miner's part of a run.
+
+    `verdict` says how that did against a `Rival`.
+    """
 
     summary: Json
     tables: dict[str, Any]
     run: Json
+    verdict: Json | None = None
+
+
+@dataclass(frozen=True)
+class Rival:
+    """A live run that a job's run may replace, with an Arrow table of the `rows` that `miner.contest` takes."""
+
+    run_id: int
+    model: str
+    rows: Any
 
 
 @dataclass(frozen=True)
@@ -63,6 +76,8 @@ class JobStore(Protocol):
         """Store a job's results, and mark it done, in one transaction."""
 
     def describe(self, job_id: int, field: str) -> Described: ...
+
+    def rival(self, job_id: int) -> Rival | None: ...
 
     def read(self, job_id: int, field: str, columns: Sequence[str] | None, start: int, stop: int) -> Any:
         """Pinned rows, as an Arrow table."""

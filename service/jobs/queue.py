@@ -9,14 +9,17 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
 from threading import Event, Lock
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
+from service import config
 from service.errors import LostError
 from service.jobs.protocol import Claim
 from service.settings import ServerSettings
+from service.store import alerts
 from service.store.database import Database
 from service.store.records import UNFINISHED, Job, Part, Request, Schedule, Stage, State, Work
 from service.store.schema import job_ids
@@ -37,6 +40,12 @@ def own_jobs(schedule: str) -> sa.ColumnElement[bool]:
     """The jobs of the schedule that has this name now."""
     after = sa.select(Schedule.c.after_job_id).where(Schedule.c.name == schedule).scalar_subquery()
     return (Job.c.schedule == schedule) & (Job.c.job_id > after)
+
+
+def schedule_of(tx: Transaction, job: Job) -> Schedule | None:
+    """The schedule that fired the job, unless it has been removed or replaced by another since."""
+    found = Schedule.select(tx, Schedule.c.after_job_id < job.job_id, name=job.schedule) if job.schedule else []
+    return next(iter(found), None)
 
 
 def add_job(tx: Transaction, kind: str, table: str, request: Request, **origin: Any) -> int:
@@ -69,6 +78,11 @@ class Queue:
         self._paused_until: dict[int, float] = {}
         self._watch_lock = Lock()
         self._watched: dict[tuple[int, bool], list[Event]] = {}
+
+    @cached_property
+    def config(self) -> config.Config:
+        """The operator's file. It is read once, and only by a command that needs it."""
+        return config.read(self.settings.config)
 
     def claim(self, job_id: int, worker: str | None, *, leased: bool = True) -> Claim | None:
         """A part that its own parent runs is not `leased`: it ends with the parent."""
@@ -112,6 +126,8 @@ class Queue:
             values |= {"progress": float(state == State.DONE), "stage": values.get("stage")}
         finished_at = None if state in UNFINISHED else NOW
         work.update(tx, work.c.job_id == work.job_id, state=state, finished_at=finished_at, **values)
+        if state == State.FAILED and isinstance(work, Job) and (schedule := schedule_of(tx, work)):
+            alerts.of_failure(tx, schedule, work.job_id, values["error"])
         for child in (Stage.table, Part.table) if isinstance(work, Job) else ():
             left = child.update().where(child.c.parent_id == work.job_id, child.c.state.in_(UNFINISHED))
             for ended in tx.execute(left.values(state=State.CANCELLED, finished_at=NOW).returning(child.c.job_id)):

@@ -45,6 +45,7 @@ class RemoteJobs:
     fail = _posted(JobStore.fail)
     finish = _posted(JobStore.finish)
     describe = _posted(JobStore.describe)
+    rival = _posted(JobStore.rival)
     read = _posted(JobStore.read, _rows)
     begin_stage = _posted(JobStore.begin_stage)
     end_stage = _posted(JobStore.end_stage)

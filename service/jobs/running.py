@@ -4,13 +4,14 @@ import logging
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from functools import lru_cache
 
 from miner.errors import InputError
 from miner.model.ruleset import RuleSet
 from miner.results import Progress
 from service.errors import FaultError, LostError
-from service.jobs import codec, outcomes
+from service.jobs import codec, outcomes, rivals
 from service.jobs.lease import Lease
 from service.jobs.protocol import JobStore, Steps
 from service.jobs.runner import JobShards, run_step
@@ -60,8 +61,11 @@ def _run_method(lease: Lease, job: Job) -> None:
     if method.takes_run:
         options["model"] = shards.described.model and RuleSet.from_json(shards.described.model)
     result = method.function()(shards if method.streams else shards.frame(), lease.progress, **options)
+    outcome = outcomes.of(method, result, lambda: shards.row_ids)
+    if job.schedule and method.stores_run and (rival := lease.store.rival(job.job_id)):
+        outcome = replace(outcome, verdict=rivals.challenge(rival, options, lease.progress))
     lease.progress("Storing the result", 1)
-    lease.store.finish(*lease.key, outcomes.of(method, result, lambda: shards.row_ids))
+    lease.store.finish(*lease.key, outcome)
 
 
 def _run_part(lease: Lease, part: Part) -> None:

@@ -15,8 +15,8 @@ from service.jobs.queue import add_job, own_jobs
 from service.jobs.store import Jobs
 from service.json_values import jsonable
 from service.methods import METHODS
-from service.options import values_of
-from service.store import tables
+from service.options import Watching, values_of
+from service.store import promotions, tables
 from service.store.database import Database
 from service.store.records import UNFINISHED, Job, Request, Schedule
 from service.store.transaction import Row, Transaction
@@ -29,6 +29,9 @@ def add(call: Call, request: Any) -> Row:
     next_due = due_after(request.cron, request.timezone, datetime.now(UTC))
     if next_due is None:
         raise InputError(f"--cron {request.cron!r} is never due.")
+    if request.webhook is not None:
+        call.jobs.config.find("webhooks", request.webhook)
+    watching = values_of(request, Watching) if isinstance(request, Watching) else {}
     with call.database.transaction() as tx:
         table = tables.require(tx, request.table)
         options = requests.with_columns(options, tx.columns(tables.qualified(table)))
@@ -58,7 +61,11 @@ def add(call: Call, request: Any) -> Row:
             next_due=next_due,
             created_at=tx.now(),
             after_job_id=after_job_id,
+            webhook=request.webhook,
+            **jsonable(watching),
         ).insert(tx)
+        if watching.get("promote") and not promotions.promoted(tx, name):
+            call.notify(f"Until a run of {name!r} is promoted by hand, each new one is live at once, better or not.")
         if not call.jobs.is_served:
             call.notify("Schedules fire only while `roughmine serve` owns the database.")
         return _listed(tx, name)

@@ -13,9 +13,9 @@ import sqlalchemy as sa
 
 from miner.errors import InputError
 from service.errors import LostError
-from service.jobs import file_tables, inputs, outcomes
+from service.jobs import file_tables, inputs, outcomes, rivals
 from service.jobs.pinning import Pinner
-from service.jobs.protocol import Buffer, Described, JobStore, Outcome
+from service.jobs.protocol import Buffer, Described, JobStore, Outcome, Rival
 from service.jobs.queue import NOW, Queue
 from service.jobs.version import code_version
 from service.json_values import jsonable
@@ -39,7 +39,7 @@ class Jobs(Queue, JobStore):
         """What a worker may ask of a server, beside `read`."""
         of_jobs = self.claim, self.heartbeat, self.fail, self.finish, self.describe, self.begin_stage, self.end_stage
         of_parts = self.save_batch, self.offer, self.collect, self.fetch, self.finish_part
-        return {call.__name__: call for call in (*of_jobs, *of_parts)}
+        return {call.__name__: call for call in (*of_jobs, self.rival, *of_parts)}
 
     def take_over(self) -> None:
         super().take_over()
@@ -54,6 +54,10 @@ class Jobs(Queue, JobStore):
             pin, [job] = _pin(tx, job_id, field), Job.select(tx, job_id=job_id)
             runs = Run.select(tx, run_id=job.request.run) if job.request.run else []
             return Described(pin.n_rows, inputs.read(tx, pin, None, 0, 0), runs[0].model if runs else None)
+
+    def rival(self, job_id: int) -> Rival | None:
+        with self.database.transaction() as tx:
+            return rivals.find(tx, Job.select(tx, job_id=job_id)[0], _pin(tx, job_id))
 
     def read(self, job_id: int, field: str, columns: Sequence[str] | None, start: int, stop: int) -> Any:
         with self.database.transaction() as tx:

@@ -4,7 +4,8 @@ from dataclasses import replace
 from typing import Any
 
 from miner.errors import InputError
-from miner.options import TableOptions
+from miner.names import fold
+from miner.options import EvaluateOptions, TableOptions
 from service.files.options import FileOptions, ReadOptions
 from service.jobs import file_tables
 from service.jobs.call import Call
@@ -14,12 +15,15 @@ from service.json_values import jsonable
 from service.methods import METHODS
 from service.options import values_of
 from service.store import runs, tables
-from service.store.records import Request, Schedule
+from service.store.records import Request, Run, Schedule
 from service.store.transaction import Row, Transaction
 
 
 def submit(call: Call, request: Any) -> Row:
     queue, database = call.jobs, call.database
+    if isinstance(request, EvaluateOptions) and (scored := vars(request)["run"]) is not None:
+        with database.transaction() as tx:
+            request = _scoring(request, runs.find(tx, scored))
     if not call.files:
         with database.transaction() as tx:
             table, asked = _checked(tx, request, is_served=queue.is_served)
@@ -39,6 +43,13 @@ def submit(call: Call, request: Any) -> Row:
                 file_tables.remember(database, tx, job_id, stored.values())
         queue.pinner.start(job_id)
     return {"job_id": job_id}
+
+
+def _scoring(request: Any, run: Run) -> Any:
+    """A request to score a run, with that run's target. A promotion meanwhile does not change which run it is."""
+    if request.target is not None and fold(request.target) != fold(run.target):
+        raise InputError(f"Run {run.run_id} predicts {run.target!r}, not {request.target!r}. Leave out --target.")
+    return replace(request, run=str(run.run_id), target=run.target)
 
 
 def _checked(tx: Transaction, given: Any, *, is_served: bool) -> tuple[str, Request]:

@@ -1,7 +1,7 @@
 """Cross-validation, and costs."""
 
 from dataclasses import asdict
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import miner
 from miner.options import EvaluateOptions
@@ -11,7 +11,9 @@ from service.methods.base import Method, without
 if TYPE_CHECKING:
     import polars as pl
 
-    from miner.results import Evaluation
+    from miner.model.ruleset import RuleSet
+    from miner.results import Evaluation, Progress
+    from miner.work import Shards
 
 _STORED_SCORES = "folds abstained accuracy decided_accuracy baseline balanced_accuracy auc cost baseline_cost"
 
@@ -32,14 +34,23 @@ def _evaluation_tables(scores: "Evaluation") -> dict[str, "pl.DataFrame"]:
     }
 
 
+def _evaluate(shards: "Shards", progress: "Progress", model: "RuleSet | None", **options: Any) -> "Evaluation":
+    from miner.evaluation import evaluate_rules
+
+    if model is None:
+        return miner.evaluate(shards, progress, **options)
+    return evaluate_rules(model, shards, progress, weight=options.get("weight"))
+
+
 EVALUATE = Method(
     name="evaluate",
-    help="Cross-validate, mining afresh in every fold.",
-    function=lambda: miner.evaluate,
+    help="Cross-validate, mining afresh in every fold, or score the rules of a --run.",
+    function=lambda: _evaluate,
     options=EvaluateOptions,
     summarise=asdict,
     tables=_evaluation_tables,
     streams=True,
+    takes_run=True,
 )
 COSTS = Method(
     name="costs",

@@ -5,6 +5,7 @@ import hmac
 import logging
 import time
 from dataclasses import dataclass
+from pathlib import Path
 
 from fastapi import HTTPException, Request
 from prometheus_client import Histogram
@@ -12,20 +13,31 @@ from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from miner.errors import InputError
+from service.system import tokens as named
+
 _LOG = logging.getLogger("roughmine")
 # These hold no data. Every other path needs a token, so a new route is closed until it is listed here.
 _OPEN_PATHS = ("/", "/health", "/openapi.json", "/docs", "/favicon.ico")
 _OPEN_FOLDERS = ("/static/", "/docs/")
-_BULK = ("/uploads", "/work")
 _CHATTY = ("/work", "/wait", "/health", "/metrics", "/jobs")
 # A client that stops reading would keep its file on the disk, or its transaction open, for good.
 _STALLED_SECONDS = 120
-_READ_ONLY = "This token is read-only. Use the server's full token."
+_READ_ONLY = "This token is read-only. Use an editor's, or the server's full token."
+_NOT_FULL = "Only the server's full token may manage tokens, or run a worker."
+# Nobody's own token can have these names, which hold a space.
+_BUILT_IN = (("full token", "full"), ("read token", "read"))
+
+
+def require_editor(request: Request) -> None:
+    if request.state.role not in ("full", "editor"):
+        raise HTTPException(403, _READ_ONLY)
 
 
 def require_full(request: Request) -> None:
+    require_editor(request)
     if request.state.role != "full":
-        raise HTTPException(403, _READ_ONLY)
+        raise HTTPException(403, _NOT_FULL)
 
 
 @dataclass
@@ -34,6 +46,7 @@ class Gate:
 
     app: ASGIApp
     tokens: tuple[str, str]
+    database: Path
     seconds: Histogram
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -55,17 +68,30 @@ class Gate:
             self.seconds.labels(route, status).observe(seconds)
             if status >= 400 or not route.startswith(_CHATTY):
                 facts = {"route": route, "status": status, "role": scope["state"]["role"]}
+                facts["user"] = scope["state"]["token_name"]
                 _LOG.info("request", extra=facts | {"seconds": round(seconds, 3)})
 
     def _refusal(self, scope: Scope) -> JSONResponse | None:
         headers, path = Headers(scope=scope), scope["path"]
         scheme, _, given = headers.get("authorization", "").partition(" ")
-        matches = (hmac.compare_digest(given.strip().encode(), token.encode()) for token in self.tokens)
-        roles = [role for role, match in zip(("full", "read"), matches, strict=True) if match]
-        role = scope.setdefault("state", {})["role"] = roles[0] if roles and scheme.lower() == "bearer" else None
+        name, role = self._holder(given.strip()) if scheme.lower() == "bearer" else (None, None)
+        scope.setdefault("state", {}).update(token_name=name, role=role)
         if not (role or path in _OPEN_PATHS or path.startswith(_OPEN_FOLDERS)):
             detail = "The token is missing or wrong. Set ROUGHMINE_TOKEN to the text of the server's .token file."
             return JSONResponse({"detail": detail}, 401, {"WWW-Authenticate": "Bearer"})
-        if path.startswith(_BULK):
-            return None if role == "full" else JSONResponse({"detail": _READ_ONLY}, 403)
-        return None
+        if path.startswith(("/uploads", "/work")) and role == "read":
+            return JSONResponse({"detail": _READ_ONLY}, 403)
+        # A worker's calls can store any run, under any name.
+        return JSONResponse({"detail": _NOT_FULL}, 403) if path.startswith("/work") and role != "full" else None
+
+    def _holder(self, given: str) -> tuple[str | None, str | None]:
+        """A token's name and role. People's own are looked up each time, so that revoking one takes effect at once."""
+        for holder, token in zip(_BUILT_IN, self.tokens, strict=True):
+            if hmac.compare_digest(given.encode(), token.encode()):
+                return holder
+        try:
+            own = named.find(self.database, given)
+        except InputError as error:
+            _LOG.error("tokens unreadable", extra={"cause": str(error)})
+            own = None
+        return (own.name, "editor" if own.role == "editor" else "read") if own else (None, None)

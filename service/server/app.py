@@ -17,7 +17,7 @@ from miner.errors import InputError
 from service import pages
 from service.errors import FaultError, LostError
 from service.jobs.store import Jobs
-from service.server import transfers, verb_routes
+from service.server import rule_metrics, transfers, verb_routes
 from service.server.access import Gate
 from service.server.spool import Spool
 from service.server.upkeep import Upkeep
@@ -38,7 +38,8 @@ def build(jobs: Jobs, spool: Spool, upkeep: Upkeep, tokens: tuple[str, str], que
     ProcessCollector(registry=registry)
     registry.register(_Gauges(jobs, upkeep))
     seconds = Histogram("roughmine_request_seconds", "Time to answer.", ("route", "status"), registry=registry)
-    app.add_middleware(Gate, tokens=tokens, seconds=seconds)
+    assert jobs.database.path
+    app.add_middleware(Gate, tokens=tokens, database=jobs.database.path, seconds=seconds)
     for kind in (InputError, LostError, OSError, OverflowError, RequestValidationError, ClientDisconnect):
         app.add_exception_handler(kind, _error)
 
@@ -90,6 +91,7 @@ class _Gauges(Collector):
 
     def collect(self) -> Iterator[Metric]:
         with self._jobs.database.transaction() as tx:
+            of_rules = list(rule_metrics.collect(tx))
             states = dict(tx.sql("SELECT state, count(*) FROM mining.jobs GROUP BY state"))
             [(retries, waited, runs)] = tx.sql("""
                 SELECT coalesce(sum(greatest(attempt - 1, 0)), 0),
@@ -109,7 +111,7 @@ class _Gauges(Collector):
         for name, has_failed, done_at in schedules:
             failing.add_metric([name], bool(has_failed))
             done.add_metric([name], done_at or 0)
-        yield from (by_state, failing, done)
+        yield from (by_state, failing, done, *of_rules)
         yield GaugeMetricFamily("roughmine_job_retries", "Attempts after the first, over all jobs.", float(retries))
         yield GaugeMetricFamily("roughmine_queue_seconds", "The age of the oldest queued job.", waited)
         yield GaugeMetricFamily("roughmine_runs", "Stored runs.", runs)

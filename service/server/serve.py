@@ -39,9 +39,9 @@ def serve(path: Path, url: str | None, settings: ServerSettings) -> None:
             pass
         with open_database(path, _LOG.warning, write=True) as database:
             tokens, spool = sidecars.server_tokens(path), Spool(path)
-            logs.configure(tokens)
             database.seal(spool.path)
             jobs, queue = Jobs(database, settings), queue_name(tokens[0])
+            logs.configure([*tokens, *jobs.config.secrets])
             upkeep = Upkeep(jobs, spool, queue)
             config = uvicorn.Config(
                 build(jobs, spool, upkeep, tokens, queue),

@@ -1,4 +1,4 @@
-"""What a server does by itself: it sends and takes back jobs, fires schedules, writes snapshots and tidies up."""
+"""What a server does by itself: it sends and takes back jobs, fires schedules, posts alerts, and tidies up."""
 
 import logging
 from collections.abc import Callable, Iterator
@@ -10,6 +10,7 @@ from threading import Event, Thread
 from miner.errors import InputError
 from service.jobs import schedules
 from service.jobs.store import Jobs
+from service.jobs.webhooks import Courier
 from service.server.backups import Backups
 from service.server.dispatch import Dispatcher
 from service.server.spool import Spool
@@ -37,6 +38,7 @@ class Upkeep:
         self._jobs.pinner.pin_changed_again()
         self._jobs.take_over()
         duties = [(self._dispatch, 0), (self._sweep, _TICK), (self._fire, _TICK), (self._tidy, 2), (self._free_room, 1)]
+        duties += [(Courier(self._jobs).send_due, _TICK)]
         duties += [(self.backups.keep_up, 1)] if self.backups else []
         threads = [Thread(target=self._repeat, args=duty, daemon=True) for duty in duties]
         for thread in threads:

@@ -14,7 +14,7 @@ from miner.errors import InputError
 from service.jobs.call import Call
 from service.jobs.store import Jobs
 from service.json_values import jsonable
-from service.server.access import require_full
+from service.server.access import require_editor, require_full
 from service.server.spool import Spool, discard, file_name, streamed
 from service.server.stops import Stops
 from service.verbs import VERBS
@@ -52,7 +52,7 @@ def router(jobs: Jobs, spool: Spool) -> APIRouter:
     @routes.post("/stop")
     async def stop(http: Request, key: Annotated[str, Body(embed=True)]) -> dict[str, bool]:
         """Stops the request that has this key in its header Roughmine-Request, unless it has begun to commit."""
-        require_full(http)
+        require_editor(http)
         return {"stopped": stops.ask(key)}
 
     return routes
@@ -70,11 +70,13 @@ def _add(routes: APIRouter, verb: Verb, jobs: Jobs, spool: Spool, stops: Stops) 
     def perform(http: Request, given: dict[str, Any]) -> Response:
         notices: list[str] = []
         with ExitStack() as stack:
-            call = Call(notify=notices.append)
+            if verb.needs_full_token:
+                require_full(http)
+            call = Call(notify=notices.append, token_name=http.state.token_name)
             call.jobs = jobs
             for field in verb.sources:
                 if isinstance(given.get(field), dict) and "upload" in given[field]:
-                    require_full(http)
+                    require_editor(http)
                     file = call.files[field] = spool.uploads.take(str(given[field]["upload"]))
                     stack.callback(discard, file.path.parent)
                     given[field] = file.name
@@ -83,7 +85,7 @@ def _add(routes: APIRouter, verb: Verb, jobs: Jobs, spool: Spool, stops: Stops) 
             except InputError as error:
                 raise OptionError(error) from error
             if verb.does_write(request):
-                require_full(http)
+                require_editor(http)
             if not given.get("out"):
                 return _answer(verb.function(call, request), notices, {}, spool)
             spool.downloads.make_room()

@@ -1,18 +1,18 @@
 """How two runs differ, and how the earlier one's rules fare on the later one's rows."""
 
+import json
 import math
 from collections.abc import Sequence
 from typing import Any
 
-from miner.errors import InputError
 from miner.model.rules import Figures
 from miner.model.ruleset import Rule, RuleSet
 from miner.values import family, to_stored, to_text
-from service.errors import FaultError
-from service.store import fingerprints, runs, tables
+from service.store import fingerprints, promotions, runs, tables
 from service.store.database import Notify
 from service.store.records import Drift, RuleChange, Run
-from service.store.transaction import DatabaseError, Row, Transaction
+from service.store.seen import Rows, Sighting
+from service.store.transaction import Row, Transaction
 
 # A rule that reads the same has shifted if its accuracy moved by this much, and by more than two standard errors.
 _SHIFT = 0.05
@@ -22,7 +22,9 @@ Comparison = tuple[Drift, list[RuleChange]]
 
 
 def between(notify: Notify, tx: Transaction, old: Run, new: Run) -> Row:
-    """What `diff` gives. Figures on the later rows are those stored with the later run, or else counted now."""
+    """Figures on the later rows are those stored with the later run, or else counted now."""
+    from service.store.watching import NO_RULE_SCORES, NO_SCORES
+
     if stored := Drift.select(tx, run_id=new.run_id, previous_run_id=old.run_id):
         listed = RuleChange.table.select().filter_by(run_id=new.run_id).order_by("rule_id", "previous_rule_id")
         drift, changes = stored[0], RuleChange.fetch(tx, listed)
@@ -30,13 +32,35 @@ def between(notify: Notify, tx: Transaction, old: Run, new: Run) -> Row:
         if not (rows := _current_rows(tx, new)):
             notify(f"The rows of run {new.run_id} have changed since, so the earlier rules are not counted on them.")
         drift, changes = _compare(tx, old, runs.rules(tx, old.run_id), new, runs.rules(tx, new.run_id), rows)
-    shown = [{name: value for name, value in vars(change).items() if name != "run_id"} for change in changes]
-    return vars(drift) | {"changes": shown}
+    shown = [_flat(change, NO_RULE_SCORES, "run_id") for change in changes]
+    return _flat(drift, NO_SCORES) | {"previous_estimate": old.estimate, "changes": shown}
+
+
+def _flat(record: Drift | RuleChange, unscored: Row, *left_out: str) -> Row:
+    own = {name: value for name, value in vars(record).items() if name not in ("on_new_rows", *left_out)}
+    return own | (record.on_new_rows or unscored)
+
+
+def flags(tx: Transaction, old: Run, new: Run) -> Row | None:
+    """What each run alone flags, in the later run's table as it is now."""
+    from service.store import watching
+
+    table = tables.find(tx, new.table_name)
+    return watching.flags(tx, old, new, f"(FROM {tables.qualified(table)} WHERE {new.row_filter})") if table else None
 
 
 def previous(tx: Transaction, run: Run) -> Run | None:
-    before, _ = neighbours(tx, run)
-    return runs.find(tx, before) if before else None
+    """The run that was live when this one was stored, or else the one before it."""
+    stored = [each.previous_run_id for each in Drift.select(tx, run_id=run.run_id)]
+    return next(
+        (found for run_id in (*stored, neighbours(tx, run)[0]) for found in Run.select(tx, run_id=run_id)), None
+    )
+
+
+def rivals(tx: Transaction, run: Run) -> tuple[int | None, int | None]:
+    """The ids of the live run that a run is compared with as it is stored, and of any run that has overtaken it."""
+    promoted = Run.select(tx, run_id=promotions.promoted(tx, run.name), target=run.target)
+    return (promoted[0].run_id, None) if promoted else neighbours(tx, run)
 
 
 def neighbours(tx: Transaction, run: Run) -> tuple[int | None, int | None]:
@@ -48,12 +72,12 @@ def neighbours(tx: Transaction, run: Run) -> tuple[int | None, int | None]:
     return before, after
 
 
-def with_neighbours(tx: Transaction, run: Run, rules: Sequence[Row], rows: str) -> list[Comparison]:
-    """The comparisons that a run brings, which is about to be stored. Its `rows` are given as a FROM clause.
+def with_rivals(tx: Transaction, run: Run, rules: Sequence[Row], rows: Sighting) -> list[Comparison]:
+    """The comparisons that a run brings, which is about to be stored.
 
     If a run on newer rows has overtaken it, it becomes the one before that run.
     """
-    (before, after), comparisons = neighbours(tx, run), []
+    (before, after), comparisons = rivals(tx, run), []
     if before:
         comparisons.append(_compare(tx, runs.find(tx, before), runs.rules(tx, before), run, rules, rows))
     if after:
@@ -65,10 +89,10 @@ def with_neighbours(tx: Transaction, run: Run, rules: Sequence[Row], rows: str) 
     return comparisons
 
 
-def _current_rows(tx: Transaction, run: Run) -> str | None:
-    """The run's table as a FROM clause, if it still holds the run's rows."""
+def _current_rows(tx: Transaction, run: Run) -> Sighting | None:
+    """The run's table, if it still holds the run's rows."""
     table = tables.find(tx, run.table_name)
-    return tables.qualified(table) if table and fingerprints.of_table(tx, table) == run.fingerprint else None
+    return Sighting(tx, Rows.of_table(table)) if table and fingerprints.of_table(tx, table) == run.fingerprint else None
 
 
 def save(tx: Transaction, drift: Drift, changes: Sequence[RuleChange]) -> None:
@@ -79,17 +103,26 @@ def save(tx: Transaction, drift: Drift, changes: Sequence[RuleChange]) -> None:
         kind.delete(tx, run_id=drift.run_id)
     drift.insert(tx)
     if changes:
-        tx.insert(RuleChange.table.name, pl.DataFrame(list(map(vars, changes)), infer_schema_length=None))
+        rows = [vars(each) | {"on_new_rows": each.on_new_rows and json.dumps(each.on_new_rows)} for each in changes]
+        tx.insert(RuleChange.table.name, pl.DataFrame(rows, infer_schema_length=None))
 
 
 def _compare(
-    tx: Transaction, old: Run, old_rules: Sequence[Row], new: Run, new_rules: Sequence[Row], rows: str | None
+    tx: Transaction, old: Run, old_rules: Sequence[Row], new: Run, new_rules: Sequence[Row], rows: Sighting | None
 ) -> Comparison:
+    # This imports Polars, which commands that count nothing are spared.
+    from service.store import watching
+
     before, after = RuleSet.from_json(old.model), RuleSet.from_json(new.model)
+    accuracy, scores = None, None
+    counts: Sequence[Figures] = ()
+    of_rules: Sequence[Row] = ()
     if (old.fingerprint, old.row_filter) == (new.fingerprint, new.row_filter):
-        accuracy, counts = None, before.figures
-    else:
-        accuracy, counts = _fare(tx, before, old, rows, new.row_filter) if rows else (None, ())
+        counts, scores = before.figures, watching.NO_SCORES | {"new_rows": 0}
+    elif rows:
+        accuracy, counts = watching.on_all_rows(tx, before, old, f"(FROM {rows.rows.relation} WHERE {new.row_filter})")
+        if unseen := rows.new_to(old):
+            scores, of_rules = watching.on_new_rows(tx, before, old, f"(FROM {unseen} WHERE {new.row_filter})")
     changes = []
     for i, j in _paired(before, after):
         was, now = {} if i is None else old_rules[i], {} if j is None else new_rules[j]
@@ -102,10 +135,11 @@ def _compare(
             **{f"previous_{name}": was.get(name) for name in _COMPARED},
             previous_strength_now=round(fared.strength) if fared else None,
             previous_accuracy_now=fared.accuracy if fared else None,
+            on_new_rows=of_rules[i] if of_rules and i is not None else None,
         )
         changes.append(change)
     accuracies = {"previous_accuracy": old.estimated_accuracy, "previous_accuracy_now": accuracy}
-    return Drift(run_id=new.run_id, previous_run_id=old.run_id, **accuracies), changes
+    return Drift(run_id=new.run_id, previous_run_id=old.run_id, on_new_rows=scores, **accuracies), changes
 
 
 def _change(was: Row, now: Row) -> str:
@@ -167,22 +201,3 @@ def _distance(one: Rule, other: Rule) -> float:
             return math.inf
         total += len(either - shared) / max(len(either), 1) + sum(abs(x - y) / (abs(x) + abs(y) or 1) for x, y in ends)
     return total
-
-
-def _fare(
-    tx: Transaction, model: RuleSet, run: Run, rows: str, row_filter: str
-) -> tuple[float | None, tuple[Figures, ...]]:
-    """A model's accuracy on the rows, and each rule's figures. Nothing if it cannot read them."""
-    # These import Polars, which commands that count nothing are spared.
-    from miner.figures.measurement import count_on, with_figures
-    from service.store.shards import StoredShards
-
-    try:
-        counts = count_on(
-            model, StoredShards(tx, f"(FROM {rows} WHERE {row_filter})"), weight=run.options.get("weight")
-        )
-    except (DatabaseError, FaultError):
-        raise
-    except InputError:
-        return None, ()
-    return counts.accuracy, with_figures(model, counts).figures

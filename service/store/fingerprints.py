@@ -15,9 +15,14 @@ _PROBE = "SELECT " + " + ".join(f"hash({sample}, 0)::HUGEINT" for sample in _SAM
 _PROBE_SUM = 168_862_087_643_090_327_822
 
 
+def hasher(tx: Transaction) -> str:
+    """Differs whenever DuckDB's `hash` does."""
+    return str(tx.sql(_PROBE)[0][0])
+
+
 def digest(tx: Transaction, relation: str) -> str:
     """A digest of a relation's columns, types and rows, whatever the order of the rows."""
-    if tx.sql(_PROBE) == [(_PROBE_SUM,)]:
+    if hasher(tx) == str(_PROBE_SUM):
         # The constant comes last so that the last column's hash is mixed like the others.
         sums = tx.sql(f"SELECT count(*), sum(hash(*COLUMNS(*), 0)) FROM {relation}")
     else:

@@ -1,8 +1,8 @@
 """Deleting old runs, analyses and jobs, on request."""
 
-from service.store import runs
+from service.store import runs, seen
 from service.store.database import Database
-from service.store.records import UNFINISHED, Job
+from service.store.records import UNFINISHED, Job, Promotion
 from service.store.transaction import Row
 
 
@@ -21,6 +21,7 @@ def prune(database: Database, keep: int | None, older_than: float | None, name: 
             return [found for (found,) in tx.sql(query, *parameters, *limits)]
 
         needed = {job.request.run for job in Job.select(tx, Job.c.state.in_(UNFINISHED))}
+        needed |= {entry.run_id for entry in Promotion.select(tx)}
         run_ids = old("run_id", "_runs", "name", "name = coalesce(?, name)", name)
         run_ids = [run_id for run_id in run_ids if run_id not in needed]
         analysis_ids = [] if name else old("analysis_id", "_analyses", "kind, table_name")
@@ -35,4 +36,5 @@ def prune(database: Database, keep: int | None, older_than: float | None, name: 
             places += [("mining._jobs", "job_id"), ("mining._stages", "parent_id"), ("mining._parts", "parent_id")]
             for table, key in places:
                 tx.sql(f"DELETE FROM {table} WHERE {key} IN ?::BIGINT[]", doomed[key])
+            seen.forget(tx)
     return {"run_ids": run_ids, "analysis_ids": analysis_ids, "jobs": len(job_ids), "dry_run": dry_run}

@@ -202,6 +202,9 @@ class Schedule(Record):
     next_due: datetime | None
     created_at: datetime
     after_job_id: int | None
+    alert: list[str] | None = None
+    webhook: str | None = None
+    promote: str | None = None
 
 
 @_stored_in("_loads")
@@ -256,15 +259,66 @@ class Run(Record):
     positive: str | None
 
 
+@_stored_in("_promotions")
+@dataclass(frozen=True, kw_only=True)
+class Promotion(Record):
+    """A decision that the run is live. The `action` is promote or rollback."""
+
+    promotion_id: int
+    name: str
+    action: str
+    run_id: int
+    previous_run_id: int | None
+    promoted_by: str
+    reason: str | None
+    created_at: datetime
+
+
+@_stored_in("_seen")
+@dataclass(frozen=True, kw_only=True)
+class Seen(Record):
+    """The `batches` of `_seen_rows` that hold the hashes of a run's rows, which add up to `total`.
+
+    `families` has the columns that were hashed, and `hasher` tells the function.
+    """
+
+    run_id: int
+    batches: list[Any]
+    families: Json
+    hasher: str
+    last_row_id: int
+    total: str
+
+
+@_stored_in("_alerts")
+@dataclass(frozen=True, kw_only=True)
+class Alert(Record):
+    """A broken limit or a failed job of a schedule. It has a `next_attempt_at` while it waits for its webhook."""
+
+    alert_id: str
+    schedule: str
+    event: str
+    job_id: int
+    text: str
+    details: Json
+    webhook: str | None
+    attempts: int = 0
+    error: str | None = None
+    created_at: datetime
+    next_attempt_at: datetime | None
+    delivered_at: datetime | None = None
+
+
 @_stored_in("_drift")
 @dataclass(frozen=True, kw_only=True)
 class Drift(Record):
-    """The earlier run's accuracy as it was estimated, and as it is on the later run's rows."""
+    """The earlier run's accuracy as it was estimated and as it is on the later run's rows, and its other scores."""
 
     run_id: int
     previous_run_id: int
     previous_accuracy: float | None
     previous_accuracy_now: float | None
+    on_new_rows: Json | None
 
 
 @_stored_in("_rule_changes")
@@ -285,6 +339,7 @@ class RuleChange(Record):
     previous_accuracy: float | None
     previous_strength_now: int | None
     previous_accuracy_now: float | None
+    on_new_rows: Json | None
 
 
 @_stored_in("_analyses", key="analysis_id")

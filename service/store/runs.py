@@ -64,20 +64,26 @@ def current(database: Database, notify: Notify, wanted: int | str | None, *, mus
     return run
 
 
-def find(tx: Transaction, wanted: int | str | None, *, must_be_sole: bool = False) -> Run:
-    """The run with this id, the newest of this name, or else the newest of all.
+def live(tx: Transaction, name: str) -> Run | None:
+    """The name's run that was promoted last, or its newest if none ever was."""
+    found = tx.sql("SELECT run_id FROM mining.live_runs WHERE name = ?", name) if tx.has_store else []
+    return Run.select(tx, run_id=found[0][0])[0] if found else None
 
-    `must_be_sole` refuses to choose between runs of several names.
+
+def find(tx: Transaction, wanted: int | str | None, *, must_be_sole: bool = False, newest: bool = False) -> Run:
+    """The run with this id, or the live run of this name, or else that of the name which was mined last.
+
+    With `newest`, a name stands for its newest run. `must_be_sole` refuses to choose between several names.
     """
-    newest = sa.select(Run.c.name, sa.func.max(Run.c.run_id).label("run_id")).group_by(Run.c.name)
-    by_name = {row["name"]: row["run_id"] for row in tx.execute(newest)} if tx.has_store else {}
+    query = f"SELECT name, {'newest_run_id' if newest else 'run_id'} FROM mining.live_runs ORDER BY newest_run_id"
+    by_name: dict[str, int] = dict(tx.sql(query)) if tx.has_store else {}
     if not by_name:
         raise InputError("The database holds no run yet. Make one with `roughmine mine SOURCE --target COLUMN`.")
     if wanted is None:
         if must_be_sole and len(by_name) > 1:
             listed = ", ".join(map(repr, sorted(by_name)))
             raise InputError(f"The database holds runs of several names. Choose one with --run: {listed}.")
-        run_id = max(by_name.values())
+        *_, run_id = by_name.values()
     elif str(wanted).isdecimal():
         run_id = int(wanted)
     elif wanted in by_name:
@@ -86,7 +92,7 @@ def find(tx: Transaction, wanted: int | str | None, *, must_be_sole: bool = Fals
         raise InputError(f"There is no run named {wanted!r}. The nearest is {nearest(str(wanted), by_name)!r}.")
     found = Run.select(tx, run_id=run_id)
     if not found:
-        raise InputError(f"There is no run {run_id}. The newest is {max(by_name.values())}.")
+        raise InputError(f"There is no run {run_id}. The newest is {find(tx, None, newest=True).run_id}.")
     return found[0]
 
 

@@ -22,6 +22,7 @@ run_ids = sa.Sequence("_run_ids", metadata=metadata)
 job_ids = sa.Sequence("_job_ids", metadata=metadata)
 analysis_ids = sa.Sequence("_analysis_ids", metadata=metadata)
 
+seen_rows = sa.Table("_seen_rows", metadata, required("batch", sa.BigInteger), required("hash", sa.BigInteger))
 rules = sa.Table(
     "_rules",
     metadata,

@@ -15,6 +15,7 @@ from miner.errors import InputError
 from service.system import scratch
 
 TOKENS = {"token": "ROUGHMINE_TOKEN", "read-token": "ROUGHMINE_READ_TOKEN"}
+HASHES = "token-hashes"
 
 
 class ServedError(InputError):
@@ -38,7 +39,7 @@ def write(path: Path, kind: str, text: str) -> None:
     """Readers find the whole text or none. Only the owner may read a token."""
     with scratch.folder(path.parent) as folder:
         (folder / kind).write_text(f"{text}\n", encoding="utf-8")
-        (folder / kind).chmod(0o600 if kind in TOKENS else 0o644)
+        (folder / kind).chmod(0o600 if kind in (*TOKENS, HASHES) else 0o644)
         (folder / kind).replace(f"{path}.{kind}")
 
 

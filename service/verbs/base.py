@@ -42,6 +42,7 @@ class Verb:
     is_job: bool = False
     sources: tuple[str, ...] = ()
     json_key: str | None = None
+    needs_full_token: bool = False
 
     @property
     def path(self) -> str:

@@ -1,15 +1,17 @@
 """The verbs that run a method, and that schedule it. Their requests are written out so that editors can read them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any, ClassVar, dataclass_transform
 
+from miner.errors import InputError
 from miner.options import CutOptions, EvaluateOptions, MineOptions, Options, ReductOptions
+from miner.options.base import flag, option
 from miner.options.costs import CostOptions
 from miner.options.exact import ApproximateOptions, BireductOptions, CheckOptions
 from miner.options.fuzzy import AuditOptions, FuzzyOptions, StabilityOptions
 from service.jobs.call import Call
 from service.methods import METHODS
-from service.options import JobRequest, NamedRun, OnRun, Timing
+from service.options import JobRequest, NamedRun, OnRun, Timing, Watching
 from service.verbs.base import Verb
 
 SUBMITTING: dict[str, Verb] = {}
@@ -68,7 +70,17 @@ class Bireducts(_OfMethod, JobRequest, BireductOptions): ...
 class Check(_OfMethod, OnRun, JobRequest, CheckOptions): ...
 
 
-class Evaluate(_OfMethod, JobRequest, EvaluateOptions): ...
+class Evaluate(_OfMethod, JobRequest, EvaluateOptions):
+    target: str | None = option("The decision column. With --run, it is that run's.", None)  # type: ignore[assignment]
+    run: str | None = option("A run whose rules to score, unchanged: its id, or a name for its live run.", None)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.run is None and self.target is None:
+            raise InputError("evaluate needs --target to cross-validate, or --run to score the rules of a run.")
+        allowed = {"run", "target", "weight", *(declared.name for declared in fields(JobRequest))}
+        if self.run is not None and (extra := [name for name in self.chosen() if name not in allowed]):
+            raise InputError(f"With --run nothing is mined, so {flag(extra[0])} has no effect. Leave it out.")
 
 
 class Costs(_OfMethod, JobRequest, CostOptions): ...
@@ -83,7 +95,7 @@ class Audit(_OfMethod, JobRequest, AuditOptions): ...
 class Stability(_OfMethod, JobRequest, StabilityOptions): ...
 
 
-class ScheduleMine(_OfMethod, MineOptions, Timing): ...
+class ScheduleMine(_OfMethod, Watching, MineOptions, Timing): ...
 
 
 class ScheduleDiscretise(_OfMethod, CutOptions, Timing): ...

@@ -1,6 +1,7 @@
 """Verbs that read, compare, prune and copy what is stored."""
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,8 +14,24 @@ from service.verbs.base import verb
 
 @dataclass(frozen=True, kw_only=True)
 class Diff(Options):
-    old: str | None = argument("The earlier run. Alone, a run to compare with the one before it of its name.", None)
+    old: str | None = argument("The earlier run. Alone, a run to compare with the one that was live before.", None)
     new: str | None = argument("The later run.", None)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Promote(Options):
+    run: str = argument("A run's id, or a name for the newest run of that name.")
+    reason: str | None = option("Why, for the log of promotions.", None)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rollback(Options):
+    name: str = argument("The name of the runs.")
+    reason: str | None = option("Why, for the log of promotions.", None)
+
+    def __post_init__(self) -> None:
+        if self.name.isdecimal():
+            raise InputError(f"rollback takes a name. To go back to run {self.name}: roughmine promote {self.name}")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,7 +60,7 @@ class Snapshot(Options):
 
 @verb("rules", OnRun, json_key="rules")
 def rules(call: Call, request: OnRun) -> Any:
-    """Show a run's rules, by default the newest run's."""
+    """Show a run's rules, by default the live run's."""
     from service.store import runs
 
     run = runs.current(call.database, call.notify, request.run)
@@ -57,21 +74,48 @@ def rules(call: Call, request: OnRun) -> Any:
 def diff(call: Call, request: Diff) -> Any:
     """Show the rules that came, went or shifted between two runs."""
     from service.store import drift, runs
+    from service.store.transaction import DatabaseError
 
     with call.database.transaction() as tx:
-        new = runs.find(tx, request.new or request.old)
+        new = runs.find(tx, request.new or request.old, newest=not request.new)
         old = runs.find(tx, request.old) if request.new else drift.previous(tx, new)
         if old is None:
             raise InputError(
                 f"Run {new.run_id} is the first named {new.name!r} with target {new.target!r}. "
                 "Name two runs to compare."
             )
-        return drift.between(call.notify, tx, old, new)
+        compared = drift.between(call.notify, tx, old, new)
+    # The table may have lost a column that the run's filter names.
+    with suppress(DatabaseError), call.database.transaction() as tx:
+        return compared | {"flags": drift.flags(tx, old, new)}
+    return compared | {"flags": None}
+
+
+@verb("promote", Promote, writes=True)
+def promote(call: Call, request: Promote) -> Any:
+    """Make a run the live one of its name. From then on, later runs are only proposals."""
+    from service.store import promotions, runs
+
+    with call.database.changing_jobs() as tx:
+        run = runs.find(tx, request.run, newest=True)
+        if promotions.promoted(tx, run.name) == run.run_id:
+            call.notify(f"Run {run.run_id} is live already, so nothing has changed.")
+            return vars(promotions.log(tx, run.name)[-1])
+        return vars(promotions.promote(tx, run, call.user, request.reason))
+
+
+@verb("rollback", Rollback, writes=True)
+def rollback(call: Call, request: Rollback) -> Any:
+    """Go back to the run that was promoted before the live one."""
+    from service.store import promotions, runs
+
+    with call.database.changing_jobs() as tx:
+        return vars(promotions.roll_back(tx, runs.find(tx, request.name).name, call.user, request.reason))
 
 
 @verb("prune", Prune, writes=True)
 def prune(call: Call, request: Prune) -> Any:
-    """Delete old runs. Each name's newest run always stays."""
+    """Delete old runs. Each name's newest run stays, as does any that was ever promoted."""
     from service.store import pruning
 
     return pruning.prune(call.database, request.keep, request.older_than, request.name, dry_run=request.dry_run)

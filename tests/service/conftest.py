@@ -48,7 +48,10 @@ class Cli:
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("COLUMNS", "80")
-    for name in ("FORCE_COLOR", *(f"ROUGHMINE_{name}" for name in ("DB", "URL", "TOKEN", "READ_TOKEN", "BROKER"))):
+    for name in (
+        "FORCE_COLOR",
+        *(f"ROUGHMINE_{name}" for name in ("DB", "URL", "TOKEN", "READ_TOKEN", "BROKER", "CONFIG")),
+    ):
         monkeypatch.delenv(name, raising=False)
     return tmp_path
 

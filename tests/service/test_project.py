@@ -43,7 +43,8 @@ def test_every_command_and_option_is_documented(name):
 def test_every_view_and_column_is_documented(cli, plain, steps):
     cli("load", steps())
     sections = dict(re.findall(r"(?s)\n### (\w+)\n(.*?)(?=\n##|$)", MANUAL))
-    sections["latest_rules"] += sections["rules"]
+    for view in ("latest_rules", "live_rules"):
+        sections[view] += sections["rules"]
     columns = plain(
         "SELECT table_name, column_name FROM duckdb_columns() "
         "WHERE schema_name = 'mining' AND table_name NOT LIKE '\\_%' ESCAPE '\\' "

@@ -37,6 +37,7 @@ costs {LOANS} --decision default --exclusion-cost 5
 fuzzy {LOANS}
 audit {LOANS}
 stability {LOANS}
+evaluate loans.csv --run 1
 rules --run 1
 diff 1 2
 export --run 1 --format pmml
@@ -87,7 +88,15 @@ def test_every_verb_gives_through_a_server_what_it_gives_on_a_file(cli, server, 
     Path("loans.csv").write_text("".join(Path("all.csv").read_text().splitlines(keepends=True)[:401]))
     commands = [shlex.split(line) for line in SCRIPT.strip().splitlines()]
     named = {" ".join(words[: 1 + (words[0] == "schedule")]) for words in commands}
-    assert set(VERBS) - named <= {"jobs", "wait", "cancel", "snapshot", *(f"schedule {name}" for name in METHODS)}
+    # These give who asked, or a secret.
+    personal = {"promote", "rollback", "token add", "token list", "token remove"}
+    assert set(VERBS) - named - personal <= {
+        "jobs",
+        "wait",
+        "cancel",
+        "snapshot",
+        *(f"schedule {name}" for name in METHODS),
+    }
     monkeypatch.setenv("ROUGHMINE_TOKEN", server.token)
     for command in commands:
         outcomes = []

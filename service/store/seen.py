@@ -1,0 +1,120 @@
+"""Which rows a run was mined on, and so which are new to it.
+
+A run keeps a hash of each row, so the answer holds however the table has changed since. Where its rows begin with
+those of the run before it, it shares that run's batches of hashes, and adds one with the rest.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+
+from miner.model.sql import identifier
+from miner.names import fold
+from service.store import fingerprints, tables
+from service.store.records import Run, Seen
+from service.store.transaction import Transaction
+
+FEWEST_NEW_ROWS = 30
+"""On fewer, a share's interval is some 35 points wide, so no score is given."""
+# A value keeps its hash when an append widens its column, or when a later file is given other types.
+_HASHED_AS = {"number": "DOUBLE", "text": "VARCHAR", "date": "TIMESTAMP", "timestamp": "TIMESTAMP"}
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A FROM clause. Its column `row_id` numbers its rows, and is none of the user's."""
+
+    relation: str
+    row_id: str
+
+    @classmethod
+    def of_table(cls, name: str) -> "Rows":
+        return cls(
+            f"(SELECT *, row_number() OVER () - 1 AS roughmine_id FROM {tables.qualified(name)})", "roughmine_id"
+        )
+
+
+class Sighting:
+    """Some rows, set against what runs have seen."""
+
+    def __init__(self, tx: Transaction, rows: Rows) -> None:
+        self.rows, self._tx = rows, tx
+        # The names of roughmine's own columns have this start.
+        own = (rows.row_id, "roughmine_sql_")
+        types = {name: type for name, type in tx.columns(rows.relation).items() if not name.startswith(own)}
+        self._types = {fold(name): type for name, type in types.items()}
+        self._families = {name: tables.family(type) for name, type in sorted(self._types.items())}
+        self._sums = cache(self._add_up)
+
+    def remember(self, run_id: int, earlier: int | None) -> Seen:
+        """Store the rows' hashes. They are kept once the record that this returns is inserted."""
+        tx, hashed = self._tx, self._hash(self._families)
+        base = next((each for each in self._seen(earlier) if each.families == self._families), None)
+        base = base if base and self._begins_with(base) else None
+        tx.sql("DELETE FROM mining._seen_rows WHERE batch = ?", run_id)
+        rest = f"FROM {self.rows.relation} WHERE {self.rows.row_id} > {base.last_row_id if base else -1}"
+        tx.sql(f"INSERT INTO mining._seen_rows SELECT {run_id}, {hashed} {rest}")
+        batches = [*(base.batches if base else ()), run_id]
+        [(total,)] = tx.sql(f"SELECT sum(hash) FROM mining._seen_rows WHERE batch IN ({_listed(batches)})")
+        [(last,)] = tx.sql(f"SELECT max({self.rows.row_id}) FROM {self.rows.relation}")
+        return Seen(
+            run_id=run_id,
+            batches=batches,
+            families=self._families,
+            hasher=fingerprints.hasher(tx),
+            last_row_id=last,
+            total=str(total),
+        )
+
+    def new_to(self, run: Run) -> str | None:
+        """A FROM clause with the rows that equal none that the run was mined on, or None if that cannot be told."""
+        relation, row_id = self.rows.relation, self.rows.row_id
+        if seen := next(iter(self._seen(run.run_id)), None):
+            hashed = self._hash(seen.families)
+            known = f"SELECT hash FROM mining._seen_rows WHERE batch IN ({_listed(seen.batches)})"
+            skipped = seen.last_row_id if self._begins_with(seen) else -1
+        else:
+            # A run without hashes is still known by its fingerprint, if rows were only added since.
+            first = f"(SELECT * EXCLUDE ({row_id}) FROM {relation} WHERE {row_id} < {run.n_rows})"
+            if fingerprints.digest(self._tx, first) != run.fingerprint:
+                return None
+            hashed, skipped = self._hash(self._families), run.n_rows - 1
+            known = f"SELECT {hashed} FROM {first}"
+        later = f"FROM {relation} WHERE {row_id} > {skipped}"
+        return f"(FROM ({later}) ANTI JOIN ({known}) AS known(roughmine_hash) ON roughmine_hash = {hashed})"
+
+    def _seen(self, run_id: int | None) -> list[Seen]:
+        """The run's record, if these rows can be hashed as its were."""
+        found = Seen.select(self._tx, run_id=run_id, hasher=fingerprints.hasher(self._tx)) if run_id else []
+        return [each for each in found if each.families.keys() <= self._families.keys()]
+
+    def _begins_with(self, seen: Seen) -> bool:
+        return self._sums(self._hash(seen.families), seen.last_row_id) == seen.total
+
+    def _add_up(self, hashed: str, last: int) -> str:
+        return str(
+            self._tx.sql(f"SELECT sum({hashed}) FROM {self.rows.relation} WHERE {self.rows.row_id} <= {last}")[0][0]
+        )
+
+    def _hash(self, families: Mapping[str, str | None]) -> str:
+        values = (
+            tables.cast_sql(identifier(name), self._types[name], _HASHED_AS[family])
+            if family in _HASHED_AS
+            else identifier(name)
+            for name, family in sorted(families.items())
+        )
+        # The constant has the last column mixed like the others, and the shift makes the hash fit a BIGINT.
+        return f"CAST(hash({', '.join(values)}, 0) >> 1 AS BIGINT)"
+
+
+def forget(tx: Transaction) -> None:
+    """Delete the hashes that no run needs, nor any job that is about to store one."""
+    tx.sql("DELETE FROM mining._seen WHERE run_id NOT IN (SELECT run_id FROM mining._runs)")
+    tx.sql("""
+        DELETE FROM mining._seen_rows WHERE batch NOT IN (
+            SELECT unnest(batches::BIGINT[]) FROM mining._seen
+            UNION SELECT reserved_id FROM mining._jobs WHERE finished_at IS NULL AND reserved_id IS NOT NULL)""")
+
+
+def _listed(batches: list[int]) -> str:
+    return ", ".join(map(str, batches))

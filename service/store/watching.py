@@ -1,0 +1,65 @@
+"""How a run's rules fare on stored rows: on all of them, on the new ones, and beside another run's."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from miner.errors import InputError
+from miner.figures import shares
+from miner.figures.measurement import count_on, with_figures
+from miner.figures.tally import flagged_apart, tally
+from miner.model.rules import Figures
+from miner.model.ruleset import RuleSet
+from service.errors import FaultError
+from service.limits import FIGURES
+from service.store.records import Json, Run
+from service.store.seen import FEWEST_NEW_ROWS
+from service.store.shards import StoredShards
+from service.store.transaction import DatabaseError, Transaction
+
+Result = TypeVar("Result")
+
+NO_SCORES: Json = {"new_rows": None} | shares.spelt_out(dict.fromkeys(FIGURES), "new_")
+NO_RULE_SCORES: Json = {"new_strength": None} | shares.spelt_out(dict.fromkeys(FIGURES[:-1]), "new_")
+
+
+def on_all_rows(tx: Transaction, model: RuleSet, run: Run, rows: str) -> tuple[float | None, tuple[Figures, ...]]:
+    """The model's accuracy, and each rule's figures."""
+    counts = _if_readable(lambda: count_on(model, StoredShards(tx, rows), weight=run.options.get("weight")))
+    return (counts.accuracy, with_figures(model, counts).figures) if counts else (None, ())
+
+
+def on_new_rows(tx: Transaction, model: RuleSet, run: Run, rows: str) -> tuple[Json, list[Json]]:
+    """The model's scores, and each rule's."""
+    [(n_rows,)] = tx.sql(f"SELECT count(*) FROM {rows}")
+    shards, weight = StoredShards(tx, rows), run.options.get("weight")
+    if n_rows < FEWEST_NEW_ROWS or not (counts := _if_readable(lambda: count_on(model, shards, weight=weight))):
+        return NO_SCORES | {"new_rows": n_rows}, []
+    of_rules = zip(with_figures(model, counts).figures, shares.of_rules(model, counts), strict=True)
+    return (
+        {"new_rows": n_rows} | shares.spelt_out(shares.of_model(model, tally(model, shards, weight)), "new_"),
+        [{"new_strength": round(figures.strength)} | shares.spelt_out(own, "new_") for figures, own in of_rules],
+    )
+
+
+def flags(tx: Transaction, old: Run, new: Run, rows: str) -> Json | None:
+    """How many rows each run alone flags, and their rate of the outcome. The runs must flag the same class."""
+    if old.positive is None or (old.target, old.positive) != (new.target, new.positive):
+        return None
+    earlier, later = RuleSet.from_json(old.model), RuleSet.from_json(new.model)
+    sums = _if_readable(lambda: flagged_apart(earlier, later, StoredShards(tx, rows), new.options.get("weight")))
+    if sums is None:
+        return None
+    return {
+        name: {"rows": round(flagged), "positive": round(positive), "rate": positive / flagged if flagged else None}
+        for name, (flagged, positive) in zip(("neither", "only_old", "only_new", "both"), sums.tolist(), strict=True)
+    }
+
+
+def _if_readable(count: Callable[[], Result]) -> Result | None:
+    """Nothing if a column that the rules read is gone, or of another type."""
+    try:
+        return count()
+    except (DatabaseError, FaultError):
+        raise
+    except InputError:
+        return None
