@@ -73,7 +73,7 @@ def _summarise_check(found: "Check") -> Summary:
 
 def _check_tables(found: "Check") -> Tables:
     return {
-        "formulas": found.formulas.with_columns(theta=found.theta),
+        "formulas": found.formulas,
         "formula_rows": found.rows,
         "proofs": found.proofs,
         "rule_pairs": found.pairs,

@@ -92,7 +92,7 @@ def approximate(frame: Any, options: ApproximateOptions, progress: Progress) -> 
         "n_rows": blocks.rows,
         "label": decisions.gather(pl.Series(labels).set(pl.Series(labels == NO_LABEL), None)),
     }
-    names, notices = universe.names, universe.notices
+    names, notices = universe.names, universe.notices + universe.blurring(blocks)
     if budget.ran_out:
         notices += (
             f"The core is unknown: {options.budget:,} steps did not settle whether every reduct has "

@@ -79,7 +79,7 @@ def exact_reducts(table: DecisionTable, options: KindOptions, progress: Progress
         beta=beta,
         attributes=universe.roles(significance),
         cuts=universe.cuts,
-        notices=(*universe.notices, *_notices(found, names, gamma, options)),
+        notices=(*universe.notices, *universe.blurring(blocks), *_notices(found, names, gamma, options)),
         table_core=tuple(names[a] for a in found.core),
         table_gamma=gamma,
         partial=not found.complete or bool(found.unsettled),

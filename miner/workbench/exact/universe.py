@@ -10,6 +10,7 @@ import polars as pl
 from miner import pipeline
 from miner.cuts.discretise import Bins, Coded
 from miner.errors import InputError, require_columns
+from miner.granules.blocks import Blocks, find_blocks
 from miner.kernels import Array, each
 from miner.model.conditions import Condition
 from miner.names import fold
@@ -59,6 +60,32 @@ class Universe:
         cut = [b.attribute.name for b in self.bins if b and b.attribute.fixed_cuts is None]
         notice = f"Cut {listing(cut)} into ranges. --cuts sets the ranges, and --nominal keeps every value apart."
         return (*self.table.notices, *([notice] if cut else []))
+
+    def blurring(self, blocks: Blocks) -> tuple[str, ...]:
+        """A notice if rows of different classes share some of these blocks only through cuts that no user chose."""
+        cut = [a for a in self.attributes if a.ordered and a.fixed_cuts is None]
+        if not cut:
+            return ()
+        rows = np.flatnonzero(blocks.outvoted[blocks.of_row])
+        mixed, block = len(rows), blocks.of_row[rows]
+        for attribute in cut:
+            if not len(rows):
+                break
+            values, codes = np.unique(attribute.data[rows].to_numpy(), return_inverse=True)
+            finer = find_blocks([block, codes], [int(block.max()) + 1, len(values)], self.table.labels[rows])
+            is_mixed = finer.outvoted[finer.of_row] > 0
+            rows, block = rows[is_mixed], finer.of_row[is_mixed]
+        uncut = f"only {len(rows):,} are" if len(rows) else "no two rows of different classes are equal"
+        notice = (
+            f"The cuts make rows inconsistent: {mixed:,} are in a block with another class, but on the values "
+            f"themselves {uncut}. --nominal keeps every value apart."
+        )
+        return (notice,) if len(rows) < mixed else ()
+
+    def missing_code(self, index: int) -> int:
+        """The code that comes after those of all values. No row need have it."""
+        values, bins = self.attributes[index].values, self.bins[index]
+        return len(bins.granule_cuts) + 1 if bins else len(() if values is None else values)
 
     def condition(self, index: int, code: int) -> Condition:
         """What the rows with this code have in common."""

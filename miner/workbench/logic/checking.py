@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,9 @@ import polars as pl
 from miner.calling import documented
 from miner.display import Displayed
 from miner.errors import InputError
-from miner.granules.blocks import as_written, find_blocks
+from miner.granules.blocks import Blocks, as_written, find_blocks
 from miner.kernels import Array
-from miner.model.conditions import words
+from miner.model.conditions import Condition, words
 from miner.model.ruleset import RuleSet
 from miner.options.exact import CheckOptions
 from miner.progress import Progress, between, reporting
@@ -41,6 +42,7 @@ _FORMULAS = pl.Schema(
         "rule_id": pl.Int64,
         "text": pl.String,
         "verdict": pl.String,
+        "theta": pl.Float64,
         "min_truth": pl.Float64,
         "max_truth": pl.Float64,
         "below_theta": pl.Int64,
@@ -68,6 +70,8 @@ _ROWS = pl.Schema(
 @dataclass(frozen=True)
 class Check(Displayed):
     """`interval` is the operator interval of the reference set, from which `theta` follows unless it was given.
+
+    Resolution works at that theta. Where no reference set is named, each formula is graded at a theta of its own.
 
     - `formulas`: the grade of each formula, goal, rule and consequence, which is its `origin`.
     - `rows`: those that violate a typed formula, or at which it is below theta. `row` is the position in the frame.
@@ -118,22 +122,22 @@ def check(frame: pl.DataFrame, progress: Progress | None = None, model: RuleSet 
         target, atoms, reference = _read(frame, converted, chosen, stated, typed or rules)
         universe = read_universe(target.table, chosen, report, chosen.attribute)
         report("Forming blocks", 0.1)
-        crisp = set(universe.names) - set(chosen.cuts)
-        truth = _truth(universe, atoms, crisp)
-        interval = truth.interval(reference, chosen.beta or 0.0)
-        theta = theta_of(interval) if chosen.theta is None else as_written(chosen.theta)
+        grader = _Grader(universe, atoms, chosen, reference if _names_a_set(chosen) else None)
+        interval = grader.truth(tuple(atoms.rows)).interval(reference, chosen.beta or 0.0)
+        theta = grader.theta(interval)
         pairs, pair_rows, cut_short = overlaps(
             model.rules[:MAX_RULES] if model else (), atoms, between(report, 0.2, 0.4)
         )
         budget = Budget(chosen.budget, between(report, 0.4, 0.7), "Resolving")
-        derived = derive([*typed, *rules], goal, Logic(atoms, crisp, theta), chosen.max_consequences, budget)
+        derived = derive([*typed, *rules], goal, Logic(atoms, grader.crisp, theta), chosen.max_consequences, budget)
         stated += [Statement("consequence", s.text, Junction(False, s.clause)) for s in derived.consequences]
-        grades = []
+        grades, rows, n_typed = [], [], len(typed) + bool(goal)
         for place, statement in enumerate(stated):
             report("Grading formulas", 0.7 + 0.3 * place / len(stated))
-            grades.append((place + 1, *_grade(statement, truth, theta, chosen.beta or 0.0)))
-        n_typed = len(typed) + bool(goal)
-        rows = [_breaking(place + 1, s.formula, truth, theta, target) for place, s in enumerate(stated[:n_typed])]
+            truth, own_theta = grader.of(statement.formula)
+            grades.append((place + 1, *_grade(statement, truth, own_theta, chosen.beta or 0.0)))
+            if place < n_typed:
+                rows.append(_breaking(place + 1, statement.formula, truth, own_theta, target))
 
     proofs = dict(enumerate(derived.consequences, len(stated) - len(derived.consequences) + 1))
     if derived.refutation:
@@ -170,18 +174,52 @@ def _read(
         raise InputError("The table has no rows.")
     rows = converted[target.places] if target and len(target.places) < frame.height else converted
     atoms = Atoms(rows, (x.atom for s in stated for x in literals(s.formula)))
-    if target and len(target.classes) == 1:
+    if target and _names_a_set(options):
         return target, atoms, pack(target.table.labels == target.classes[0])
     reference = atoms.satisfying(Junction(True, tuple(statement.formula for statement in defining)))
     return target or set_target(frame, f"({defining[0].text})", atoms.flags(reference), (), options), atoms, reference
 
 
-def _truth(universe: Universe, atoms: Atoms, crisp: set[str]) -> Truth:
-    """The formulas' own thresholds are cuts too, so that an atom on an attribute holds of a whole block or of none."""
-    blocks = find_blocks(universe.codes, universe.sizes, np.zeros(atoms.n_rows, np.int16))
-    cut = [bins.attribute.name for bins in universe.bins if bins and bins.attribute.name in crisp]
-    thresholds = [atom for name in cut for atom in atoms.by_column.get(name, ())]
-    return Truth(atoms, atoms.split(thresholds, blocks.of_row) if thresholds else blocks)
+def _names_a_set(options: CheckOptions) -> bool:
+    return options.decision is not None or options.condition is not None
+
+
+class _Grader:
+    """Gives a formula the blocks and the theta that it would have alone, whatever is checked beside it."""
+
+    def __init__(self, universe: Universe, atoms: Atoms, options: CheckOptions, reference: Array | None) -> None:
+        self.universe, self.atoms, self.options, self.reference = universe, atoms, options, reference
+        self.crisp = set(universe.names) - set(options.cuts)
+        self.cut = {bins.attribute.name for bins in universe.bins if bins} & self.crisp
+        self.blocks = _blocks(universe)
+        self._shared = lru_cache(1)(lambda thresholds: self._split(self.blocks, thresholds))
+
+    def _split(self, blocks: Blocks, thresholds: Sequence[Condition]) -> Truth:
+        return Truth(self.atoms, self.atoms.split(thresholds, blocks.of_row) if thresholds else blocks)
+
+    def truth(self, atoms: Sequence[Condition], blocks: Blocks | None = None) -> Truth:
+        """The atoms' thresholds are cuts too, so that an atom on an attribute holds of a whole block or of none."""
+        thresholds = tuple(dict.fromkeys(atom for atom in atoms if atom.attribute in self.cut))
+        return self._shared(thresholds) if blocks is None else self._split(blocks, thresholds)
+
+    def theta(self, interval: tuple[Fraction, Fraction]) -> Fraction:
+        return theta_of(interval) if self.options.theta is None else as_written(self.options.theta)
+
+    def of(self, formula: Formula) -> tuple[Truth, Fraction]:
+        options, blocks = self.options, None
+        atoms = [literal.atom for literal in literals(formula)]
+        reference = self.atoms.satisfying(formula) if self.reference is None else self.reference
+        is_vague = any(atom.attribute not in self.crisp for atom in atoms)
+        if is_vague and self.cut and options.target is None and self.reference is None:
+            # Without a target, cuts are chosen for the reference set. A formula on attributes alone is blind to them.
+            table = replace(self.universe.table, labels=self.atoms.flags(reference).astype(np.int16))
+            blocks = _blocks(read_universe(table, options, names=options.attribute))
+        truth = self.truth(atoms, blocks)
+        return truth, self.theta(truth.interval(reference, options.beta or 0.0))
+
+
+def _blocks(universe: Universe) -> Blocks:
+    return find_blocks(universe.codes, universe.sizes, np.zeros(universe.table.n_rows, np.int16))
 
 
 def _grade(statement: Statement, truth: Truth, theta: Fraction, beta: float) -> tuple[Any, ...]:
@@ -193,6 +231,7 @@ def _grade(statement: Statement, truth: Truth, theta: Fraction, beta: float) -> 
         statement.rule_id,
         statement.text,
         truth.verdict(formula, theta),
+        float(theta),
         # Floats would put a truth that equals theta just below it.
         round(float(values.min()), 12),
         round(float(values.max()), 12),
