@@ -83,6 +83,10 @@ def _method(name: str) -> Callable[[Task], Searched]:
         from miner.workbench.fuzzy.rules import fuzzy_rules
 
         return fuzzy_rules
+    if name == "dominance":
+        from miner.workbench.classic.domlem import dominance_rules
+
+        return dominance_rules
     from miner.workbench.classic.rules import classic_rules
 
     return classic_rules

@@ -65,6 +65,8 @@ class RuleClassifier(ClassifierMixin, Miner):  # type: ignore[misc]
         bins: int = 8,
         rule_kind: str = "both",
         nominal: bool = False,
+        missing_as: str = "value",
+        consistency: float = 0.0,
         budget: int = MineOptions.budget,
         criterion: str = "evidence",
         merge_criterion: str = "same",

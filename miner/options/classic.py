@@ -6,12 +6,20 @@ from typing import Any, Literal
 
 from miner.errors import InputError
 from miner.options.base import TableOptions, flag, option
-from miner.options.checks import positive
+from miner.options.checks import positive, require_within
 from miner.values import to_text
 
 CLASSIC = ("minimal", "cover", "lem2")
+MissingAs = Literal["value", "any", "lost"]
+MISSING_AS = "What a missing value is. value: one more value. any: it may be any value. lost: it matches none."
+CONSISTENCY = (
+    "Dominance: the share of the rows outside a union of classes that a cone or rule may take in, from 0 to 1."
+)
 _METHODS_OF = {
-    **dict.fromkeys(("preset", "flag", "min_precision", "monotone"), ("default",)),
+    **dict.fromkeys(("preset", "flag", "min_precision"), ("default",)),
+    "monotone": ("default", "dominance"),
+    "consistency": ("dominance",),
+    "missing_as": CLASSIC,
     "rule_kind": CLASSIC,
     "nominal": CLASSIC,
     "budget": ("minimal", "cover"),
@@ -39,15 +47,30 @@ class CutOptions(TableOptions):
             raise InputError("--nominal cuts no column. Leave out --discretiser.")
         if self.bins > 1000:
             raise InputError(f"--bins is {self.bins:,}, and the limit is 1,000.")
+        if self.beta and (reading := getattr(self, "missing_as", "value")) != "value":
+            raise InputError(f"--missing-as {reading} admits no error. Leave out --beta, or take missing as a value.")
+
+    def refuse_for_dominance(self) -> None:
+        """Refuse the options that are about blocks."""
+        reasons = {
+            "beta": "--consistency sets the error that it admits",
+            "nominal": "it needs the order of the values",
+            "discretiser": "it compares the values themselves, or the ranges of --cuts",
+            "missing_as": "it takes a missing value as lost",
+            **dict.fromkeys(("decision", "condition"), "it approximates every union of the classes of --target"),
+        }
+        for name in sorted(reasons.keys() & self.chosen().keys()):
+            raise InputError(f"{flag(name)} does not apply to dominance: {reasons[name]}.")
 
 
 @dataclass(frozen=True, kw_only=True)
 class MethodOptions(CutOptions):
     """How rules are found."""
 
-    method: Literal["default", "minimal", "cover", "lem2", "boxes", "fuzzy"] = option(
+    method: Literal["default", "minimal", "cover", "lem2", "boxes", "fuzzy", "dominance"] = option(
         "How rules are found. default: few that beat chance. minimal: all minimal rules. cover: a minimal cover of "
-        "those. lem2: LEM2. boxes: disjoint boxes. fuzzy: rough-fuzzy interval rules.",
+        "those. lem2: LEM2. boxes: disjoint boxes. fuzzy: rough-fuzzy interval rules. dominance: VC-DomLEM's rules "
+        "for ordered columns and classes.",
         "default",
     )
     cost: Mapping[str, Any] = option(
@@ -65,6 +88,8 @@ class MethodOptions(CutOptions):
         "Which classic rules are wanted. With --beta there are only certain ones.", "both", after_reducts=True
     )
     nominal: bool = option("Take every column as categories, in a classic rule set.", False)
+    missing_as: MissingAs = option(MISSING_AS, "value", after_reducts=True)
+    consistency: float = option(CONSISTENCY, 0.0, after_reducts=True)
     budget: int = option(
         "Most candidates to test for minimal rules. If there are more, the result says that it is partial.",
         5_000_000,
@@ -103,6 +128,9 @@ class MethodOptions(CutOptions):
                 raise InputError(
                     f"{flag(name)} does not apply to --method {self.method}, only to {', '.join(methods)}."
                 )
+        require_within(self, "consistency", 0, 1)
+        if self.method == "dominance":
+            self.refuse_for_dominance()
         if self.cost and self.balance:
             raise InputError("--cost and --balance each set the costs of mistakes. Give one of them.")
         if self.rule_kind == "possible" and self.beta is not None:

@@ -1,13 +1,14 @@
 """Options of the exact rough-set methods and of the logic."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from miner.errors import InputError
 from miner.options.base import flag, option
 from miner.options.checks import require_within
-from miner.options.classic import CutOptions
+from miner.options.classic import CONSISTENCY, MISSING_AS, CutOptions, MissingAs
+from miner.options.rules import RuleOptions
 
 _BETA = "Admissible error, from 0 to below 0.5: a block with at least 1 - beta of its rows in a class is labelled so."
 _BUDGET = "Most steps of a search. If it needs more, the result says that it is partial."
@@ -22,12 +23,30 @@ class BlockOptions(CutOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class KindOptions(BlockOptions):
+class RelationOptions(BlockOptions):
+    """How rows are related where they form no blocks."""
+
+    missing_as: MissingAs = option(MISSING_AS, "value")
+    monotone: Mapping[str, Any] = option(
+        "Dominance: a column of which less is better, as in debt=down. Repeat it for more.", default_factory=dict
+    )
+
+    def settle_dominance(self, is_asked: bool, by: str) -> None:
+        object.__setattr__(self, "monotone", RuleOptions(target=self.target, monotone=self.monotone).monotone)
+        if is_asked:
+            return self.refuse_for_dominance()
+        for name in sorted({"monotone", "consistency"}.intersection(self.chosen())):
+            raise InputError(f"{flag(name)} needs {by}.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class KindOptions(RelationOptions):
     """Which reducts are wanted."""
 
-    kind: Literal["approximate", "pawlak", "ziarko", "distribution", "fuzzy"] = option(
+    kind: Literal["approximate", "pawlak", "ziarko", "distribution", "fuzzy", "dominance"] = option(
         "What a reduct preserves. approximate: all that beats chance. pawlak: the positive region. ziarko: gamma at "
-        "beta. distribution: every row's label at beta. fuzzy: fuzzy-rough dependency.",
+        "beta. distribution: every row's label at beta. fuzzy: fuzzy-rough dependency. dominance: the quality of the "
+        "unions of ordered classes.",
         "approximate",
     )
     all: bool = option("Find all reducts of an exact kind.", False)
@@ -37,12 +56,13 @@ class KindOptions(BlockOptions):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        self.settle_dominance(self.kind == "dominance", "--kind dominance")
         if self.upper and self.kind != "distribution":
             raise InputError("--upper needs --kind distribution.")
         if self.kind == "pawlak" and self.beta:
             raise InputError("Pawlak's reducts admit no error. With --beta, use --kind distribution or ziarko.")
         if self.kind in ("approximate", "fuzzy"):
-            for name in sorted({"all", "shortest", "budget"}.intersection(self.chosen())):
+            for name in sorted({"all", "shortest", "budget", "missing_as"}.intersection(self.chosen())):
                 raise InputError(f"{flag(name)} needs --kind pawlak, ziarko or distribution.")
 
 
@@ -92,9 +112,11 @@ class SetOptions(BlockOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ApproximateOptions(SetOptions):
+class ApproximateOptions(SetOptions, RelationOptions):
     """Options of lower and upper approximations."""
 
+    dominance: bool = option("Approximate the unions of ordered classes by dominance among ordered columns.", False)
+    consistency: float = option(CONSISTENCY, 0.0)
     budget: int = option(
         "Most steps of the search for the core, which a beta above 0 needs. If it needs more, the core is unknown.",
         50_000,
@@ -103,6 +125,8 @@ class ApproximateOptions(SetOptions):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        self.settle_dominance(self.dominance, "--dominance")
+        require_within(self, "consistency", 0, 1)
         if self.target is None and self.condition is None:
             raise InputError(
                 "Say what to approximate: the classes of a column with --target, or a set with --condition."

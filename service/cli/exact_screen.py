@@ -11,6 +11,7 @@ _LINES = 20
 _FEW = 8
 _SHOWN_PROOFS = 3
 _CONDITIONS = 24
+_REGIONS = "mining.regions has each row's region, and joins to the table on row_id = rowid."
 
 
 def _share(value: float | None) -> str:
@@ -54,24 +55,27 @@ def show_reducts(found: Value) -> None:
 
 
 def show_approximations(found: Value) -> None:
+    if "unions" in found:
+        return _show_unions(found)
     page, sets, attributes = Page(), found["sets"], found["attributes"]
+    has_blocks = found.get("missing_as", "value") == "value"
+    block = "block" if has_blocks else "characteristic set"
+    model = f"at beta = {found['beta']:.4g}" if has_blocks else f"with missing values as {found['missing_as']}"
     size = f"{count(found['n_rows'], 'row')} in {count(found['n_blocks'], 'block')}"
-    page.paragraph(f"{size} of {count(len(attributes), 'attribute')}, at beta = {found['beta']:.4g}", "bold")
+    page.paragraph(f"{size} of {count(len(attributes), 'attribute')}, {model}", "bold")
     counted = "n_rows", "lower", "boundary", "upper", "negative"
     rows = ([s["decision"], *(f"{s[key]:,}" for key in counted), _share(s["accuracy"])] for s in sets[:_LINES])
     page.table((found["target"], "rows", *counted[1:], "accuracy"), rows, (False, *[True] * 6))
     more(page, len(sets), _LINES, "approximations")
     page.paragraph(
-        "Lower: rows whose block lies in the set, up to beta. Negative: outside it. Accuracy: lower / upper.", "dim", 2
+        f"Lower: rows whose {block} lies in the set{', up to beta' * has_blocks}. Negative: outside it. "
+        "Accuracy: lower / upper.",
+        "dim",
+        2,
     )
 
-    page.heading(f"Gamma, the share of rows whose block decides the class: {_share(found['gamma'])}")
-    ranked = sorted(attributes, key=lambda attribute: -attribute["significance"])[:_LINES]
-    page.table(
-        ("attribute", "significance"), ((a["attribute"], _share(a["significance"])) for a in ranked), (False, True)
-    )
-    more(page, len(attributes), _LINES, "significances")
-    page.paragraph(f"Core: {'unknown' if found['core'] is None else _names(found['core'])}", indent=2)
+    page.heading(f"Gamma, the share of rows whose {block} decides the class: {_share(found['gamma'])}")
+    _significances(page, found)
     if 2 * found["n_blocks"] > found["n_rows"] > 100:
         page.paragraph(
             "Most blocks hold a row or two, which makes gamma high by itself. Choose fewer --attribute.", indent=2
@@ -91,10 +95,33 @@ def show_approximations(found: Value) -> None:
     # The more attributes, the longer each block's text.
     if blocks := found["blocks"][: min(_FEW, _CONDITIONS // max(len(attributes), 1))]:
         page.heading("The largest blocks" if found["n_blocks"] > len(blocks) else "Blocks")
-    for block in blocks:
-        outcome = f"({count(block['n_rows'], 'row')}, {'no label' if block['label'] is None else block['label']})"
-        page.clauses("  - ", [*_parts(block["text"]), outcome])
-    stored(page, found, "mining.regions has each row's region, and joins to the table on row_id = rowid.")
+    for each in blocks:
+        outcome = f"({count(each['n_rows'], 'row')}, {'no label' if each['label'] is None else each['label']})"
+        page.clauses("  - ", [*_parts(each["text"]), outcome])
+    stored(page, found, _REGIONS)
+
+
+def _significances(page: Page, found: Value) -> None:
+    ranked = sorted(found["attributes"], key=lambda attribute: -attribute["significance"])[:_LINES]
+    page.table(
+        ("attribute", "significance"), ((a["attribute"], _share(a["significance"])) for a in ranked), (False, True)
+    )
+    more(page, len(found["attributes"]), _LINES, "significances")
+    page.paragraph(f"Core: {'unknown' if found['core'] is None else _names(found['core'])}", indent=2)
+
+
+def _show_unions(found: Value) -> None:
+    page, unions, counted = Page(), found["unions"], ("size", "lower", "boundary", "upper")
+    size = f"{count(found['n_rows'], 'row')} of {count(len(found['attributes']), 'attribute')}"
+    page.paragraph(f"Dominance among {size}, at consistency {found['consistency']:.4g}", "bold")
+    rows = ([u["union"], *(f"{u[key]:,}" for key in counted), _share(u["accuracy"])] for u in unions[:_LINES])
+    page.table((found["target"], "rows", *counted[1:], "accuracy"), rows, (False, *[True] * 5))
+    more(page, len(unions), _LINES, "approximations")
+    page.paragraph("Lower: rows of the union whose cone lies in it, up to the consistency.", "dim", 2)
+    page.heading(f"Quality, the share of rows that no other row contradicts: {_share(found['quality'])}")
+    _significances(page, found)
+    page.paragraph(f"One reduct: {_names(found['reduct'])}", indent=2)
+    stored(page, found, _REGIONS)
 
 
 def show_bireducts(found: Value) -> None:

@@ -1,7 +1,8 @@
 """Few rules that cover a concept: chosen from all the minimal ones, or grown by Grzymala-Busse's LEM2."""
 
 import heapq
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
 
 import numpy as np
 
@@ -10,6 +11,8 @@ from miner.kernels import Array, inner, kernel
 from miner.rules.bitsets import count_bits, unpack
 from miner.workbench.classic.index import Complex, Concept, Index
 from miner.workbench.classic.minimal import Limits
+
+Premise = TypeVar("Premise")
 
 
 def greedy_cover(index: Index, concept: Concept, offered: Sequence[Complex]) -> list[Complex]:
@@ -41,7 +44,7 @@ def lem2(index: Index, concept: Concept, limits: Limits, given: Sequence[Complex
     beta = as_written(limits.beta)
     while left.any():
         size = _grow(
-            index.bits,
+            concept.bits,
             index.word_rows,
             index.everything,
             concept.good,
@@ -56,15 +59,15 @@ def lem2(index: Index, concept: Concept, limits: Limits, given: Sequence[Complex
         yield rule
 
 
-def without_redundant(index: Index, concept: Concept, rules: Sequence[Complex]) -> list[Complex]:
+def without_redundant(rules: Sequence[Premise], cover_of: Callable[[Premise], Array], goal: Array) -> list[Premise]:
     """Drop, in order, each rule whose part of the goal the others cover."""
 
-    def covered(rule: Complex) -> tuple[Array, Array]:
-        cover = index.cover(rule) & concept.goal
+    def covered(rule: Premise) -> tuple[Array, Array]:
+        cover = cover_of(rule) & goal
         words = np.flatnonzero(cover)
         return words, unpack(cover[words], 64 * len(words)).reshape(-1, 64)
 
-    times, kept = np.zeros((len(concept.goal), 64), np.int32), []
+    times, kept = np.zeros((len(goal), 64), np.int32), []
     for words, cells in map(covered, rules):
         times[words] += cells
     for rule, (words, cells) in zip(rules, map(covered, rules), strict=True):

@@ -4,7 +4,7 @@ Cells with equally many rows share words of the bitsets, so a set's rows are a w
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import groupby
 
@@ -14,6 +14,7 @@ from miner.errors import InputError
 from miner.granules.blocks import Blocks
 from miner.kernels import Array, kernel
 from miner.rules.bitsets import count_bits, pack
+from miner.workbench.exact.incomplete import Incomplete
 
 MOST_BITS = 1 << 32
 
@@ -23,12 +24,16 @@ Complex = tuple[int, ...]
 
 @dataclass(frozen=True)
 class Concept:
-    """Rules for the class `label` are to cover the cells of `goal`. Covering a cell outside `good` is an error."""
+    """Rules for the class `label` are to cover the cells of `goal`. Covering a cell outside `good` is an error.
+
+    `bits` are the cells of each pair. Where a missing value may be any, they include the errors that might have it.
+    """
 
     label: int
     kind: str
     goal: Array
     good: Array
+    bits: Array = field(repr=False)
 
 
 @dataclass(frozen=True)
@@ -68,7 +73,7 @@ class Index:
     def count(self, complexes: Array, concept: Concept) -> Array:
         """[3, complexes]: the rows that each covers, and those of them that are errors, and in the goal."""
         counts = np.zeros((3, len(complexes)), np.int64)
-        _count(self.bits, self.word_rows, np.ascontiguousarray(complexes), concept.good, concept.goal, counts)
+        _count(concept.bits, self.word_rows, np.ascontiguousarray(complexes), concept.good, concept.goal, counts)
         return counts
 
     def count_each(self, complexes: Sequence[Complex], concept: Concept) -> Array:
@@ -88,15 +93,36 @@ class Index:
         for label in np.unique(blocks.cell_class).tolist():
             lower = self.cells(labels == label)
             if "certain" in kinds:
-                concepts.append(Concept(label, "certain", lower, self.cells(blocks.cell_class == label)))
+                concepts.append(Concept(label, "certain", lower, self.cells(blocks.cell_class == label), self.bits))
             if "possible" in kinds:
                 upper = self.cells((blocks.rows_of(label) > 0)[blocks.cell_block])
-                concepts.append(Concept(label, "possible", upper & ~lower if "certain" in kinds else upper, upper))
+                concepts.append(
+                    Concept(label, "possible", upper & ~lower if "certain" in kinds else upper, upper, self.bits)
+                )
         return [concept for concept in concepts if concept.goal.any()]
 
+    def incomplete_concepts(self, kinds: Sequence[str], table: Incomplete) -> list[Concept]:
+        """As `concepts`. Possible rules cover rows of the class, and keep within their characteristic sets."""
+        concepts = []
+        gaps = [self.cells(codes == 0) for codes in table.relation.codes] if table.relation.kind == "any" else None
+        for label in np.unique(table.labels).tolist():
+            members = self.cells(table.labels == label)
+            lower = members & self.cells(table.positive)
+            for kind in kinds:
+                goal = lower if kind == "certain" else members & ~lower if "certain" in kinds else members
+                if goal.any():
+                    good = members if kind == "certain" else self.cells(table.reach(label))
+                    bits = self.bits | (np.array(gaps) & ~good)[self.attributes] if gaps else self.bits
+                    concepts.append(Concept(label, kind, goal, good, bits))
+        return concepts
 
-def build_index(codes: Sequence[Array], blocks: Blocks) -> Index:
-    """`codes` has an array for each attribute, with a code for each row of `blocks`."""
+
+def build_index(codes: Sequence[Array], blocks: Blocks, untested: Sequence[int] = (), copies: int = 1) -> Index:
+    """`codes` has an array for each attribute, with a code for each row of `blocks`.
+
+    Each attribute may have an `untested` code, above all others, which gets no pair. There must be room for so many
+    `copies` of the bits.
+    """
     rows, group, sizes = np.unique(blocks.cell_rows, return_inverse=True, return_counts=True)
     words = (sizes + 63) // 64
     padding = np.cumsum(64 * words - sizes) - (64 * words - sizes)
@@ -104,16 +130,18 @@ def build_index(codes: Sequence[Array], blocks: Blocks) -> Index:
 
     by_cell = [column[blocks.cell_example] for column in codes]
     held = [np.flatnonzero(np.bincount(column)) for column in by_cell]
+    held = [values[values != untested[a]] if untested else values for a, values in enumerate(held)]
     n_pairs, n_classes = sum(map(len, held)), int(blocks.cell_class.max()) + 1
-    if (n_pairs + 4 * n_classes) * 64 * int(words.sum()) > MOST_BITS:
+    if (n_pairs * copies + 4 * n_classes) * 64 * int(words.sum()) > MOST_BITS:
         raise InputError(
             f"{n_pairs:,} attribute values in {len(blocks):,} blocks are too many for a classic rule set. "
             "Leave out columns of many values with --ignore, or use the default method."
         )
     bits, first = np.zeros((n_pairs, words.sum()), np.uint64), 0
     for column, values in zip(by_cell, held, strict=True):
-        pairs = first + np.searchsorted(values, column)
-        np.add.at(bits.reshape(-1), pairs * bits.shape[1] + (places >> 6), 1 << (places & 63).astype(np.uint64))
+        pairs = np.searchsorted(values, column)
+        pairs, at = first + pairs[pairs < len(values)], places[pairs < len(values)]
+        np.add.at(bits.reshape(-1), pairs * bits.shape[1] + (at >> 6), 1 << (at & 63).astype(np.uint64))
         first += len(values)
     attributes = np.repeat(np.arange(len(held)), [len(values) for values in held])
     return Index(blocks, attributes, np.concatenate([attributes[:0], *held]), bits, places, np.repeat(rows, words))

@@ -6,19 +6,23 @@ set, the cells that refute it give new entries. The order of the search is Murak
 restart when entries are added, as it meets every set after its subsets.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 
 import numpy as np
 
+from miner.kernels import Array
 from miner.progress import Progress, quiet
 from miner.workbench.exact.bits import as_integer, members
 from miner.workbench.exact.budget import Budget
 from miner.workbench.exact.cells import Cells, Partition, Trail
 
-_PAIRS_TRIED = 200
+PAIRS_TRIED = 200
 _ENTRIES_KEPT = 8
 _ENTRIES_COMPARED = 16
+
+Refuter = Callable[[Sequence[int]], Array]
+"""Takes attributes beside the core. Gives [pairs, attributes]: what parts each of some pairs that those do not."""
 
 
 def one_reduct(cells: Cells, progress: Progress = quiet) -> list[int]:
@@ -45,20 +49,35 @@ def _size(partition: Partition) -> int:
     return len(partition.cells)
 
 
+def refuter(cells: Cells, core: Sequence[int], budget: Budget) -> Refuter:
+    trail = Trail(cells, cells.by(core))
+
+    def refute(taken: Sequence[int]) -> Array:
+        (mixed, starts), passed = trail.walk(taken)
+        places = np.arange(0, len(mixed), len(mixed) // PAIRS_TRIED + 1)
+        block = starts.searchsorted(places, side="right") - 1
+        # A mixed block begins and ends with different classes, so one of its ends differs from any of its cells.
+        some, first, last = mixed[places], mixed[starts[block]], mixed[starts[block + 1] - 1]
+        others = np.where(cells.labels[some] == cells.labels[first], last, first)
+        budget.charge(passed)
+        return np.asarray(cells.codes[:, some] != cells.codes[:, others]).T
+
+    return refute
+
+
 class ReductEnumeration:
     """The reducts of at most `longest` attributes. The limit may be lowered on the way.
 
     Sets are the bits of integers: `entries` are sets of attributes, and `hits[a]` is the set of entries that have a.
     """
 
-    def __init__(self, cells: Cells, core: Sequence[int], budget: Budget) -> None:
-        self.cells, self.core, self.budget = cells, tuple(core), budget
-        self.longest = len(cells.attributes)
+    def __init__(self, refute: Refuter, n_attributes: int, core: Sequence[int], budget: Budget) -> None:
+        self.refute, self.core, self.budget = refute, tuple(core), budget
+        self.longest = n_attributes
         self.entries: list[int] = []
-        self.hits = [0] * len(cells.attributes)
+        self.hits = [0] * n_attributes
 
     def __iter__(self) -> Iterator[tuple[int, ...]]:
-        trail = Trail(self.cells, self.cells.by(self.core))
         # Each node is the attributes taken beside the core, and those that may still be taken.
         nodes: list[tuple[tuple[int, ...], int]] = [((), (1 << len(self.hits)) - 1)]
         while nodes and self.budget.allows():
@@ -71,12 +90,10 @@ class ReductEnumeration:
             if room < 0 or any(self.hits[a] | twice == twice for a in taken):
                 continue
             if hit.bit_count() == len(self.entries):
-                partition, passed = trail.walk(taken)
-                self.budget.charge(passed)
-                if partition.is_pure:
+                if not len(differing := self.refute(taken)):
                     yield tuple(sorted(self.core + taken))
                     continue
-                self._learn(partition)
+                self._learn(differing)
             choices = self._choices(hit ^ ((1 << len(self.entries)) - 1), free, room)
             for a in reversed(choices):
                 free ^= 1 << a
@@ -97,15 +114,8 @@ class ReductEnumeration:
             return []
         return sorted(members(choices), key=lambda a: -(self.hits[a] & missed).bit_count())
 
-    def _learn(self, partition: Partition) -> None:
-        """Add the smallest entries among some pairs of cells that the partition fails to discern."""
-        cells, starts = partition
-        places = np.arange(0, len(cells), len(cells) // _PAIRS_TRIED + 1)
-        block = starts.searchsorted(places, side="right") - 1
-        # A mixed block begins and ends with different classes, so one of its ends differs from any of its cells.
-        some, first, last = cells[places], cells[starts[block]], cells[starts[block + 1] - 1]
-        others = np.where(self.cells.labels[some] == self.cells.labels[first], last, first)
-        differing = (self.cells.codes[:, some] != self.cells.codes[:, others]).T
+    def _learn(self, differing: Array) -> None:
+        """Add the smallest entries among those of some pairs of cells."""
         smallest = differing[np.argsort(differing.sum(axis=1), kind="stable")[:_ENTRIES_KEPT]]
         known = len(self.entries)
         for entry in map(as_integer, smallest):

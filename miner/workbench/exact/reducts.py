@@ -1,4 +1,6 @@
-"""Reducts that meet a definition exactly, on every row of the table: Pawlak's, Ziarko's and distribution reducts."""
+"""Reducts that meet a definition exactly, on every row of the table: Pawlak's, Ziarko's and distribution reducts,
+and those under dominance or with missing values.
+"""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -8,21 +10,29 @@ import numpy as np
 from miner.granules.blocks import Blocks, find_blocks
 from miner.kernels import Array
 from miner.options.exact import KindOptions
-from miner.progress import Progress, between
+from miner.progress import Progress, between, quiet
 from miner.results import Reduct, Reducts
 from miner.tables.table import DecisionTable, listing
 from miner.workbench.exact import ziarko
 from miner.workbench.exact.budget import Budget
 from miner.workbench.exact.cells import Cells, Trail
-from miner.workbench.exact.discernibility import ReductEnumeration, core_of, one_reduct
-from miner.workbench.exact.universe import read_universe
+from miner.workbench.exact.conflicts import Conflicts
+from miner.workbench.exact.discernibility import ReductEnumeration, core_of, one_reduct, refuter
+from miner.workbench.exact.dominance import read_ordered
+from miner.workbench.exact.incomplete import Incomplete
+from miner.workbench.exact.universe import Universe, read_universe
 
 _PRESERVED = {
     "pawlak": "the positive region",
     "ziarko": "gamma",
     "distribution": "every row's label",
     "upper distribution": "the upper approximations",
+    "dominance": "the quality",
 }
+_BY_PAIRS = (
+    "These reducts part every two rows of different classes that all attributes part. "
+    "--kind distribution keeps only the positive region, which may take fewer attributes."
+)
 
 
 @dataclass(frozen=True)
@@ -41,45 +51,98 @@ class _Found:
 
 def exact_reducts(table: DecisionTable, options: KindOptions, progress: Progress) -> Reducts:
     """One reduct, a shortest one, all or all the shortest. The core is the table's, whichever are asked for."""
-    beta, kind = options.beta or 0.0, "upper distribution" if options.upper else options.kind
-    universe = read_universe(table, options, progress)
+    if options.kind == "dominance":
+        ordered = read_ordered(table, options, options.monotone)
+        conflicts = ordered.conflicts(between(progress, 0.1, 0.1))
+        return _of_relation(ordered.universe, conflicts, None, options, progress, ())
+    beta, universe = options.beta or 0.0, read_universe(table, options, progress)
     blocks = find_blocks(universe.codes, universe.sizes, table.labels)
+    if options.missing_as != "value":
+        incomplete = Incomplete.of(universe, blocks, options.missing_as, between(progress, 0.1, 0.1))
+        stricter = incomplete.conflicts(upper=True) if options.upper else None
+        stricter = incomplete.discerned() if options.kind == "pawlak" else stricter
+        return _of_relation(universe, incomplete.conflicts(), stricter, options, progress, universe.blurring(blocks))
     cells = Cells.of(universe.codes, universe.sizes, blocks)
     relabelled = _relabelled(cells, blocks, _upper_labels(blocks, beta) if options.upper else blocks.labels(beta))
     first = one_reduct(relabelled, between(progress, 0.1, 0.3))
     budget = Budget(options.budget, between(progress, 0.3, 0.95), "Searching for reducts")
     unlabelled = blocks.unlabelled(beta)
-    if kind == "ziarko" and beta:
+    if options.kind == "ziarko" and beta:
         found = _ziarko_reducts(cells, first, beta, unlabelled, options, budget)
     else:
-        found = _monotone_reducts(relabelled, first, options, budget)
+        core = core_of(relabelled, first)
+        found = _Found([tuple(first)], core)
+        if options.all or options.shortest:
+            search = ReductEnumeration(refuter(relabelled, core, budget), len(cells.attributes), core, budget)
+            found = _enumerated(search, first, options)
 
     progress("Measuring reducts", 0.95)
-    names, gamma = universe.names, (cells.n_rows - unlabelled) / cells.n_rows
-    stopped = f"the set preserves {_PRESERVED[kind]}, and no part of it does"
-    trail = Trail(cells, cells.whole)
-    reducts = [
-        # Only an upper distribution reduct can have another gamma than all attributes.
-        Reduct(
-            tuple(names[a] for a in reduct),
-            gammas=(),
-            significances=(),
-            gamma=cells.gamma(trail.walk(reduct)[0], beta) if options.upper and beta else gamma,
-            stopped=stopped,
-            kind=kind,
+    gamma, trail = (cells.n_rows - unlabelled) / cells.n_rows, Trail(cells, cells.whole)
+    # Only an upper distribution reduct can have another gamma than all attributes.
+    gammas = [cells.gamma(trail.walk(r)[0], beta) if options.upper and beta else gamma for r in found.reducts]
+    steps = _steps(found.reducts[0], cells, beta) if found.reducts else ([], [])
+    return _described(universe, found, gamma, gammas, steps, options, universe.blurring(blocks))
+
+
+def _of_relation(
+    universe: Universe,
+    conflicts: Conflicts,
+    stricter: Conflicts | None,
+    options: KindOptions,
+    progress: Progress,
+    notices: tuple[str, ...],
+) -> Reducts:
+    """The sets that keep every consistent row consistent, or else that avoid some `stricter` conflicts."""
+    consistent = conflicts.consistent(conflicts.attributes)
+    kept, gamma = conflicts.keeping(consistent), conflicts.share(consistent)
+    preserved = stricter or kept
+    core = [a for a, loss in enumerate(preserved.losses(conflicts.attributes)) if loss]
+    first = preserved.one_reduct(core)
+    found = _Found([tuple(first)], core)
+    if options.all or options.shortest:
+        budget, still = (
+            Budget(options.budget, between(progress, 0.3, 0.95), "Searching for reducts"),
+            replace(preserved, tick=quiet),
         )
-        for reduct in found.reducts
+        search = ReductEnumeration(
+            lambda more: still.refuting([*core, *more], budget), len(kept.attributes), core, budget
+        )
+        found = _enumerated(search, first, options)
+    best, kept = found.reducts[0], replace(kept, tick=lambda *_: progress("Measuring reducts", 0.95))
+    gammas = [kept.share(consistent & kept.consistent(best[: taken + 1])) for taken in range(len(best))]
+    return _described(
+        universe, found, gamma, [gamma] * len(found.reducts), (gammas, kept.losses(best)), options, notices
+    )
+
+
+def _described(
+    universe: Universe,
+    found: _Found,
+    gamma: float,
+    gammas: list[float],
+    steps: tuple[list[float], list[float]],
+    options: KindOptions,
+    notices: tuple[str, ...],
+) -> Reducts:
+    """`gammas` has each reduct's. `steps` has the first one's gamma after each attribute, and their significances."""
+    names, kind = universe.names, "upper distribution" if options.upper else options.kind
+    is_by_pairs = kind == "pawlak" and options.missing_as != "value"
+    preserved = "the discernibility of the classes" if is_by_pairs else _PRESERVED[kind]
+    stopped = f"the set preserves {preserved}, and no part of it does"
+    reducts = [
+        Reduct(tuple(names[a] for a in reduct), (), (), own, stopped, kind)
+        for reduct, own in zip(found.reducts, gammas, strict=True)
     ]
     significance: dict[str, float] = {}
     if reducts:
-        reducts[0] = _with_steps(reducts[0], found.reducts[0], cells, beta)
-        significance = dict(zip(reducts[0].attributes, reducts[0].significances, strict=True))
+        reducts[0] = replace(reducts[0], gammas=tuple(steps[0]), significances=tuple(steps[1]))
+        significance = dict(zip(reducts[0].attributes, steps[1], strict=True))
     return Reducts(
         found=tuple(reducts),
-        beta=beta,
+        beta=options.beta or 0.0,
         attributes=universe.roles(significance),
         cuts=universe.cuts,
-        notices=(*universe.notices, *universe.blurring(blocks), *_notices(found, names, gamma, options)),
+        notices=(*universe.notices, *notices, *_notices(found, names, gamma, options)),
         table_core=tuple(names[a] for a in found.core),
         table_gamma=gamma,
         partial=not found.complete or bool(found.unsettled),
@@ -100,11 +163,8 @@ def _upper_labels(blocks: Blocks, beta: float) -> Array:
     return find_blocks(inside, [2] * len(inside), np.zeros(len(blocks), np.int16)).of_row
 
 
-def _monotone_reducts(cells: Cells, first: list[int], options: KindOptions, budget: Budget) -> _Found:
-    core = core_of(cells, first)
-    if not (options.all or options.shortest):
-        return _Found([tuple(first)], core)
-    search, reducts = ReductEnumeration(cells, core, budget), {tuple(sorted(first))}
+def _enumerated(search: ReductEnumeration, first: list[int], options: KindOptions) -> _Found:
+    reducts = {tuple(sorted(first))}
     # A further reduct as short as the best is of use only if all the shortest are wanted.
     gain = 0 if options.all else 1
     if options.shortest:
@@ -113,7 +173,7 @@ def _monotone_reducts(cells: Cells, first: list[int], options: KindOptions, budg
         reducts.add(reduct)
         if options.shortest:
             search.longest = len(reduct) - gain
-    return _Found(_wanted(reducts, options), core, not budget.ran_out)
+    return _Found(_wanted(reducts, options), list(search.core), not search.budget.ran_out)
 
 
 def _ziarko_reducts(
@@ -147,21 +207,32 @@ def _wanted(reducts: set[tuple[int, ...]], options: KindOptions) -> list[tuple[i
     return [reduct for reduct in ordered if not options.shortest or len(reduct) == len(ordered[0])]
 
 
-def _with_steps(reduct: Reduct, attributes: tuple[int, ...], cells: Cells, beta: float) -> Reduct:
+def _steps(attributes: tuple[int, ...], cells: Cells, beta: float) -> tuple[list[float], list[float]]:
     trail, unlabelled = Trail(cells, cells.whole), partial(cells.unlabelled, beta=beta)
     gammas = [cells.gamma(trail.walk(attributes[: taken + 1])[0], beta) for taken in range(len(attributes))]
     left = unlabelled(trail.walk(attributes)[0])
     losses = [(without - left) / cells.n_rows for without in cells.without_each(attributes, unlabelled, cells.whole)]
-    return replace(reduct, gammas=tuple(gammas), significances=tuple(losses))
+    return gammas, losses
 
 
 def _notices(found: _Found, names: list[str], gamma: float, options: KindOptions) -> list[str]:
     notices = []
-    if options.beta is None and options.kind != "pawlak" and not options.upper:
+    if options.missing_as != "value" and options.kind == "pawlak":
+        return [_BY_PAIRS, *_partial(found, names, options)]
+    if (
+        options.beta is None
+        and options.missing_as == "value"
+        and options.kind in ("ziarko", "distribution")
+        and not options.upper
+    ):
         notices.append(f"Without --beta, beta is 0, at which {options.kind} reducts are Pawlak's.")
     if not gamma and not options.upper:
         notices.append("Gamma is 0 even with all attributes, so none is needed to preserve it.")
-    gaps = []
+    return notices + _partial(found, names, options)
+
+
+def _partial(found: _Found, names: list[str], options: KindOptions) -> list[str]:
+    notices, gaps = [], []
     if not found.reducts:
         gaps.append(
             f"no set was proved to be a reduct. {', '.join(names[a] for a in found.unproved)} together have the gamma "

@@ -87,6 +87,13 @@ class Universe:
         values, bins = self.attributes[index].values, self.bins[index]
         return len(bins.granule_cuts) + 1 if bins else len(() if values is None else values)
 
+    def ranks(self, blocks: Blocks) -> Array:
+        """[attributes, cells] codes from 1 in the order of the values, with 0 for missing."""
+        ranks = np.empty((len(self.codes), len(blocks.cell_example)), np.int32)
+        for index, codes in enumerate(self.codes):
+            ranks[index] = (codes[blocks.cell_example].astype(np.int32) + 1) % (self.missing_code(index) + 1)
+        return ranks
+
     def condition(self, index: int, code: int) -> Condition:
         """What the rows with this code have in common."""
         attribute, bins = self.attributes[index], self.bins[index]
