@@ -49,10 +49,12 @@ class Reducts(Displayed):
         return [list(reduct.attributes) for reduct in self.found if reduct.kind != "superreduct"]
 
     @property
-    def core(self) -> list[str]:
-        """The attributes that every reduct has."""
+    def core(self) -> list[str] | None:
+        """The attributes that every reduct has, or None where the search cannot tell."""
         if self.table_core is not None:
             return list(self.table_core)
+        if self.found[0].kind != "approximate":
+            return None
         return [name for name in self.found[0].attributes if all(name in reduct for reduct in self.reducts)]
 
     @property
@@ -63,5 +65,5 @@ class Reducts(Displayed):
         """The reducts with the columns of `mining.found_reducts`."""
         rows = [(place, r.kind, r.attributes, r.gamma) for place, r in enumerate(self.found, 1)]
         schema = {"reduct_id": pl.Int64(), "kind": pl.String(), "attributes": pl.List(pl.String), "gamma": pl.Float64()}
-        core = pl.lit(self.core, pl.List(pl.String))
+        core = pl.lit(self.core or [], pl.List(pl.String))
         return pl.DataFrame(rows, schema, orient="row").with_columns(beta=self.beta, core=core, partial=self.partial)

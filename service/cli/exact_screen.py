@@ -46,7 +46,7 @@ def show_reducts(found: Value) -> None:
     more(page, len(reducts), _LINES, "found_reducts")
     if reducts:
         is_exact = found["searches"][0]["kind"] not in ("approximate", "fuzzy")
-        core = ", ".join(found["core"]) or "no attribute" + " for certain" * found["partial"]
+        core = ", ".join(found["core"] or ()) or "no attribute" + " for certain" * found["partial"]
         if is_exact or len(reducts) > 1:
             where = "Core, in every reduct of the table" if is_exact else "In all of them"
             page.paragraph(f"{where}: {core}", indent=2)

@@ -53,6 +53,7 @@ def test_gamma_is_counted_on_all_rows_whatever_their_order(monkeypatch):
     found = reduct(frame)
     assert found.found == reduct(frame.reverse()).found and "of 900 rows" in found.notices[0]
     points, labels = frame.select(found.reducts[0]).to_numpy(), frame["class"].to_numpy()
+    points = points.argsort(axis=0).argsort(axis=0)
     points = points / (4 * points.std(axis=0))
     nearest = np.argsort(np.minimum(np.abs(points[:, None] - points), 1).sum(axis=2), axis=1)[:, 1:16]
     share = (labels[nearest] == labels[:, None]) @ np.arange(15, 0, -1) / 120

@@ -41,6 +41,17 @@ def test_inconsistency_that_comes_from_the_cuts_is_named():
     assert not told(approximate(pl.concat([frame, frame.with_columns(d=1 - pl.col("d"))]), **halves))
 
 
+def test_the_fuzzy_reduct_finds_weak_and_skewed_columns_and_no_copies():
+    rng = np.random.default_rng(0)
+    u = rng.random((16, 10_000))
+    rules = [(u[0] > 0.7, u[1] < 0.5), (u[2] > 0.85, u[3] > 0.5), (u[4] < 0.2, u[5] > 0.5, u[6] < 0.6), u[7:11] > 0.5]
+    labels = np.any([np.all(rule, axis=0) for rule in rules], axis=0) ^ (rng.random(10_000) < 0.05)
+    columns = {f"a{i}": values for i, values in enumerate([*(1 / (1 - u)), u[0] + rng.normal(0, 0.2, 10_000)])}
+    found = find_reducts(pl.DataFrame(columns | {"d": labels}), target="d", kind="fuzzy")
+    assert set(found.reducts[0]) == {f"a{i}" for i in range(11)}
+    assert found.core is None
+
+
 def test_iris_is_inconsistent_only_through_its_cuts(data_dir):
     found = approximate(pl.read_csv(data_dir / "tables/iris.csv.gz"), target="class")
     assert found.gamma < 1 and any("no two rows" in notice for notice in found.notices)

@@ -15,6 +15,8 @@ from miner.tables.table import DecisionTable
 
 MISSING = -3e7
 FARTHEST = 2e7
+_RANKED_ROWS = 20_000
+"""Ranks among so many rows are far finer than any neighbourhood."""
 
 
 @dataclass(frozen=True)
@@ -27,9 +29,7 @@ class Scales:
     @classmethod
     def of(cls, table: DecisionTable, order: Array, deviations: float | None) -> "Scales":
         """Sums run along `order`, so that not even their rounding depends on the order of the rows."""
-        if not table.attributes:
-            causes = " ".join(table.notices) or "Name fewer in --ignore."
-            raise InputError(f"No column is left to compare rows on. {causes}")
+        _require_columns(table)
         scales = [
             _scale(attribute.numbers(slice(None))[order] / 2, deviations) if attribute.ordered else (0.0, 0.5)
             for attribute in table.attributes
@@ -46,6 +46,37 @@ class Scales:
 
     def table_points(self, table: DecisionTable, rows: Array) -> Array:
         return self.points((attribute.numbers(slice(None))[rows] for attribute in table.attributes), len(rows))
+
+
+@dataclass(frozen=True)
+class RankScales(Scales):
+    """Scales on which a number is its mean rank among the `sorted` values of its column, so skew does not count."""
+
+    sorted: Sequence[Array | None]
+
+    @classmethod
+    def of(cls, table: DecisionTable, order: Array, deviations: float | None) -> "RankScales":
+        """Ranks are those among the first rows of `order`."""
+        _require_columns(table)
+        columns = [a.numbers(slice(None))[order[:_RANKED_ROWS]] if a.ordered else None for a in table.attributes]
+        known = [None if column is None else np.sort(column[~np.isnan(column)]) for column in columns]
+        scales = [(0.0, 0.5) if each is None else _scale(_ranks(each, each) / 2, deviations) for each in known]
+        lows, spans = zip(*scales, strict=True)
+        return cls(lows, spans, known)
+
+    def points(self, columns: Iterable[Array], n_rows: int) -> Array:
+        ranked = (c if known is None else _ranks(c, known) for c, known in zip(columns, self.sorted, strict=True))
+        return super().points(ranked, n_rows)
+
+
+def _ranks(values: Array, known: Array) -> Array:
+    return np.where(np.isnan(values), np.nan, (known.searchsorted(values) + known.searchsorted(values, "right")) / 2)
+
+
+def _require_columns(table: DecisionTable) -> None:
+    if not table.attributes:
+        causes = " ".join(table.notices) or "Name fewer in --ignore."
+        raise InputError(f"No column is left to compare rows on. {causes}")
 
 
 def _scale(halves: Array, deviations: float | None) -> tuple[float, float]:

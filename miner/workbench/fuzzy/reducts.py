@@ -6,6 +6,8 @@ one minus a leave-one-out squared error, and falls when a useless column is adde
 
 Gamma costs a search for neighbours, so candidates are first screened on the neighbours that are known already: does the
 column set a row further from its neighbours of other classes than from those of its own, by more than chance?
+A column that matters to few rows blurs the neighbours of all others, so gamma may miss it. So a reduct takes in
+every column that passes the screen.
 """
 
 import math
@@ -27,7 +29,7 @@ from miner.tuning import TINY_TABLE
 from miner.workbench.fuzzy.approximator import form_name, form_notices
 from miner.workbench.fuzzy.connectives import named_weights
 from miner.workbench.fuzzy.neighbours import SUM, Tree, leaves
-from miner.workbench.fuzzy.points import Scales, mixed_order
+from miner.workbench.fuzzy.points import RankScales, Scales, mixed_order
 from miner.workbench.fuzzy.relations import in_batches
 
 DEVIATIONS = 4.0
@@ -103,13 +105,26 @@ class FuzzySearch:
             best = fewer
         return best
 
-    def _steps(self, taken: list[int]) -> list[list[int]]:
-        """The likeliest columns among those that beat chance. Failing any, the pair that does, as in XOR."""
+    def completed(self, taken: list[int]) -> list[int]:
+        """The columns, and every further one that beats chance by what it does not share with them."""
+        while len(self.labels) >= TINY_TABLE and (steps := self._steps(taken, is_partial=bool(taken))):
+            taken = [*taken, *steps[0]]
+        return taken
+
+    def _steps(self, taken: list[int], *, is_partial: bool = False) -> list[list[int]]:
+        """The likeliest columns among those that beat chance. Failing any, the pair that does, as in XOR.
+
+        Where no gamma will check them, the screen `is_partial`: it discounts the closeness in the taken columns.
+        """
         rest = np.setdiff1d(np.arange(len(self.columns)), taken)
         if not len(rest) or self.gamma(taken) == 1:
             return []
         rows = self.neighbourhoods(frozenset(taken)).rows
         agreement = self._agreement(rows)
+        if is_partial:
+            known = np.array([self._closeness(a, rows).ravel() for a in taken], np.float64)
+            fit = np.linalg.lstsq(known @ known.T, known @ agreement.ravel(), rcond=None)[0]
+            agreement = (agreement - (fit @ known).reshape(rows.shape)).astype(np.float32)
         scores = np.array([_z(agreement * self._closeness(a, rows)) for a in rest])
         ranked = np.argsort(-scores, kind="stable")
         bar = _bar(len(rest)) if len(rows) >= TINY_TABLE else -np.inf
@@ -161,9 +176,9 @@ def _bar(candidates: int) -> float:
 def fuzzy_reducts(table: DecisionTable, options: ReductOptions, progress: Progress = quiet) -> Reducts:
     """One reduct. Its gamma is counted on all rows, or very many, and that of each step on those searched."""
     order = mixed_order(table, options.seed)
-    scales = Scales.of(table, order, DEVIATIONS)
+    scales = RankScales.of(table, order, DEVIATIONS)
     search = FuzzySearch(table, scales, options.neighbours, options.seed, between(progress, 0.0, 0.6))
-    best = search.reduct()
+    best = search.completed(search.reduct())
     gamma, notices = search.gamma(best), list[str]()
     gammas = tuple(search.gamma(best[: i + 1]) for i in range(len(best)))
     significances = tuple(gamma - search.gamma(fewer) for fewer in _without_each(best))
@@ -177,7 +192,7 @@ def fuzzy_reducts(table: DecisionTable, options: ReductOptions, progress: Progre
         sampled += f" Gamma is counted on a random {len(rows):,}." if len(rows) < table.n_rows else ""
         gamma, notices = whole.gamma, [sampled, *form_notices(form_name(whole.is_exact))]
     names = tuple(table.attributes[a].name for a in best)
-    reduct = Reduct(names, gammas, significances, gamma, "no other attribute raises gamma beyond chance", "fuzzy")
+    reduct = Reduct(names, gammas, significances, gamma, "no other attribute beats chance", "fuzzy")
     unbinned = Coded(search.sample, (), np.empty((0, searched), np.uint16))
     roles = findings.discretisation(table, search.order, unbinned, (), dict(zip(names, significances, strict=True)))
     return Reducts((reduct,), 0.0, roles.attributes, roles.cuts, (*roles.notices, *notices))
