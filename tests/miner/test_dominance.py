@@ -163,6 +163,16 @@ def test_what_is_refused(options, cause):
         miner.approximate(frame, target="d", **valid | options)
 
 
+def test_a_table_whose_columns_are_all_set_aside():
+    frame = pl.DataFrame({"same": [1] * 6, "d": [0, 0, 1, 1, 2, 2]})
+    found = miner.approximate(frame, target="d", dominance=True)
+    assert (found.quality, found.reduct, found.unions["upper"].to_list()) == (0, [], [6] * 4)
+    assert miner.find_reducts(frame, target="d", kind="dominance", all=True).reducts == [[]]
+    assert miner.mine(frame, target="d", method="dominance").default_decision == 1
+    assert miner.approximate(frame, target="d", missing_as="any").gamma == 0
+    assert miner.mine(frame, target="d", method="lem2", missing_as="any").rules["kind"].to_list() == ["possible"] * 3
+
+
 def test_too_many_rules_give_a_partial_result(monkeypatch):
     monkeypatch.setattr(classic, "MOST_RULES", 3)
     mined = miner.mine(table(1, 200)[0], method="dominance", **OPTIONS)

@@ -1,1 +1,1 @@
-"""The classic rough-set rule sets, and the discretisers that usually go with them."""
+"""The classic rough-set rule sets, and those of the dominance approach."""

@@ -288,7 +288,7 @@ def block_texts(universe: Universe, blocks: Blocks) -> pl.DataFrame:
     largest = largest[np.argsort(-blocks.rows[largest], kind="stable")]
     rows = blocks.cell_example[blocks.starts[largest]]
     columns = [[text_of(a, code) for code in codes[rows].tolist()] for a, codes in enumerate(universe.codes)]
-    texts = [" AND ".join(parts) for parts in zip(*columns, strict=True)] or ["TRUE"]
+    texts = [" AND ".join(parts) for parts in zip(*columns, strict=True)] or ["TRUE"] * len(largest)
     return pl.DataFrame({"block_id": (largest + 1).astype(np.int32), "text": texts})
 
 
