@@ -1,5 +1,6 @@
-"""How well probabilities rank rows. Rows with the same probability count as if they were shuffled."""
+"""How well probabilities rank rows, and come true. Rows with the same probability count as if they were shuffled."""
 
+from collections.abc import Sequence
 from statistics import fmean
 from typing import NamedTuple
 
@@ -7,6 +8,8 @@ import numpy as np
 
 from miner.kernels import Array
 from miner.results.scores import GAIN_STEPS
+
+_BANDS = 10
 
 
 class Ranked(NamedTuple):
@@ -40,3 +43,25 @@ def auc(labels: Array, probabilities: Array, weights: Array | None = None) -> fl
     classes = np.flatnonzero(np.bincount(labels)).tolist()
     aucs = (Ranked.of(labels == label, probabilities[:, label], counted).auc() for label in classes)
     return fmean(aucs) if len(classes) > 1 else None
+
+
+def tally(is_own: Array, probabilities: Array, weights: Array) -> Array:
+    """[probabilities, 3]: each distinct probability, the weight of its rows, and that of those with the class."""
+    distinct, places = np.unique(probabilities, return_inverse=True)
+    return np.column_stack([distinct, np.bincount(places, weights), np.bincount(places, weights * is_own)])
+
+
+def calibration(tallies: Sequence[Array]) -> tuple[tuple[float, float, float], ...]:
+    """The share of rows, the mean probability and the observed rate of each band, from the riskiest down.
+
+    The tallies are pooled into about ten bands of equal weight. Rows with the same probability stay in one band.
+
+    >>> calibration([np.array([[0.5, 10, 4], [0.25, 20, 6]]), np.array([[0.25, 10, 0]])])
+    ((0.25, 0.5, 0.4), (0.75, 0.25, 0.2))
+    """
+    probabilities, rows, own = np.concatenate(tallies).T
+    places = np.unique(-probabilities, return_inverse=True)[1]
+    shares = np.bincount(places, rows) / rows.sum()
+    bands = ((np.cumsum(shares) - shares / 2) * _BANDS).astype(np.int64)[places]
+    sums = np.column_stack([np.bincount(bands, each) for each in (rows, rows * probabilities, own)])
+    return tuple((n / float(rows.sum()), expected / n, seen / n) for n, expected, seen in sums.tolist() if n)

@@ -1,5 +1,7 @@
 """What a report says. test_pages.py opens it in a browser."""
 
+import json
+import lzma
 import random
 import re
 from collections import Counter as Tally
@@ -7,12 +9,15 @@ from datetime import date, timedelta
 from html import unescape
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import pytest
 
+from miner.figures.ranking import calibration, tally
 from miner.model.ruleset import RuleSet
 from service.cli.screen import show_run
 from service.outputs.report.counts import Counter
+from service.outputs.report.shares import in_so_many, percent, rate
 from service.outputs.wording import exceptions
 from service.store import runs
 from service.store.opening import open_database
@@ -53,12 +58,12 @@ def noisy():
 
 
 def test_the_counts_are_those_of_the_rows(cli, noisy):
-    cli("mine", "noisy.parquet", "--target", "class", "--ignore", "amount")
+    cli("mine", "noisy.parquet", "--target", "class", "--ignore", "amount", "--preset", "short")
     with open_database(Path("roughmine.duckdb"), print, write=False) as database, database.transaction() as tx:
         run = runs.find(tx, 1)
         model = RuleSet.from_json(run.model)
         counter = Counter(tx, run, model)
-        decided = counter.decided()
+        decided = {i or None: place for i, place in enumerate(counter.places()) if place[0]}
         regions = counter.regions(["x", "colour"], [{"attribute": "x", "text": "0.5"}], 0.2)
         spreads = {name: counter.spread(name, []) for name in ("x", "colour", "word", "grade", "day")}
 
@@ -97,7 +102,7 @@ def test_the_counts_are_those_of_the_rows(cli, noisy):
 @pytest.mark.parametrize(
     "options",
     [
-        "--target class --ignore amount",
+        "--target class --ignore amount --preset short",
         "--target class --ignore amount --preset accurate",
         "--target amount --ignore class --target-bins 3",
         "--target class --ignore amount --method fuzzy",
@@ -115,13 +120,104 @@ def test_every_kind_of_run_has_a_whole_report(cli, noisy, report, options):
     for part in ("Strength against accuracy", "Confusion matrix", "The columns that matter", "settled as its class"):
         assert part in text
     assert Path("report.html").read_text(encoding="utf-8").count('<tr id="rule-') == len(run["rules"])
+    assert ("Unanswered" in text) == bool(run["estimate"]["abstained"])
+    assert ("giving no answer costs 0.1" in text) == ("--defer" in options)
+    assert ("Decides in its place" in text) == (run["predictor"] == "first_match")
+    assert "Filter" not in text
+
+
+def test_segments_open_with_the_finding_and_its_terms(cli, noisy, report):
+    where = "grade > 0 AND (word <> ') AND (')"
+    run = cli.json(
+        "mine", "noisy.parquet", "--target", "class", "--ignore", "amount", "--flag", "20%", "--where", where
+    )
+    text, top, estimate = report(), run["segments"][0], run["estimate"]
+    kept = noisy.filter(pl.col("grade") > 0)
+    overall = (kept["class"] == "high").mean()
+    assert re.search(r"The rate of class = high is highest where (x|colour) is", text)
+    assert f"about {in_so_many(top['value'])}, against {in_so_many(overall)} overall." in text
+    assert f"That segment has {top['rows']} of the {len(kept)} rows." in text
+    assert f"On unseen rows, the riskiest 30% holds {estimate['gains'][5]:.0%} of those with class = high." in text
+    for each in run["segments"]:
+        assert f"{rate(each['value'])} {each['lift']:.1f}× {each['rows']} {each['support']} " in text  # noqa: RUF001
+    assert text.count("Flagged down to here") == 1
+    assert f"Precision {percent(estimate['precision'])}" in text
+    order = (f"Filter only rows where {where} Flag budget the riskiest rows, up to 20% of all", "The segments")
+    order += ("Gains, on unseen rows", "Calibration", "How far to trust it", "What was mined", "Gamma")
+    assert list(map(text.index, order)) == sorted(map(text.index, order))
+    assert "ccuracy" not in text
+
+
+def test_a_scorecard_shows_its_points_and_their_probabilities(cli, plain, noisy, report):
+    options = ("--target", "class", "--ignore", "amount", "--preset", "scorecard", "--cost", "high=4")
+    run = cli.json("mine", "noisy.parquet", *options)
+    text = report()
+    assert "Costs missing a row of high costs 4, any other mistake costs 1" in text
+    assert "The mean cost is" in text
+    assert len(run["rules"]) > 1
+    for rule in run["rules"]:
+        assert f"+{rule['weight']} {rule['strength']} {rule['support']} " in text
+    totals = plain("SELECT points, value FROM mining.points ORDER BY points")
+    assert "The probability of every total " + " ".join(f"{n} {rate(chance)}" for n, chance in totals) in text
+
+
+def test_calibration_says_which_rows_it_counts(cli, plain, noisy, report):
+    estimate = cli.json("mine", "noisy.parquet", "--target", "class", "--ignore", "amount")["estimate"]
+
+    def stored(**keys):
+        plain(f"UPDATE mining._runs SET estimate = $${json.dumps(estimate | keys)}$$")
+        return report()
+
+    text = stored(calibration=[[0.25, 0.8, 0.6], [0.75, 0.1, 0.1]])
+    assert "Calibration, on unseen rows" in text
+    assert "in 1 of 2 bands. The mean gap is 5 percentage points." in text
+    assert "25.0% 80.0% 60.0%" in text
+    text = stored(calibration=None, is_unseen=False)
+    assert "Calibration, on the mined rows" in text
+    assert "this is no test" in text
+    assert "unseen" not in text
+
+
+def test_calibration_pools_folds_and_follows_weights():
+    rng = np.random.default_rng(0)
+    chances = rng.random(40_000).round(2)
+    is_own, weights = rng.random(len(chances)) < chances / 2, rng.integers(1, 4, len(chances))
+    bands = np.array(calibration([tally(is_own[i::2], chances[i::2], weights[i::2]) for i in range(2)]))
+    assert bands[:, 0] == pytest.approx([0.1] * 10, abs=0.012)
+    assert bands[:, 1] == pytest.approx(np.arange(0.95, 0, -0.1), abs=0.012)
+    assert bands[:, 2] == pytest.approx(bands[:, 1] / 2, abs=0.03)
+    repeated = tally(is_own.repeat(weights), chances.repeat(weights), np.ones(weights.sum()))
+    assert np.array(calibration([repeated])) == pytest.approx(bands)
+
+
+def test_every_run_of_the_first_release_has_a_report(plain, report):
+    stored = Path(__file__).with_name("released") / "roughmine.duckdb.xz"
+    Path("roughmine.duckdb").write_bytes(lzma.decompress(stored.read_bytes()))
+    filters = []
+    for run_id, accuracy in plain("SELECT run_id, estimated_accuracy FROM mining.runs"):
+        text = report("--run", run_id)
+        assert f"Accuracy on unseen rows {percent(accuracy)}" in text
+        filters += re.findall("Filter only rows where (.{16} [A-Z0-9])", text)
+    assert {text[:-2] for text in filters} == {"region <> 'west'"}
+
+
+def test_many_changes_show_each_kind(cli, write, report):
+    for name in "xy":
+        lines = (f"k{k},c{k}" for k in range(44) for _ in range(10))
+        cli("mine", write("t.csv", f"{name},class", *lines), "--target", "class")
+    text = report()
+    assert "44 came, 44 went" in text
+    assert (text.count("came IF y = "), text.count("went IF x = ")) == (40, 40)
+    assert "4 more came." in text
+    assert "4 more went." in text
 
 
 def test_a_run_without_rules_says_why(cli, write, report):
     cli("mine", write("t.csv", "x,class", "1,a", "1,b", "1,a"), "--target", "class")
     text = report()
     assert "No rules: every column was set aside." in text
-    assert "Accuracy on unseen rows unknown" in text
+    assert "No rule was found that predicts class." in text
+    assert "on unseen rows unknown" in text
 
 
 def test_it_tells_what_changed_and_outlives_its_table(cli, plain, steps, report):

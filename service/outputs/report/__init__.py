@@ -13,6 +13,6 @@ def report(call: Call, request: Report) -> Row:
     call.progress("Writing the report", 0)
     with call.database.transaction() as tx:
         previous = drift.previous(tx, run)
-        diff = previous and drift.between(call.notify, tx, previous, run)
-    call.out.write_bytes(page.render(content.content(call.database, run) | {"diff": diff}).encode())
+        diff = drift.between(call.notify, tx, previous, run) if previous else None
+    call.out.write_bytes(page.render(content.content(call.database, run, diff)).encode())
     return {"run_id": run.run_id}

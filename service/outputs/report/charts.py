@@ -1,6 +1,8 @@
-"""The report's charts, as Plotly figures. The browser only draws them."""
+"""The report's charts, as Plotly figures. The browser only draws them. Their colours suit a light or a dark page."""
 
+import textwrap
 from bisect import bisect_left, bisect_right
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
@@ -15,12 +17,14 @@ from service.outputs.report.counts import Spread
 
 Figure = dict[str, Any]
 
-PALETTE = ("#2f6fde", "#e8710a", "#1a9e77", "#c2418f", "#7a5bd6", "#12a4c4", "#b99400", "#d93a3a", "#6b8e23", "#8c5a3c")
+PALETTE = ("#3b7be8", "#e8710a", "#1a9e77", "#c2418f", "#7a5bd6", "#12a4c4", "#b99400", "#d93a3a", "#6b8e23", "#8c5a3c")
 GREY = "#9aa5b4"
-_INK = "#1c2738"
+RISK = PALETTE[1]
+_INK, _TIP, _GRID, _CLEAR = "#74839b", "#1c2738", "#8896ab33", "#00000000"
 _UNITS = {"days": 86_400, "h": 3600, "min": 60, "s": 1}
 _MOST_LABELS = 6
-_MOST_WHISKERS = 40
+_MOST_WHISKERS = 25
+_LABEL_LINES = 3
 
 
 @dataclass(frozen=True)
@@ -42,13 +46,62 @@ class Cut:
     above: bool = True
 
 
-def class_groups(names: Sequence[str], rows: Sequence[int]) -> list[Group]:
-    """A colour for each of the largest classes."""
-    order = sorted(range(len(names)), key=lambda label: -rows[label])
+def class_groups(names: Sequence[str], rows: Sequence[int], positive: int | None) -> list[Group]:
+    """A colour for each of the largest classes. A positive class is the second of two, so it gets `RISK`."""
+    order = sorted(range(len(names)), key=lambda label: (label == positive, -rows[label]))
     groups = [Group(names[label], colour, [label]) for label, colour in zip(order, PALETTE, strict=False)]
     rest = order[len(PALETTE) :]
     name = names[rest[0]] if len(rest) == 1 else f"{len(rest):,} other classes"
     return [*groups, Group(name, GREY, rest)] if rest else groups
+
+
+def gains(curve: Sequence[tuple[float, float]], base_rate: float, marked: tuple[float, float]) -> Figure:
+    """`curve` has shares of the rows, riskiest first, each with the share of all cases that it holds."""
+    x, y = zip((0.0, 0.0), *curve, strict=True)
+    guide = {"mode": "lines", "hoverinfo": "skip"}
+    traces: list[Figure] = [
+        {**guide, "x": [0, base_rate, 1], "y": [0, 1, 1], "line": {"color": GREY, "width": 1, "dash": "dot"}},
+        {**guide, "x": [0, 1], "y": [0, 1], "line": {"color": _INK, "width": 1.5, "dash": "dash"}},
+        {
+            "mode": "lines",
+            "x": x,
+            "y": y,
+            "line": {"color": RISK, "width": 3},
+            "fill": "tonexty",
+            "fillcolor": f"{RISK}1f",
+            "hovertext": [f"The riskiest {a:.0%} of rows hold {b:.0%} of the cases" for a, b in zip(x, y, strict=True)],
+        },
+        {**guide, "mode": "markers", "x": marked[:1], "y": marked[1:], "marker": {"color": RISK, "size": 11}},
+    ]
+    text = f"<b>{marked[0]:.0%} of rows, {marked[1]:.0%} of cases</b>"
+    note = {"x": marked[0], "y": marked[1], "text": text, "xanchor": "left", "yanchor": "top", "showarrow": False}
+    x_axis, y_axis = _share_axis("Share of rows, riskiest first", 1.02), _share_axis("Share of cases found", 1.02)
+    return _figure(traces, x_axis, y_axis, height=290, annotations=[note | {"xshift": 6}])
+
+
+def calibration(bands: Sequence[dict[str, float]]) -> Figure:
+    most = 1.06 * max(max(band["predicted"], band["high"]) for band in bands)
+    ideal: Figure = {"mode": "lines", "x": [0, most], "y": [0, most], "hoverinfo": "skip"}
+    points: Figure = {
+        "mode": "markers",
+        "x": [band["predicted"] for band in bands],
+        "y": [band["observed"] for band in bands],
+        "marker": {"color": RISK, "size": 9},
+        "error_y": {
+            "array": [band["high"] - band["observed"] for band in bands],
+            "arrayminus": [band["observed"] - band["low"] for band in bands],
+            **{"color": f"{RISK}88", "width": 0, "thickness": 2},
+        },
+        "hovertext": ["{share:.0%} of rows: {predicted:.1%} predicted, {observed:.1%} seen".format(**b) for b in bands],
+        "cliponaxis": False,
+    }
+    traces = [ideal | {"line": {"color": _INK, "width": 1.5, "dash": "dash"}}, points]
+    return _figure(traces, _share_axis("Predicted rate", most), _share_axis("Observed rate", most), height=290)
+
+
+def _share_axis(title: str, most: float) -> Figure:
+    named = {"text": title, "standoff": 10}
+    return {"title": named, "range": [0, most], "tickformat": ".2~%", "nticks": 7, "showgrid": True}
 
 
 def strength_against_accuracy(rules: Sequence[dict[str, Any]]) -> Figure:
@@ -60,8 +113,8 @@ def strength_against_accuracy(rules: Sequence[dict[str, Any]]) -> Figure:
             "array": [rule["accuracy_high"] - rule["accuracy"] for rule in own],
             "arrayminus": [rule["accuracy"] - rule["accuracy_low"] for rule in own],
         }
-        fills = [colour if rule["decides"] else "#fff" for rule in own]
-        marker = {"color": fills, "line": {"color": colour, "width": 1.5}, "size": 17 if few else 6}
+        fills = [colour if rule["decides"] else _CLEAR for rule in own]
+        marker = {"color": fills, "line": {"color": colour, "width": 1.5}, "size": 17 if few else 8}
         traces.append(
             {
                 "mode": "markers+text" if few else "markers",
@@ -120,9 +173,11 @@ def column(spread: Spread, type: str, cuts: Sequence[Cut], groups: Sequence[Grou
     mode = "group" if side_by_side else "stack"
     if not spread.places:
         y = _named_axis(names, 20) | {"autorange": "reversed", "tickfont": {"size": 11}}
-        return _figure(traces, axis, y, barmode=mode, margin={"l": 8, "r": 12, "t": 6, "b": 24})
+        size = {"margin": {"l": 8, "r": 12, "t": 6, "b": 24}, "height": max(230, 30 + _height(y, 16))}
+        return _figure(traces, axis, y, barmode=mode, **size)
     between = [(bisect_left if cut.above else bisect_right)(spread.places, cut.at) - 0.5 for cut in cuts]
-    return _figure(traces, _named_axis(names, 19), axis, barmode=mode, **_cut_lines(cuts, between, len(names)))
+    x = _named_axis(names, 19) | {"ticklabeloverflow": "allow"}
+    return _figure(traces, x, axis, barmode=mode, **_cut_lines(cuts, between, len(names)))
 
 
 def _densities(
@@ -157,7 +212,7 @@ def _densities(
 def _cut_lines(cuts: Sequence[Cut], places: Sequence[float], span: float) -> Figure:
     """`span` is the length of the axis. A threshold gets its label where that has room."""
     few = sum(cut.in_rule for cut in cuts) <= _MOST_LABELS
-    used = {"color": _INK, "width": 1.5} if few else {"color": f"{_INK}55", "width": 1}
+    used = {"color": _INK, "width": 1.5} if few else {"color": f"{_INK}88", "width": 1}
     lines, labels, free = [], [], -np.inf
     for cut, x in zip(cuts, places, strict=True):
         line = used if cut.in_rule else {"color": GREY, "width": 1, "dash": "dot"}
@@ -179,16 +234,28 @@ def gamma_steps(reduct: dict[str, Any]) -> Figure:
     bar = {"type": "bar", "orientation": "h", "hovertext": tips}
     labels = {"text": [f"{gamma:.3f}" for gamma in gammas], "textposition": "outside", "cliponaxis": False}
     traces = [
-        {**bar, "x": before.tolist(), "marker": {"color": "#ccd5e2"}},
-        {**bar, "x": (gammas - before).tolist(), "marker": {"color": "#34476a"}, **labels},
+        {**bar, "x": before.tolist(), "marker": {"color": "#8896ab55"}},
+        {**bar, "x": (gammas - before).tolist(), "marker": {"color": PALETTE[0]}, **labels},
     ]
     x = {"range": [0, 1.12], "tickvals": [0, 0.25, 0.5, 0.75, 1], "showgrid": True, "title": {"text": "Gamma"}}
     y = _named_axis(names, 26) | {"autorange": "reversed"}
-    return _figure(traces, x, y, barmode="stack", bargap=0.35, height=max(200, 90 + 34 * len(names)))
+    return _figure(traces, x, y, barmode="stack", bargap=0.35, height=max(200, 90 + _height(y, 28)))
 
 
-def _named_axis(names: Sequence[str], most: int) -> Figure:
-    return {"tickvals": list(range(len(names))), "ticktext": [_text(name, most) for name in names]}
+def _named_axis(names: Sequence[str], width: int) -> Figure:
+    """Names wrap. A very long one loses its middle, unless another would then read the same."""
+    half = width * _LABEL_LINES // 2 - 3
+    short = [name if len(name) <= width * _LABEL_LINES else f"{name[:half]}…{name[-half:]}" for name in names]
+    uses = Counter(short)
+    kept = (cut if uses[cut] == 1 else name for name, cut in zip(names, short, strict=True))
+    labels = ["<br>".join(_text(line, width) for line in textwrap.wrap(name, width)) for name in kept]
+    return {"tickvals": list(range(len(names))), "ticktext": labels}
+
+
+def _height(axis: Figure, least: int) -> int:
+    """The pixels that an upright axis needs for its names, with at least so many for each."""
+    lines: int = max((label.count("<br>") + 1 for label in axis["ticktext"]), default=1)
+    return len(axis["ticktext"]) * max(15 * lines + 2, least)
 
 
 def _text(text: str, most: int = 40) -> str:
@@ -197,17 +264,19 @@ def _text(text: str, most: int = 40) -> str:
 
 
 def _figure(traces: list[Figure], x: Figure, y: Figure, **layout: Any) -> Figure:
-    axis = {"automargin": True, "fixedrange": True, "zeroline": False, "showgrid": False, "gridcolor": "#e9edf3"}
+    axis = {"automargin": True, "fixedrange": True, "zeroline": False, "showgrid": False, "gridcolor": _GRID}
     return {
         "data": [{"hoverinfo": "text", **trace} for trace in traces],
         "layout": {
-            "xaxis": {**axis, "showline": True, "linecolor": "#c9d1dd", "ticklabelstandoff": 4, **x},
+            "xaxis": {**axis, "showline": True, "linecolor": f"{_INK}88", "ticklabelstandoff": 4, **x},
             "yaxis": {**axis, "ticklabelstandoff": 6, **y},
             "margin": {"l": 8, "r": 12, "t": 22, "b": 28},
             "height": 230,
+            "paper_bgcolor": _CLEAR,
+            "plot_bgcolor": _CLEAR,
             "showlegend": False,
             "hovermode": "closest",
-            "hoverlabel": {"bgcolor": _INK, "bordercolor": _INK, "font": {"color": "#fff"}, "align": "left"},
+            "hoverlabel": {"bgcolor": _TIP, "bordercolor": _INK, "font": {"color": "#fff"}, "align": "left"},
             **layout,
         },
     }

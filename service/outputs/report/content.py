@@ -2,22 +2,26 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from miner.figures.confidence import wilson
 from miner.kernels import Array
-from miner.model.prose import phrase
+from miner.model.importance import importances
+from miner.model.predictors.base import RANK_INSTEAD
+from miner.model.prose import phrase, spellings
+from miner.model.rules import ABSTAIN
 from miner.model.ruleset import RuleSet
 from miner.options import MineOptions
 from miner.values import to_text
 from service.json_values import jsonable
 from service.outputs.exports.plain import rule_rows
-from service.outputs.report import charts
+from service.outputs.report import charts, finding, risk
 from service.outputs.report.counts import Counter, Spread
-from service.outputs.wording import beyond_accuracy, exceptions
+from service.outputs.wording import exceptions
 from service.store import runs
 from service.store.database import Database
 from service.store.records import Run
@@ -25,6 +29,10 @@ from service.store.transaction import DatabaseError, Row
 
 MOST_RULES = 10_000
 MOST_CLASSES = 30
+MOST_CHANGES = 40
+_CHANGES = ("came", "went", "shifted", "kept")
+_LATER_KEYS = ("positive", "base_rate", "average_precision", "precision", "recall", "flagged", "gains", "calibration")
+_HEADING_LETTERS = 32
 
 
 @dataclass
@@ -33,18 +41,18 @@ class _Counted:
 
     types: dict[str, str] = field(default_factory=dict)
     spreads: dict[str, Spread] = field(default_factory=dict)
-    decided: dict[int | None, tuple[int, int]] = field(default_factory=dict)
     regions: Array | None = None
 
 
-def content(database: Database, run: Run) -> dict[str, Any]:
+def content(database: Database, run: Run, diff: Row | None) -> dict[str, Any]:
     """A table that has changed since the run can still show distributions, but none of the run's counts."""
     model, stale = RuleSet.from_json(run.model), bool(runs.staleness(database, run))
+    ranks = model.predicts.ranks
     with database.transaction() as tx:
         reducts, stored_cuts, attributes = (runs.frame(tx, run, name) for name in ("reducts", "cuts", "attributes"))
     reduct = min(reducts, key=lambda found: found["reduct_id"])
     granule_cuts = sorted((cut for cut in stored_cuts if cut["origin"] != "rule"), key=lambda cut: cut["cut"])
-    cuts = _cuts(model, reduct["attributes"], granule_cuts)
+    cuts = _cuts(model, [] if ranks else reduct["attributes"], granule_cuts)
     counted = _Counted()
     try:
         with database.transaction() as tx:
@@ -54,42 +62,69 @@ def content(database: Database, run: Run) -> dict[str, Any]:
                 counted.spreads[name] = counter.spread(name, [cut.at for cut in cuts[name] if cut.in_rule])
             if not stale:
                 counted.regions = counter.regions(reduct["attributes"], granule_cuts, reduct["beta"])
-                counted.decided = counter.decided() if model.predicts.is_list else {}
+            if not stale and model.predicts.is_list and not model.places:
+                model = replace(model, places=counter.places())
     except (DatabaseError, KeyError):
         # The table, or its target, is gone.
         if not stale:
             raise
 
     names = [to_text(label) for label in model.classes]
-    groups = charts.class_groups(names, class_rows := list(map(round, model.class_rows)))
+    groups = charts.class_groups(names, class_rows := list(map(round, model.class_rows)), model.positive)
     colours = {names[label]: group.colour for group in groups for label in group.labels}
-    rules = list(_rules(run, model, colours, counted))
-    estimate = run.estimate
+    rules, estimate = list(_rules(run, model, colours)), _estimate(run.estimate) if run.estimate else None
+    gains = risk.gains(model, estimate)
     return {
         "run": jsonable(vars(run)),
-        "options": _options(run.options),
-        # The columns that were set aside have their own place.
-        "warnings": [notice for notice in run.notices if not notice.startswith("Set aside")],
-        "starts": dict(zip(names, model.base_weights, strict=False)),
         "model": model,
         "stale": stale,
-        "estimate": estimate and estimate | {"interval": wilson(estimate["accuracy"], estimate["rows"])},
-        "beyond_accuracy": estimate and beyond_accuracy(estimate),
-        "confusion": estimate and _confusion(estimate),
+        "finding": finding.finding(model, estimate, gains),
+        "terms": list(finding.terms(run, model, estimate)),
+        # The columns that were set aside, and the lack of a flag, have their own places.
+        "cautions": [told for told in run.notices if not (told.startswith("Set aside") or RANK_INSTEAD in told)],
+        "estimate": estimate,
+        "confusion": estimate and (estimate["flagged"] or not ranks) and _confusion(estimate),
         "groups": [(group, sum(class_rows[label] for label in group.labels)) for group in groups],
         "colours": colours,
-        "predicts": model.predicts.in_words(),
+        "outcome": finding.outcome(model) if model.positive is not None else None,
         "rules": rules,
-        "otherwise": counted.decided.get(None),
-        "scatter": rules and charts.strength_against_accuracy(rules),
-        "columns": list(_columns(model, counted, cuts, groups)),
+        "starts": dict(zip(names, model.base_weights, strict=False)),
+        "otherwise": _decided(model, 0),
+        "places": risk.places(model) if ranks else [],
+        "base_rate": risk.base_rate(model) if ranks else None,
+        "mined_auc": risk.mined_auc(model) if ranks else None,
+        "gains": gains,
+        "calibration": risk.calibration(model, estimate),
+        "scatter": not ranks and rules and charts.strength_against_accuracy(rules),
+        "columns": sorted(_columns(model, counted, cuts, groups), key=lambda column: -column["importance"]),
+        "diff": diff,
+        "changes": diff and _changes(diff),
+        "options": _options(run.options),
+        "attributes": attributes,
+        "used": list(cuts),
         "reduct": reduct,
         "other_reducts": [found for found in reducts if found is not reduct and found["kind"] != "superreduct"],
         "steps": reduct["gammas"] and charts.gamma_steps(reduct),
         "regions": _regions(counted.regions, groups, round(reduct["gamma"] * run.n_rows)),
-        "attributes": attributes,
-        "used": list(cuts),
     }
+
+
+def _estimate(stored: Row) -> Row:
+    """With the keys that earlier releases did not store, a name for the tested rows, and confidence intervals."""
+    estimate: Row = dict.fromkeys(_LATER_KEYS) | {"is_unseen": True} | stored
+    rows = estimate["rows"]
+    wholes = {"accuracy": 1, "precision": estimate["flagged"], "recall": estimate["base_rate"]}
+    known = {name: share for name, share in wholes.items() if estimate[name] is not None}
+    return estimate | {
+        "tested": "unseen rows" if estimate["is_unseen"] else "the mined rows",
+        "intervals": {name: wilson(estimate[name], max(round(share * rows), 1)) for name, share in known.items()},
+    }
+
+
+def _changes(diff: Row) -> dict[str, Row]:
+    """The first few changes of each kind, and how many there are."""
+    kinds = {kind: [each for each in diff["changes"] if each["change"] == kind] for kind in _CHANGES}
+    return {kind: {"shown": own[:MOST_CHANGES], "count": len(own)} for kind, own in kinds.items()}
 
 
 def _options(chosen: Row) -> list[str]:
@@ -117,31 +152,49 @@ def _cuts(model: RuleSet, reduct: list[str], granule_cuts: list[Row]) -> dict[st
     return {name: sorted(cut for cut in own.values() if np.isfinite(cut.at)) for name, own in cuts.items()}
 
 
-def _rules(run: Run, model: RuleSet, colours: dict[str, str], counted: _Counted) -> Iterator[Row]:
+def _rules(run: Run, model: RuleSet, colours: dict[str, str]) -> Iterator[Row]:
     rows = rule_rows(run, model)
-    excepting = exceptions(vars(run), rows)
+    excepting, asked_as = exceptions(vars(run), rows), cache(spellings)
     for row, rule in zip(rows[:MOST_RULES], model.rules, strict=False):
         role = "exception" if row["rule_id"] in excepting else "decides" if rule.decides else "describes"
+        said = [text for condition in rule.conditions for text in asked_as(condition)]
+        said += [f"{model.target} {verb} {row['decision']}" for verb in ("is", "=")]
         yield row | {
             "clauses": [(condition.attribute, phrase(condition)) for condition in rule.conditions],
+            "spellings": "\n".join(said),
             "colour": colours[row["decision"]],
             "role": role,
-            "decided": counted.decided.get(row["rule_id"], (0, 0)) if counted.decided and rule.decides else None,
+            "decided": _decided(model, row["rule_id"]) if rule.decides else None,
         }
+
+
+def _decided(model: RuleSet, place: int) -> Row | None:
+    """The rows that a rule of a list decides, or with 0 those that none does, and the share that is right."""
+    if not (model.predicts.is_list and model.places):
+        return None
+    rows, right = model.places[place]
+    return {"rows": round(rows), "right": right / rows if rows and model.predicts.labels[place] != ABSTAIN else None}
 
 
 def _columns(
     model: RuleSet, counted: _Counted, cuts: dict[str, list[charts.Cut]], groups: list[charts.Group]
 ) -> Iterator[Row]:
+    shares = importances(model)
     for name, spread in counted.spreads.items():
-        rows = spread.counts.sum() + spread.missing.sum() + spread.others.sum()
+        by_class = spread.counts.sum(axis=1) + spread.missing + spread.others
+        rows = by_class.sum()
         yield {
             "name": name,
+            "importance": shares.get(name, 0.0),
             "figure": charts.column(spread, counted.types[name], cuts[name] if spread.places else [], groups),
             "rules": sum(any(c.attribute == name for c in rule.conditions) for rule in model.rules),
             "cuts": [cut.text for cut in cuts[name] if cut.in_rule],
             "spike": None if spread.spike is None else spread.counts[:, spread.spike].sum() / rows,
             "missing": spread.missing.sum() / max(rows, 1),
+            # A density has no place for missing values, which may be what tells the classes apart.
+            "missing_by_class": [
+                (group, spread.missing[group.labels].sum() / max(by_class[group.labels].sum(), 1)) for group in groups
+            ],
         }
 
 
@@ -161,8 +214,11 @@ def _confusion(estimate: Row) -> Row:
     extra = {"other classes": matrix[:, rest].sum(axis=1), "no prediction": abstentions}
     extra = {name: counts for name, counts in extra.items() if counts.any()}
     cells = np.column_stack([matrix[:, shown], *extra.values()])
+    names = [estimate["classes"][label] for label in shown]
     return {
-        "classes": [estimate["classes"][label] for label in shown],
+        "classes": names,
+        # Where names would not fit above the columns, the rows' numbers stand for them.
+        "numbered": len(names) * max(map(len, names)) > _HEADING_LETTERS and max(map(len, names)) > 3,
         "extra": list(extra),
         "rows": [(cells[label].tolist(), int(totals[label])) for label in shown],
         "precisions": [matrix[i, i] / matrix[:, i].sum() if matrix[:, i].any() else None for i in shown],

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from miner.figures.measurement import count_on
+from miner.figures.measurement import count_on, with_figures
 from miner.kernels import Array
 from miner.model.conditions import Condition
 from miner.model.predicates import predicate, value_sql
@@ -73,11 +73,10 @@ class Counter:
             [(total,)] = tx.sql(f"SELECT sum({weight}) {self._rows}")
             self._size = f"coalesce(sum({weight}), 0) * {literal(sum(model.class_rows) / (total or 1))}"
 
-    def decided(self) -> dict[int | None, tuple[int, int]]:
-        """For each rule, and None for no rule, how many rows it decides and how many of them rightly."""
+    def places(self) -> tuple[tuple[float, float], ...]:
+        """`Rules.places`, for a run that was stored without them."""
         counts = count_on(self._model, StoredShards(self._tx, f"({self._rows})"), weight=self._weight)
-        decided = np.rint(counts.places * counts.weight_sums.shown).astype(np.int64).tolist()
-        return {rule_id or None: (rows, right) for rule_id, (rows, right) in enumerate(decided) if rows}
+        return with_figures(self._model, counts).places
 
     def regions(self, attributes: Sequence[str], cuts: Sequence[Row], beta: float) -> Array:
         """[class, 3]: its rows in its own positive region, in the boundary, and in another class's positive region."""
@@ -110,7 +109,7 @@ class Counter:
         [(least, most, rows, distinct)] = self._tx.sql(
             f"SELECT min(x), max(x), count(*), approx_count_distinct(x) {finite}"
         )
-        if distinct <= MOST_VALUES or self._model.reading(name).levels or not 0 < most - least < np.inf:
+        if distinct <= 2 * MOST_VALUES or self._model.reading(name).levels or not 0 < most - least < np.inf:
             return self._spread_of_values(name, number)
         # Exact, as an approximate quantile depends on the order of rows, and in far less memory than an exact one.
         beyond = min(rows // 200 + 1, _MOST_IN_TAIL)

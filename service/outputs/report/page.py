@@ -9,6 +9,7 @@ from typing import Any
 
 import jinja2
 
+from service.outputs.report.shares import percent, rate
 from service.outputs.wording import count
 
 FOLDER = Path(__file__).parent
@@ -28,11 +29,6 @@ def script_hashes() -> str:
     return " ".join(f"'sha256-{digest}'" for digest in digests)
 
 
-def _percent(share: float) -> str:
-    """Rounding must not make a rule look perfect, or a class absent."""
-    return f"{share:.0%}" if share in (0, 1) else "<0.1%" if share < 0.0005 else f"{min(share, 0.999):.1%}"
-
-
 @cache
 def _templates() -> jinja2.Environment:
     environment = jinja2.Environment(
@@ -42,7 +38,7 @@ def _templates() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"percent": _percent, "number": "{:,}".format, "of": count}
+    environment.filters |= {"percent": percent, "rate": rate, "number": "{:,}".format, "of": count}
     return environment
 
 
