@@ -14,6 +14,8 @@ async function ask(path, request) {
 
 export const send = async (verb, request) => (await ask(verb, request)).json();
 
+export const health = async () => (await ask("health")).json();
+
 export const query = async (text) => (await send("sql", { query: text })).result;
 
 // A result as DuckDB shows it. Its rows are lists, because an object would put names such as 2024 first.
