@@ -17,6 +17,8 @@ from service.store.transaction import Row
 _LONGEST_PREMISE = 150
 # A scorecard's very highest totals have too few rows to quote.
 _TOP_SHARE = 0.05
+# Nobody says "109 in 110".
+_NEARLY_ALL = 0.95
 _PARTS = {0.1: "tenth", 0.2: "fifth", 0.5: "half"}
 
 
@@ -40,7 +42,9 @@ def finding(model: RuleSet, estimate: Row | None, gains: Row | None) -> Finding:
         claim, figures, detail = (_top_segment if model.predicts.is_list else _top_scores)(model)
     else:
         claim, figures, detail = _accuracy(model, estimate)
-    sentences = (detail, _riskiest(model, gains) if gains else "", beyond_accuracy(estimate) if estimate else "")
+    # Unanswered rows are among the terms.
+    cost = beyond_accuracy(estimate | {"abstained": 0}) if estimate else ""
+    sentences = (detail, _riskiest(model, gains) if gains else "", cost)
     return Finding(claim, figures, " ".join(filter(None, sentences)))
 
 
@@ -71,7 +75,7 @@ def _top_scores(model: RuleSet) -> tuple[str, str, str]:
 
 
 def _against(share: float, overall: float) -> str:
-    if not (0 < overall < share < 1) or in_so_many(share) == in_so_many(overall):
+    if not (0 < overall < share < _NEARLY_ALL) or in_so_many(share) == in_so_many(overall):
         return f"{rate(share)}, against {rate(overall)} overall."
     return f"about {in_so_many(share)}, against {in_so_many(overall)} overall."
 
@@ -91,16 +95,18 @@ def _accuracy(model: RuleSet, estimate: Row | None) -> tuple[str, str, str]:
     if estimate["abstained"]:
         figures = f"{right}, with {percent(estimate['abstained'] / estimate['rows'])} left unanswered."
     else:
-        figures = f"{right}, against {percent(estimate['baseline'])} for always answering the commonest class."
+        figures = f"{right}, against a baseline of {percent(estimate['baseline'])}."
     return f"{claim}:", figures, _busiest(model)
 
 
 def _busiest(model: RuleSet) -> str:
-    """The rule that gets most rows right, among those that say something other than the default."""
+    """The rule that gets most rows right, among those of the positive class, or else of any but the default."""
     is_placed = model.predicts.is_list and model.places
     counts = model.places[1:] if is_placed else [(each.strength, each.support) for each in model.figures]
     rules = list(zip(model.deciding, counts, strict=False))
-    rule, (rows, right) = max(rules, key=lambda pair: (pair[0].label != model.default, pair[1][1]))
+    rule, (rows, right) = max(
+        rules, key=lambda pair: (pair[0].label == model.positive, pair[0].label != model.default, pair[1][1])
+    )
     where = premise(rule.conditions)
     if not (rows and 0 < len(where) <= _LONGEST_PREMISE):
         return ""
@@ -155,7 +161,9 @@ def _costs(options: Row) -> str:
 
 def _unanswered(model: RuleSet, estimate: Row | None) -> str:
     if estimate and estimate["abstained"]:
-        return f"{percent(estimate['abstained'] / estimate['rows'])} of {estimate['tested']} get no prediction"
+        left = f"{percent(estimate['abstained'] / estimate['rows'])} of {estimate['tested']} get no prediction"
+        right = estimate["decided_accuracy"]
+        return left if right is None else f"{left}, and {percent(right)} of the others are right"
     if model.places and model.default == ABSTAIN and (rows := model.places[0][0]):
         return f"{percent(rows / sum(model.class_rows))} of the mined rows get no prediction"
     return ""
