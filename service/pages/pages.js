@@ -3,7 +3,8 @@ import { SignedOut, download, file, health, query, send, shown } from "./api.js"
 import { button, confirmed, element, hint, link, moment, number, page, percent, result, table, tag, update } from "./elements.js";
 
 const MOST = 200;
-const POLL_MS = 1000;
+// The pages that keep themselves up to date.
+const POLL_MS = { jobs: 1000, schedules: 2000 };
 // An idle worker takes a job well within this time.
 const PATIENCE_MS = 5000;
 const UNFINISHED = ["queued", "running"];
@@ -11,7 +12,7 @@ const KINDS = { segments: "segments", scorecard: "scorecard", first_match: "list
 const FORMATS = { SQL: "sql", Excel: "xlsx", CSV: "csv", JSON: "json", PMML: "pmml", Text: "txt" };
 const [main, nav, signIn, trouble] = ["main", "nav", "#sign-in", "#trouble"].map((one) => document.querySelector(one));
 const from = (name) => `FROM main."${name.replaceAll('"', '""')}"`;
-const report = (id) => id && link(`Run ${id}`, "runs", id);
+const report = (id) => id && link(`Run\u00a0${id}`, "runs", id);
 const newest = (rows) => rows.length === MOST && hint(`These are the newest ${MOST}. The SQL page reaches the others.`);
 
 const ranks = (run) => ["segments", "scorecard"].includes(run.predictor);
@@ -129,7 +130,8 @@ async function job(id) {
   const shown = await jobTable([own], isBusy);
   if (UNFINISHED.includes(own.state)) return [page(`Job ${id}`, "This page keeps itself up to date.", shown)];
   const value = own.state === "done" && !own.run_id ? (await send("wait", { job: id })).result : {};
-  const text = (value) => (typeof value === "string" ? value : JSON.stringify(value));
+  const short = (_, part) => (typeof part === "number" && !Number.isInteger(part) ? Number(part.toPrecision(4)) : part);
+  const text = (value) => (typeof value === "string" ? value : JSON.stringify(value, short, " ").replaceAll(/\n */g, " "));
   const figures = Object.entries(value).filter(([, figure]) => figure !== null);
   const columns = [["Result", ([name]) => name], ["Value", ([, figure]) => text(figure)]];
   const outcome = element("div", { className: "final" }, figures.length > 0 && table(figures, columns, { className: "figures" }));
@@ -240,8 +242,8 @@ async function show() {
       failed = true;
       complain(error);
     }
-    await new Promise((resolve) => setTimeout(resolve, POLL_MS));
-  } while (["jobs", "schedules"].includes(name) && !main.querySelector(".final") && own === visit);
+    await new Promise((resolve) => setTimeout(resolve, POLL_MS[name]));
+  } while (name in POLL_MS && !main.querySelector(".final") && own === visit);
 }
 
 function signOut() {

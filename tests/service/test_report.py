@@ -17,7 +17,7 @@ from miner.figures.ranking import calibration, tally
 from miner.model.ruleset import RuleSet
 from service.cli.screen import show_run
 from service.outputs.report.counts import Counter
-from service.outputs.report.shares import in_so_many, percent, rate
+from service.outputs.report.shares import percent, rate
 from service.outputs.wording import exceptions
 from service.store import runs
 from service.store.opening import open_database
@@ -135,7 +135,7 @@ def test_segments_open_with_the_finding_and_its_terms(cli, noisy, report):
     kept = noisy.filter(pl.col("grade") > 0)
     overall = (kept["class"] == "high").mean()
     assert re.search(r"The rate of class = high is highest where (x|colour) is", text)
-    assert f"about {in_so_many(top['value'])}, against {in_so_many(overall)} overall." in text
+    assert f"{rate(top['value'])}, against {rate(overall)} overall." in text
     assert f"That segment has {top['rows']} of the {len(kept)} rows." in text
     assert f"On unseen rows, the riskiest 30% holds {estimate['gains'][5]:.0%} of those with class = high." in text
     for each in run["segments"]:
@@ -146,6 +146,15 @@ def test_segments_open_with_the_finding_and_its_terms(cli, noisy, report):
     order += ("Gains, on unseen rows", "Calibration", "How far to trust it", "What was mined", "Gamma")
     assert list(map(text.index, order)) == sorted(map(text.index, order))
     assert "ccuracy" not in text
+
+
+def test_the_finding_is_in_plain_fractions(cli, write, report):
+    kinds = [("new", "left", 400), ("new", "stayed", 200), ("old", "left", 350), ("old", "stayed", 2050)]
+    cli("mine", write("t.csv", "plan,class", *(f"{a},{b}" for a, b, n in kinds for _ in range(n))), "--target", "class")
+    assert (
+        "The rate of class = left is highest where plan is new: about 2 in 3, against 1 in 4 overall. That segment has "
+        "600 of the 3,000 rows. On unseen rows, the riskiest fifth holds 5"
+    ) in report()
 
 
 def test_a_scorecard_shows_its_points_and_their_probabilities(cli, plain, noisy, report):
@@ -170,7 +179,7 @@ def test_calibration_says_which_rows_it_counts(cli, plain, noisy, report):
 
     text = stored(calibration=[[0.25, 0.8, 0.6], [0.75, 0.1, 0.1]])
     assert "Calibration, on unseen rows" in text
-    assert "in 1 of 2 bands. The mean gap is 5 percentage points." in text
+    assert "in 1 of 2 bands. The mean gap is 5.0 percentage points." in text
     assert "25.0% 80.0% 60.0%" in text
     text = stored(calibration=None, is_unseen=False)
     assert "Calibration, on the mined rows" in text
@@ -199,6 +208,13 @@ def test_every_run_of_the_first_release_has_a_report(plain, report):
         assert f"Accuracy on unseen rows {percent(accuracy)}" in text
         filters += re.findall("Filter only rows where (.{16} [A-Z0-9])", text)
     assert {text[:-2] for text in filters} == {"region <> 'west'"}
+
+
+def test_a_chart_of_categories_has_the_rare_one_that_a_rule_names(cli, write, report):
+    common = (f"k{k},{'yes' if row == 0 else 'no'}" for k in range(15) for row in range(40))
+    cli("mine", write("t.csv", "key,class", *common, *["rare,yes"] * 20), "--target", "class")
+    assert "key is rare" in report()
+    assert '"ticktext": ["rare", "k0"' in Path("report.html").read_text(encoding="utf-8")
 
 
 def test_many_changes_show_each_kind(cli, write, report):

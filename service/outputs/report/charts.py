@@ -73,10 +73,10 @@ def gains(curve: Sequence[tuple[float, float]], base_rate: float, marked: tuple[
         },
         {**guide, "mode": "markers", "x": marked[:1], "y": marked[1:], "marker": {"color": RISK, "size": 11}},
     ]
-    text = f"<b>{marked[0]:.0%} of rows,<br>{marked[1]:.0%} of cases</b>"
-    note = {"x": marked[0], "y": marked[1], "text": text, "xanchor": "left", "yanchor": "top", "showarrow": False}
+    text = f'<span style="color:{RISK}">●</span> {marked[0]:.0%} of rows, {marked[1]:.0%} of cases'
+    note = {"x": 1, "y": 0.03, "text": text, "xanchor": "right", "yanchor": "bottom", "showarrow": False}
     x_axis, y_axis = _share_axis("Share of rows, riskiest first", 1.02), _share_axis("Share of cases found", 1.02)
-    return _figure(traces, x_axis, y_axis, height=290, annotations=[note | {"xshift": 4, "align": "left"}])
+    return _figure(traces, x_axis, y_axis, height=290, annotations=[note])
 
 
 def calibration(bands: Sequence[dict[str, float]]) -> Figure:

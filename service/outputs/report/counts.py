@@ -125,11 +125,13 @@ class Counter:
         return Spread(places, [], counts[:, :CELLS], counts[:, -1], counts[:, CELLS:-1].sum(axis=1))
 
     def _spread_of_values(self, name: str, number: str | None = None) -> Spread:
-        """The commonest values: in order of their `number` if they have one."""
+        """The values that rules name, and then the commonest: in order of their `number` if they have one."""
         text = f"CASE WHEN NOT {self._missing(name)} THEN CAST({self._text(name)} AS VARCHAR) END"
+        named = ", ".join(map(literal, self._model.named_words.get(name, ()))) or "NULL"
         kept = self._tx.sql(
             f"SELECT {text}, min({number or 0}) {self._rows} AND NOT {self._missing(name)} "
-            f"GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT {MOST_VALUES * (2 if number else 1)}"
+            f"GROUP BY 1 ORDER BY bool_or({text} IN ({named})) DESC, count(*) DESC, 1 "
+            f"LIMIT {MOST_VALUES * (2 if number else 1)}"
         )
         kept.sort(key=lambda pair: pair[1])
         values = [value for value, _ in kept]
