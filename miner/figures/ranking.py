@@ -45,21 +45,16 @@ def auc(labels: Array, probabilities: Array, weights: Array | None = None) -> fl
     return fmean(aucs) if len(classes) > 1 else None
 
 
-def tally(is_own: Array, probabilities: Array, weights: Array) -> Array:
-    """[probabilities, 3]: each distinct probability, the weight of its rows, and that of those with the class."""
-    distinct, places = np.unique(probabilities, return_inverse=True)
-    return np.column_stack([distinct, np.bincount(places, weights), np.bincount(places, weights * is_own)])
-
-
-def calibration(tallies: Sequence[Array]) -> tuple[tuple[float, float, float], ...]:
+def calibration(scores: Sequence[Array]) -> tuple[tuple[float, float, float], ...]:
     """The share of rows, the mean probability and the observed rate of each band, from the riskiest down.
 
-    The tallies are pooled into about ten bands of equal weight. Rows with the same probability stay in one band.
+    Each of the `scores` has probabilities, the weight of their rows, and that of those with the class. They are pooled
+    into about ten bands of equal weight. Rows with the same probability stay in one band.
 
-    >>> calibration([np.array([[0.5, 10, 4], [0.25, 20, 6]]), np.array([[0.25, 10, 0]])])
+    >>> calibration([np.array([[0.5, 0.25], [10, 20], [4, 6]]), np.array([[0.25], [10], [0]])])
     ((0.25, 0.5, 0.4), (0.75, 0.25, 0.2))
     """
-    probabilities, rows, own = np.concatenate(tallies).T
+    probabilities, rows, own = np.hstack(scores)
     places = np.unique(-probabilities, return_inverse=True)[1]
     shares = np.bincount(places, rows) / rows.sum()
     bands = ((np.cumsum(shares) - shares / 2) * _BANDS).astype(np.int64)[places]

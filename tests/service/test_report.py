@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from miner.figures.ranking import calibration, tally
+from miner.figures.ranking import calibration
 from miner.model.ruleset import RuleSet
 from service.cli.screen import show_run
 from service.outputs.report.counts import Counter
@@ -191,11 +191,12 @@ def test_calibration_pools_folds_and_follows_weights():
     rng = np.random.default_rng(0)
     chances = rng.random(40_000).round(2)
     is_own, weights = rng.random(len(chances)) < chances / 2, rng.integers(1, 4, len(chances))
-    bands = np.array(calibration([tally(is_own[i::2], chances[i::2], weights[i::2]) for i in range(2)]))
+    scores = np.array([chances, weights, weights * is_own])
+    bands = np.array(calibration([scores[:, ::2], scores[:, 1::2]]))
     assert bands[:, 0] == pytest.approx([0.1] * 10, abs=0.012)
     assert bands[:, 1] == pytest.approx(np.arange(0.95, 0, -0.1), abs=0.012)
     assert bands[:, 2] == pytest.approx(bands[:, 1] / 2, abs=0.03)
-    repeated = tally(is_own.repeat(weights), chances.repeat(weights), np.ones(weights.sum()))
+    repeated = np.array([chances, np.ones(len(chances)), is_own]).repeat(weights, axis=1)
     assert np.array(calibration([repeated])) == pytest.approx(bands)
 
 
@@ -215,6 +216,15 @@ def test_a_chart_of_categories_has_the_rare_one_that_a_rule_names(cli, write, re
     cli("mine", write("t.csv", "key,class", *common, *["rare,yes"] * 20), "--target", "class")
     assert "key is rare" in report()
     assert '"ticktext": ["rare", "k0"' in Path("report.html").read_text(encoding="utf-8")
+
+
+def test_changes_of_segments_give_the_auc_on_new_rows(cli, noisy, report):
+    for rows in (noisy.head(300), noisy):
+        rows.write_parquet("t.parquet")
+        cli("mine", "t.parquet", "--target", "class", "--ignore", "amount")
+    auc, text = cli.json("diff", 1, 2)["new_auc"], report()
+    assert f"On {len(noisy) - 300} rows that they were not mined on, that run's rules have an AUC of {auc:.3f}" in text
+    assert "are right on" not in text
 
 
 def test_many_changes_show_each_kind(cli, write, report):

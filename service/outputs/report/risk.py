@@ -57,7 +57,7 @@ def calibration(model: RuleSet, estimate: Row | None) -> Row | None:
     if estimate and estimate["calibration"]:
         found, rows, is_unseen = estimate["calibration"], estimate["rows"], estimate["is_unseen"]
     else:
-        found, rows, is_unseen = ranking.calibration([_tally(model)]), sum(model.class_rows), False
+        found, rows, is_unseen = ranking.calibration([_scores(model)]), sum(model.class_rows), False
     bands = []
     for share, predicted, observed in found:
         low, high = wilson(min(observed, 1), max(round(share * rows), 1))
@@ -71,12 +71,12 @@ def calibration(model: RuleSet, estimate: Row | None) -> Row | None:
     }
 
 
-def _tally(model: RuleSet) -> Array:
-    """The mined rows, as `ranking.tally` counts them."""
+def _scores(model: RuleSet) -> Array:
+    """The probability, rows and cases of each place that has mined rows."""
     counted = np.column_stack([np.array(model.predicts.values, np.float64), model.places])
-    return np.asarray(counted[counted[:, 1] > 0])
+    return np.asarray(counted[counted[:, 1] > 0].T)
 
 
 def _ranked(model: RuleSet) -> ranking.Ranked:
-    rates, rows, cases = _tally(model).T
+    rates, rows, cases = _scores(model)
     return ranking.Ranked.of(cases / rows, rates, rows)
