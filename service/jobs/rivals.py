@@ -76,7 +76,7 @@ def settle(tx: Transaction, job: Job, run: Run, verdict: Json | None) -> list[st
         return told
     # A person may have chosen another run meanwhile.
     if not verdict or verdict["live_run_id"] != live:
-        return [f"Run {run.run_id} could not be compared with run {live} on enough new rows.", *told]
+        return [f"Run {run.run_id} could not be compared with run {live}: too few new rows, or other classes.", *told]
     scores = (
         f"{verdict['figure'].replace('auc', 'AUC')} {verdict['candidate']:.3f} out of fold, "
         f"against {verdict['live']:.3f} for run {live}, on {verdict['rows']:,} new rows"

@@ -17,7 +17,8 @@ from service.store.transaction import Transaction
 FEWEST_NEW_ROWS = 30
 """On fewer, a share's interval is some 35 points wide, so no score is given."""
 # A value keeps its hash when an append widens its column, or when a later file is given other types.
-_HASHED_AS = {"number": "DOUBLE", "text": "VARCHAR", "date": "TIMESTAMP", "timestamp": "TIMESTAMP"}
+# A FLOAT stays one, as only a slow cast through text gives the DOUBLE that it is widened to.
+_HASHED_AS = {"float": "FLOAT", "number": "DOUBLE", "text": "VARCHAR", "date": "TIMESTAMP", "timestamp": "TIMESTAMP"}
 
 
 @dataclass(frozen=True)
@@ -39,11 +40,10 @@ class Sighting:
 
     def __init__(self, tx: Transaction, rows: Rows) -> None:
         self.rows, self._tx = rows, tx
-        # The names of roughmine's own columns have this start.
-        own = (rows.row_id, "roughmine_sql_")
-        types = {name: type for name, type in tx.columns(rows.relation).items() if not name.startswith(own)}
-        self._types = {fold(name): type for name, type in types.items()}
-        self._families = {name: tables.family(type) for name, type in sorted(self._types.items())}
+        types = {name: type for name, type in tx.columns(rows.relation).items() if name != rows.row_id}
+        self._families = {
+            fold(name): "float" if type == "FLOAT" else tables.family(type) for name, type in types.items()
+        }
         self._sums = cache(self._add_up)
 
     def remember(self, run_id: int, earlier: int | None) -> Seen:
@@ -98,9 +98,7 @@ class Sighting:
 
     def _hash(self, families: Mapping[str, str | None]) -> str:
         values = (
-            tables.cast_sql(identifier(name), self._types[name], _HASHED_AS[family])
-            if family in _HASHED_AS
-            else identifier(name)
+            f"TRY_CAST({identifier(name)} AS {_HASHED_AS[family]})" if family in _HASHED_AS else identifier(name)
             for name, family in sorted(families.items())
         )
         # The constant has the last column mixed like the others, and the shift makes the hash fit a BIGINT.

@@ -9,6 +9,7 @@ from miner.figures.measurement import count_on, with_figures
 from miner.figures.tally import flagged_apart, tally
 from miner.model.rules import Figures
 from miner.model.ruleset import RuleSet
+from miner.model.sql import identifier
 from service.errors import FaultError
 from service.limits import FIGURES
 from service.store.records import Json, Run
@@ -18,6 +19,7 @@ from service.store.transaction import DatabaseError, Transaction
 
 Result = TypeVar("Result")
 
+_NEW = "temp.main.roughmine_new_rows"
 NO_SCORES: Json = {"new_rows": None} | shares.spelt_out(dict.fromkeys(FIGURES), "new_")
 NO_RULE_SCORES: Json = {"new_strength": None} | shares.spelt_out(dict.fromkeys(FIGURES[:-1]), "new_")
 
@@ -30,8 +32,12 @@ def on_all_rows(tx: Transaction, model: RuleSet, run: Run, rows: str) -> tuple[f
 
 def on_new_rows(tx: Transaction, model: RuleSet, run: Run, rows: str) -> tuple[Json, list[Json]]:
     """The model's scores, and each rule's."""
-    [(n_rows,)] = tx.sql(f"SELECT count(*) FROM {rows}")
-    shards, weight = StoredShards(tx, rows), run.options.get("weight")
+    weight = run.options.get("weight")
+    read = {model.target, weight, *(c.attribute for rule in model.rules for c in rule.conditions)}
+    # Telling which rows are new is the slow part, and they are read twice.
+    columns = ", ".join(identifier(name) for name in tx.columns(rows) if name in read) or "NULL"
+    [(n_rows,)] = tx.sql(f"CREATE OR REPLACE TEMP TABLE {_NEW} AS SELECT {columns} FROM {rows}")
+    shards = StoredShards(tx, _NEW)
     if n_rows < FEWEST_NEW_ROWS or not (counts := _if_readable(lambda: count_on(model, shards, weight=weight))):
         return NO_SCORES | {"new_rows": n_rows}, []
     of_rules = zip(with_figures(model, counts).figures, shares.of_rules(model, counts), strict=True)
