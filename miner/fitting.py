@@ -10,6 +10,7 @@ import numpy as np
 
 from miner import tuning
 from miner.figures.measurement import Counts, count_mined, with_figures
+from miner.figures.profiles import profiles_of
 from miner.granules.blocks import admissible
 from miner.model.conditions import Condition
 from miner.model.ruleset import RuleSet
@@ -18,6 +19,7 @@ from miner.pipeline import Searched, Task, default_rules
 from miner.progress import Progress, quiet
 from miner.rules.costs import Costs
 from miner.rules.flagging import with_cut
+from miner.starting import start_of
 from miner.tables.sampling import repeated, shuffled
 from miner.tables.table import DecisionTable
 from miner.values import from_number
@@ -29,9 +31,10 @@ def fit(
 ) -> RuleSet:
     """The model alone. Its figures are counted on the `shards` that the table stands for, or else on the table."""
     searched = find_rules(Task(table, shuffled(table, options.seed), options, progress=progress))
-    return finished(searched, table, options, partial(count_mined, table=table, shards=shards, weight=options.weight))[
-        0
-    ]
+    model, _ = finished(
+        searched, table, options, partial(count_mined, table=table, shards=shards, weight=options.weight)
+    )
+    return model
 
 
 def finished(
@@ -47,14 +50,17 @@ def finished(
     holding = ((supports > 0) | model.predicts.ranks) & (strengths >= options.min_strength)
     if options.beta is not None:
         holding &= admissible(strengths - supports, strengths, options.beta)
+    holding |= [rule.origin == "written" for rule in model.rules] or False
     kept = replace(model, rules=tuple(compress(model.rules, holding))[: options.max_rules])
     if model.places and len(kept.deciding) < len(model.deciding):
         kept = with_figures(kept, counts := count(kept), searched.reduced.n_values)
+    kept = replace(kept, profiles=profiles_of(kept, table))
     return with_cut(kept, options, Costs.of(table, options)), counts
 
 
 def find_rules(task: Task) -> Searched:
-    table, options, sums = task.table, task.options, task.table.weight_sums
+    table, sums = task.table, task.table.weight_sums
+    start, options, told = start_of(table, task.options)
     if options.skip_suspects:
         from miner.workbench.fuzzy.audit import without_suspects
 
@@ -64,9 +70,9 @@ def find_rules(task: Task) -> Searched:
         table, order = repeated(table, order, tuning.WHOLE_ROWS)
     # The search counts weights as tests do, and the user as figures show them.
     limited = replace(options, min_strength=math.ceil(options.min_strength * sums.tested / sums.shown))
-    searched = _method(options.method)(replace(task, table=table, order=order, options=limited))
+    searched = _method(options.method)(replace(task, table=table, order=order, options=limited, start=start))
     model = replace(searched.model, bins=_bins(table)).with_readings(table.readings).with_keys()
-    costs, notices = Costs.of(table, options), searched.notices
+    costs, notices = Costs.of(table, options), (*told, *searched.notices)
     if costs.deferring and not costs.may_defer:
         notices += (f"No row is deferred for its cost: that pays only with --defer below {costs.break_even:.4g}.",)
     return Searched(searched.reduced, model, notices)

@@ -1,5 +1,6 @@
 """The main job and its first stages, as the functions that users call."""
 
+from dataclasses import replace
 from typing import Any
 
 from miner.calling import taking
@@ -15,6 +16,7 @@ from miner.pipeline import Task, code_table, reduce_table
 from miner.progress import Progress, between, quiet
 from miner.results import Cuts, Mining, Reducts
 from miner.rules.generation import model_of
+from miner.starting import inherited
 from miner.tables.pool import read_shards
 from miner.tables.sampling import shuffled
 from miner.tables.shards import as_shards
@@ -31,12 +33,12 @@ def mine(frame: Any, options: MineOptions, progress: Progress) -> Mining:
     >>> mine(frame, target="y").rules["text"].to_list()
     ['IF x < 31 THEN y = no', 'IF x >= 31 THEN y = yes']
     """
-    shards = as_shards(frame)
+    shards, options = as_shards(frame), inherited(options)
     table = read_shards(shards, options, between(progress, 0.0, 0.5))
     # A large table's time goes into the passes over it.
     begun, found, counted = (0.5, 0.55, 0.95) if table.is_sample else (0.02, 0.3, 0.35)
     order = shuffled(table, options.seed)
-    estimate = start_estimate(table, order, options, shards.runner)
+    estimate = start_estimate(table, order, _afresh(options), shards.runner)
     searched = find_rules(
         Task(table, order, options, shards.runner, between(progress, begun, found), every_reduct=True)
     )
@@ -63,6 +65,12 @@ def mine(frame: Any, options: MineOptions, progress: Progress) -> Mining:
     target = table.conversions[options.target]
     row_filter = predicate(Condition(options.target, target.type, "is not null", reading=target.reading))
     return Mining(model, reduction, round(sum(model.class_rows)), row_filter, unseen, told)
+
+
+def _afresh(options: MineOptions) -> MineOptions:
+    """The options for folds. Rules to start from have seen their test rows, so they give only their kind."""
+    kind = RuleSet.from_json(options.start_from).predictor if options.start_from and options.preset == "auto" else None
+    return replace(options, start_from=None, preset="scorecard" if kind == "scorecard" else options.preset)
 
 
 @taking(CutOptions)

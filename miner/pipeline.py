@@ -1,6 +1,6 @@
 """The stages of the main job: table -> sample -> cuts -> reducts -> rules."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 from miner import tuning
@@ -10,6 +10,7 @@ from miner.model.ruleset import RuleSet
 from miner.options import CutOptions, MineOptions
 from miner.progress import Progress, between, quiet
 from miner.reducts.search import AttributeSet, ReductSearch
+from miner.rules.carried import Start
 from miner.rules.generation import generate_rules
 from miner.tables.sampling import Shuffled, draw_sample
 from miner.tables.table import DecisionTable
@@ -31,6 +32,7 @@ class Task:
     runner: Runner = ALONE
     progress: Progress = quiet
     every_reduct: bool = False
+    start: Start = field(default_factory=Start)
 
     def reduced(self, until: float) -> "Reduced":
         """Run the first stages, which take the progress report `until` that share."""
@@ -110,12 +112,18 @@ def reduce_table(
 def default_rules(task: Task) -> Searched:
     table, options, reduced = task.table, task.options, task.reduced(until=0.4)
     task.progress("Generating rules", 0.4)
+    if read := task.start.attributes:
+        # A rule on a column that was set aside still needs a space to be counted in.
+        given = [a for a, attribute in enumerate(table.attributes) if attribute.name in read] or range(
+            min(len(table.attributes), 1)
+        )
+        reduced = replace(reduced, superreduct=tuple(dict.fromkeys((*reduced.superreduct, *given))))
 
     def generate() -> RuleSet:
         bins = [reduced.coded.bins[a] for a in reduced.superreduct]
         sample = draw_sample(table, task.order, [b.attribute for b in bins], _rule_rows(table, options), weighed=True)
         n_reduct = min(len(reduced.found[0].attributes), len(bins))
-        return generate_rules(table, sample, bins, n_reduct, reduced.n_values, options, task.runner)
+        return generate_rules(table, sample, bins, n_reduct, reduced.n_values, options, task.runner, task.start)
 
     return Searched(reduced, task.runner.stage("rules", options.chosen(), generate))
 

@@ -183,6 +183,24 @@ NOTED_BUDGET = 0.85  # If less of the budget is used, a notice says why.
 FILLING_FLOOR = 0.3  # Rows under this share of the rate at the border do not help to fill the budget.
 BORDER_ERRORS = 3  # A border that is found on a sample stays so many standard errors within the budget.
 
+# Steady rules
+STEADY_ROUNDS = 3  # Passes over the rules. A second seldom changes anything.
+STEADY_BAR, STEADY_MARGIN = 1, 1  # A change must beat chance so many times over, and pay so many prices to spare.
+STEADY_DROP, STEADY_DROP2 = 0.3, 0.3
+STEADY_ERRORS = 3.5  # A short list's change must mend more rows than it breaks by so many standard errors.
+STEADY_SLACK = 0.05  # The flagged rows may outgrow their budget by this share before the cut is moved.
+DEAD_ERRORS, DEAD_SHARE = (
+    4,
+    0.3,
+)  # A rule is dead if new rows fall so far short of it, and keep under this of its excess.
+
+# Broken feeds
+FEED_ROWS, FEED_COUNT = 30, 10  # A smaller batch, or fewer odd rows, may well be ordinary.
+FEED_JUMP, FEED_ODDS = 0.1, 30  # Odd rows must gain this share of all, and their odds rise so many times.
+FEED_FLOOR = 0.005  # A column that never had odd rows counts as if it had this share, or any few would be too many.
+FEED_GROWTH = 0.02  # A table's new rows are judged alone if they are this share of it.
+PROFILED_VALUES = 200  # Among more categories, new ones come all the time.
+
 # Rules that describe a class
 DESCRIBING_RULES, DESCRIBING_STEPS = 3, 6  # Few and short, as they are only read.
 SIGNIFICANT = 0.05  # The customary bound on a p-value.

@@ -113,7 +113,7 @@ def _cuts(coded: Coded, rules: tuple[Rule, ...]) -> pl.DataFrame:
             origins[attribute.name] = dict.fromkeys(bins.granule_bounds, bins.origin)
     for c in (c for rule in rules for c in rule.conditions):
         for bound in {c.lo, c.hi} - {None}:
-            origins[c.attribute].setdefault(bound, "rule")
+            origins.get(c.attribute, {}).setdefault(bound, "rule")
     rows = [
         (name, readings[name].stored(cut), readings[name].text_of(cut), cuts[cut])
         for name, cuts in origins.items()

@@ -7,6 +7,7 @@ import json
 import math
 import operator
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
@@ -91,8 +92,9 @@ class Condition:
 
     @cached_property
     def text(self) -> str:
-        if self.reading.is_scale:
-            return self.shown().text
+        return self.shown().spelt(words)
+
+    def spelt(self, words: Callable[[Any], str]) -> str:
         name = self.attribute
         if self.operator == "between":
             above, below = (sign.replace(">", "<") for sign, _ in self.bounds)

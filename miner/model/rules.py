@@ -25,7 +25,8 @@ class Rule:
     """IF all conditions hold THEN the class with index `label`. A rule without conditions matches every row.
 
     A rule of a vote or scorecard has a `weight`. A first-match rule gives the rows that it decides the probabilities
-    in `shares`, and a segment gives them its `value`, the rate of the positive class.
+    in `shares`, and a segment gives them its `value`, the rate of the positive class. Only a written segment says
+    itself whether it is `flagged`.
     `kind` is what the rule's method calls it, such as certain or possible. The `key` names it across runs and ranks.
     """
 
@@ -38,6 +39,7 @@ class Rule:
     origin: Literal["mined", "written"] = "mined"
     key: str = ""
     value: float | None = None
+    flagged: bool | None = None
 
     @property
     def length(self) -> int:
@@ -91,6 +93,15 @@ class MeasuredRule(Rule):
 
 
 @dataclass(frozen=True)
+class Profile:
+    """The shares of a column's rows that are `missing`, and that hold `unknown` text: none of the `values`, if any."""
+
+    missing: float
+    unknown: float = 0.0
+    values: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Rules:
     """A run's rules in order of rank, deciding rules first. A rule's id is its rank, from 1.
 
@@ -105,6 +116,7 @@ class Rules:
 
     `class_rows` and `places` are of the table that the rules were last measured on, if any. A place is a rule id, 0
     being no rule, or a total of points. It has its rows, and those of the class that it names or is positive.
+    `profiles` say what the columns that rules read held there. Rules that are `retired` failed on the newest rows.
     """
 
     target: str
@@ -124,6 +136,8 @@ class Rules:
     default_value: float | None = None
     tilts: tuple[float, ...] = ()
     places: tuple[tuple[float, float], ...] = ()
+    profiles: Mapping[str, Profile] = field(default_factory=dict)
+    retired: tuple[Rule, ...] = ()
 
     @cached_property
     def deciding(self) -> tuple[Rule, ...]:
@@ -176,7 +190,9 @@ class Rules:
         named = {self.target, *(c.attribute for rule in rules for c in rule.conditions)}
         # A report counts other columns too, on the mined table.
         kept = {n: r for n, r in readings.items() if r != AS_HELD and (n in named or r.is_needed or r.is_scale)}
-        return replace(self, rules=rules, readings=kept, bins=tuple(map(read, self.bins)))
+        return replace(
+            self, rules=rules, retired=tuple(map(reread, self.retired)), readings=kept, bins=tuple(map(read, self.bins))
+        )
 
     @cached_property
     def named_words(self) -> dict[str, tuple[str, ...]]:

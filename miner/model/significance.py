@@ -36,8 +36,8 @@ def log_tail(support: int, strength: int, class_rows: int, n_rows: int) -> float
 
 def log_alternatives(conditions: Sequence[Condition], n_values: Mapping[str, int], n_classes: int) -> float:
     """The log of the number of rules of this shape that the search could have chosen."""
-    total = math.log(n_classes) + log_choose(len(n_values), len(conditions))
+    total = math.log(n_classes) + log_choose(max(len(n_values), len(conditions)), len(conditions))
     for c in conditions:
         chosen = len(c.values) or (c.lo is not None) + (c.hi is not None)
-        total += math.log(2) + log_choose(max(n_values[c.attribute], chosen), chosen)
+        total += math.log(2) + log_choose(max(n_values.get(c.attribute, 1), chosen), chosen)
     return total

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from miner.errors import InputError
 from miner.model.conditions import Condition
-from miner.model.rules import Figures, MeasuredRule, Rule, Rules
+from miner.model.rules import Figures, MeasuredRule, Profile, Rule, Rules
 from miner.tables.reading import Reading
 from miner.tables.spelling import ANY_NUMBER, PLAIN
 from miner.values import from_text, to_text
@@ -21,19 +21,22 @@ Built = TypeVar("Built", bound=Rule | Figures | Rules)
 
 
 def written(model: Rules) -> str:
-    rules: list[dict[str, Any]] = [
-        vars(rule) | {"conditions": [c.to_dict() for c in rule.conditions]} for rule in model.rules
-    ]
-    for rule in rules:
-        rule |= asdict(rule.pop("figures")) if "figures" in rule else {}
     spelt = {
         "classes": list(map(to_text, model.classes)),
         "readings": {name: asdict(reading) for name, reading in model.readings.items()},
         "bins": [condition.to_dict() for condition in model.bins],
-        "rules": rules,
+        "profiles": {name: asdict(profile) for name, profile in model.profiles.items()},
+        "retired": list(map(_written_rule, model.retired)),
+        "rules": list(map(_written_rule, model.rules)),
     }
     plain = {each.name: getattr(model, each.name) for each in fields(model)}
     return json.dumps({"format": FORMAT, **plain, **spelt})
+
+
+def _written_rule(rule: Rule) -> dict[str, Any]:
+    stored: dict[str, Any] = vars(rule) | {"conditions": [c.to_dict() for c in rule.conditions]}
+    figures = stored.pop("figures", None)
+    return stored | (asdict(figures) if figures else {})
 
 
 def read(kind: type[Model], text: str | bytes) -> Model:
@@ -53,6 +56,8 @@ def _model(kind: type[Model], stored: dict[str, Any]) -> Model:
         stored,
         classes=tuple(from_text(label, stored["target_type"]) for label in stored["classes"]),
         rules=tuple(map(_rule, stored["rules"])),
+        retired=tuple(map(_rule, stored.get("retired", ()))),
+        profiles={name: Profile(**each) for name, each in stored.get("profiles", {}).items()},
         bins=tuple(map(Condition.from_dict, stored["bins"])),
     )
     return model.with_readings({name: Reading(**each) for name, each in stored["readings"].items()}).with_keys()

@@ -28,6 +28,10 @@ class EvaluateOptions(FoldOptions, MineOptions):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.start_from:
+            raise InputError(
+                "The rules of --start-from may have seen the rows that they would be tested on. Use --run."
+            )
         if self.time and (self.leave_one_out or self.folds != FoldOptions.folds):
             raise InputError("--time tests once, on the latest rows. Leave out --folds and --leave-one-out.")
 

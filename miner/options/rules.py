@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 from miner.errors import InputError
 from miner.options.base import TableOptions, flag, option
@@ -41,6 +41,19 @@ class RuleOptions(TableOptions):
         default_factory=dict,
         after_reducts=True,
     )
+    start_from: str | None = option(
+        "A run whose rules are kept, and changed only where the data beats chance in saying so.",
+        None,
+        after_reducts=True,
+    )
+    fixed_rules: str | None = option(
+        "A text file of rules to keep as they are. The others are mined around them.", None, after_reducts=True
+    )
+    feed_check: bool = option(
+        "With --start-from, stop if a column that its rules read is missing or unknown far more often than it was.",
+        True,
+        after_reducts=True,
+    )
     weight: str | None = option("A column of row weights. A weight of 3 counts as three rows.", None)
     time: str | None = option("A column that says when. The rules are tested on the latest rows.", None)
     group: str | None = option("A column such as the customer. Tests keep the rows of each group together.", None)
@@ -51,6 +64,8 @@ class RuleOptions(TableOptions):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if hasattr(self.start_from, "to_json"):
+            object.__setattr__(self, "start_from", cast(Any, self.start_from).to_json())
         if self.positive is not None:
             object.__setattr__(self, "positive", to_text(self.positive))
         for name in ("flag", "min_precision"):
@@ -68,6 +83,10 @@ class RuleOptions(TableOptions):
             raise InputError(f"{cuts[0]} cuts segments or a scorecard. Leave out --preset {self.preset}.")
         if cuts and costs:
             raise InputError(f"{cuts[0]} and {costs[0]} each say which rows to flag. Give one of them.")
+        if self.fixed_rules and (
+            self.preset == "accurate" or "defer" in chosen or getattr(self, "method", "default") != "default"
+        ):
+            raise InputError("--fixed-rules needs segments, a scorecard or a short list that does not --defer.")
         if "defer" in chosen and self.preset in RANKING:
             raise InputError(f"--preset {self.preset} gives every row a probability, and defers none. Drop --defer.")
         if "defer" in chosen and self.monotone and self.preset != "accurate":

@@ -55,13 +55,14 @@ def _changes(ranker: Ranker, model: Segments, n: int, budget: float, used: float
     for rank in range(n):
         others = model.of([*rules[:rank], *rules[rank + 1 : n]])
         room = budget - others.table[:-1, 0].sum()
-        for wider in _filling(ranker, others, n - 1, rules[rank], model.means[n], room):
+        for wider in [] if rules[rank].known else _filling(ranker, others, n - 1, rules[rank], model.means[n], room):
             yield [*rules[:rank], wider, *rules[rank + 1 :]]
     for start in (*rules[n : n + 2], None):
         for narrow in _filling(ranker, model, n, start, model.means[n], budget - used):
             if len(rules) != most:
                 yield [*rules[:n], narrow, *rules[n:]]
-            yield [*rules[:n], narrow, *rules[n + 1 :]]
+            if not any(rule.known for rule in rules[n : n + 1]):
+                yield [*rules[:n], narrow, *rules[n + 1 :]]
 
 
 def _filling(ranker: Ranker, model: Segments, n: int, start: Draft | None, mean: float, room: float) -> list[Draft]:

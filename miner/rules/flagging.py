@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from miner import tuning
 from miner.model.ruleset import RuleSet
 from miner.options import MineOptions
 from miner.rules.costs import Costs
@@ -24,6 +25,11 @@ def with_cut(model: RuleSet, options: MineOptions, costs: Costs) -> RuleSet:
         gains = rates * costs.mistakes[positive] - (1 - rates) * costs.mistakes[1 - positive]
         holds = gains > 0 if positive else gains >= 0
     flagged = int(np.logical_and.accumulate(holds).sum())
+    # A run that starts from another comes with its cut. Moving that for a few rows would change a whole segment.
+    before = model.cut if predictor.is_list else len(rows) - model.cut
+    if options.flag and model.cut and 0 < before <= len(rows) and is_precise[before - 1]:
+        used = rows[:before].sum() / rows.sum() / float(options.flag)
+        flagged = before if tuning.NOTED_BUDGET <= used <= 1 + tuning.STEADY_SLACK else flagged
     # A scorecard's totals that no row has are flagged only by their own rate.
     while flagged and not rows[flagged - 1] and rates[flagged - 1] < float(options.min_precision or 0):
         flagged -= 1

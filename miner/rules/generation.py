@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -21,15 +22,19 @@ from miner.options import MineOptions, Preset
 from miner.options.base import flag
 from miner.options.rules import RANKING
 from miner.progress import Progress, quiet
+from miner.rules.carried import Carried, Start
 from miner.rules.cost_search import three_way_list, without_lucky_rules
 from miner.rules.costs import Costs
 from miner.rules.describe import describe
 from miner.rules.likelihood import falling_means
 from miner.rules.objectives import weigh_by_costs
 from miner.rules.risk import Risk
+from miner.rules.scorecard_search import find_scorecard
 from miner.rules.search import Draft, Search
-from miner.rules.shortlist import short_list
+from miner.rules.segment_search import find_segments
+from miner.rules.shortlist import priced, short_list
 from miner.rules.space import Space, build_spaces
+from miner.rules.steady import steady_list
 from miner.rules.vote import boost
 from miner.rules.wording import conditions_of
 from miner.tables.sampling import Sample
@@ -110,6 +115,7 @@ def generate_rules(
     n_values: dict[str, int],
     options: MineOptions,
     runner: Runner,
+    start: Start,
 ) -> RuleSet:
     """Rules, as yet without figures, on the attributes of `bins`. `n_values` is for `p_value`."""
     costs, preset, positive = Costs.of(table, options), preset_for(table, options), table.decision.positive
@@ -120,18 +126,34 @@ def generate_rules(
         return _ranking(model, preset, (), rate) if ranks else model
     setting = _Setting(sample, tuple(b.bare() for b in bins), n_reduct, n_values, table.class_rows, positive, options)
     by_row, search = setting.spaces[0], setting.search(setting.spaces[1])
+
+    def carried(search: Search) -> Carried:
+        assert sample.rows is not None
+        return Carried(start, search, table.frame, sample.rows)
+
     if ranks:
         risk = Risk.of(search, by_row, sample.values)
         if preset != "auto" or not risk.is_clean:
-            return _ranked(model, preset, risk)
+            return _ranked(model, preset, risk, carried(risk.on_rows))
     if preset == "accurate":
         model = _voting(model, search if costs.are_equal else weigh_by_costs(search, by_row, costs.mistakes)[0], costs)
     else:
-        model = _listing(model, search, by_row, sample.values, costs)
+        model = _listing(model, search, sample.values, costs, carried(setting.search(by_row)))
     labels = sorted(set(range(len(model.classes))) - {rule.label for rule in model.rules})
     groups = [labels[start : start + _CLASSES_A_STEP] for start in range(0, len(labels), _CLASSES_A_STEP)]
     described = runner.spread(describe_classes, groups, setting, sample.values.size if len(groups) > 1 else 0)(quiet)
     return replace(model, rules=(*model.rules, *(rule for rules in described for rule in rules)))
+
+
+def _rule(search: Search, draft: Draft, **outcome: Any) -> Rule:
+    """A rule that was given keeps its key and origin."""
+    return (
+        replace(draft.known, **outcome) if draft.known else Rule(conditions_of(search, draft), draft.label, **outcome)
+    )
+
+
+def _retired(carried: Carried) -> tuple[Rule, ...]:
+    return tuple(draft.known for draft in carried.retired if draft.known)
 
 
 def _ranking(model: RuleSet, preset: Preset, rules: Iterable[Rule], rate: float) -> RuleSet:
@@ -140,16 +162,19 @@ def _ranking(model: RuleSet, preset: Preset, rules: Iterable[Rule], rate: float)
     return replace(model, rules=tuple(rules), predictor=predictor, default_shares=(), default_value=rate)
 
 
-def _ranked(model: RuleSet, preset: Preset, risk: Risk) -> RuleSet:
-    search, label, budget = risk.search, model.positive or 0, risk.search.options.budget_share
+def _ranked(model: RuleSet, preset: Preset, risk: Risk, carried: Carried) -> RuleSet:
+    search, budget = risk.search, risk.search.options.budget_share
+    model = replace(model, cut=carried.earlier.cut, retired=_retired(carried)) if carried.earlier else model
     if preset == "scorecard":
-        scored, rate = risk.scorecard()
-        return _ranking(model, preset, (Rule(conditions_of(search, d), label, weight=w) for d, w in scored), rate)
+        scored, rate = find_scorecard(risk, carried)
+        return _ranking(model, preset, (_rule(search, draft, weight=points) for draft, points in scored), rate)
     if budget and len(risk.by_row.codes) < sum(model.class_rows):
         budget *= max(1 - tuning.BORDER_ERRORS / math.sqrt(budget * len(risk.by_row.codes)), 0.5)
-    drafts, rates = risk.segments(budget)
-    values = (float(f"{rate:.{_DIGITS}g}") for rate in rates)
-    rules = (Rule(conditions_of(search, d), label, value=value) for d, value in zip(drafts, values, strict=False))
+    drafts, rates = find_segments(risk, budget, carried)
+    rules = (
+        _rule(search, draft, value=float(f"{rate:.{_DIGITS}g}"), flagged=(draft.is_fixed and not budget) or None)
+        for draft, rate in zip(drafts, rates, strict=False)
+    )
     return _ranking(model, preset, rules, rates[-1])
 
 
@@ -174,12 +199,22 @@ def _voting(model: RuleSet, search: Search, costs: Costs) -> RuleSet:
     )
 
 
-def _listing(model: RuleSet, search: Search, by_row: Space, values: Array, costs: Costs) -> RuleSet:
+def _listing(model: RuleSet, search: Search, values: Array, costs: Costs, carried: Carried) -> RuleSet:
+    by_row = carried.search.space
     drafts, default = three_way_list(search, by_row, values, costs) if costs.may_defer else None, ABSTAIN
     if drafts is None:
         search = replace(search, default=1 - search.labels[0]) if any(search.signs) else search
-        weighed = (search, by_row) if costs.are_equal else weigh_by_costs(search, by_row, costs.mistakes)
-        listed = without_lucky_rules(short_list(*weighed, values))
+        weighed, rows = (search, by_row) if costs.are_equal else weigh_by_costs(search, by_row, costs.mistakes)
+        if carried.earlier:
+            kept = [rule for rule in carried.living if not rule.is_fixed]
+            listed = priced(replace(weighed, space=rows), [*carried.fixed, *kept], carried.earlier.default)
+            steady_list(listed, values, carried)
+            model = replace(model, retired=_retired(carried))
+        else:
+            listed = without_lucky_rules(short_list(weighed, rows, values))
+            if carried.fixed:
+                listed.rules[:0] = carried.fixed
+                steady_list(listed, values, carried)
         drafts, default = listed.rules, listed.default
     counts, left = [], by_row.everything
     for cover in (*(draft.cover for draft in drafts), left):
@@ -189,7 +224,7 @@ def _listing(model: RuleSet, search: Search, by_row: Space, values: Array, costs
     labels = [label if costs.are_equal else ABSTAIN for label in (*(draft.label for draft in drafts), default)]
     shares = list(map(class_shares, counts, labels))
     shares = _falling(shares, counts, search.labels[0]) if any(search.signs) else shares
-    rules = (Rule(conditions_of(search, d), d.label, shares=own) for d, own in zip(drafts, shares, strict=False))
+    rules = (_rule(search, d, shares=own) for d, own in zip(drafts, shares, strict=False))
     return replace(model, rules=tuple(rules), default=default, default_shares=shares[-1])
 
 

@@ -74,11 +74,7 @@ class Ranker:
         """The best few offers that lose are made again, as they often win later."""
         kept: list[Draft] = []
         while len(model.rules) < (self.search.options.max_rules or tuning.MOST_RANKING_RULES):
-            aims = model.aims()
-            offers = [offer for aim in aims for offer in self._found(model, None, aim, grow=True)]
-            paying = self._paying(model, [*offers, *map(model.offer, kept)])
-            # A granule shows what no single condition does.
-            paying = paying or self._paying(model, self._found(model, self._seed(model, aims), aims[-1], grow=True))
+            paying = self.proposed(model, kept)
             if not paying:
                 break
             first, *others = paying
@@ -88,6 +84,28 @@ class Ranker:
             model, kept = longer, [offer.rule for offer in others[: tuning.KEPT_OFFERS]]
         return model
 
+    def proposed(self, model: Ranking, kept: Sequence[Draft] = ()) -> list[Offer]:
+        """Further rules that pay, the best first."""
+        aims = model.aims()
+        offers = [offer for aim in aims for offer in self._found(model, None, aim, grow=True)]
+        paying = self._paying(model, [*offers, *map(model.offer, kept)])
+        # A granule shows what no single condition does.
+        return paying or self._paying(model, self._found(model, self._seed(model, aims), aims[-1], grow=True))
+
+    def retried(self, rest: Ranking, rule: Draft, aim: Any, tries: int) -> list[Offer]:
+        """The rule improved, and so many times grown anew from some of its conditions."""
+        offers = self._found(rest, rule.mask, aim)
+        for _ in range(tries):
+            for offer in self._found(rest, self._loosened(rule), aim, grow=True):
+                offers += [offer, *self._found(rest, offer.rule.mask, offer.aim)]
+        return offers
+
+    def around(self, model: Model, fixed: Sequence[Draft]) -> Model:
+        """The model with these rules in it, and the others fitted around them."""
+        for rule in fixed:
+            model = model.added(model.offer(rule))
+        return self.fitted(model)
+
     def revised(self, model: Model, tries: int = 0) -> Model:
         for rule in model.rules:
             others = [other for other in model.rules if other is not rule]
@@ -95,11 +113,7 @@ class Ranker:
                 continue
             rest = model.of(others)
             same = rest.offer(rule)
-            offers = [same, *self._found(rest, rule.mask, same.aim)]
-            for _ in range(tries):
-                for offer in self._found(rest, self._loosened(rule), same.aim, grow=True):
-                    offers += [offer, *self._found(rest, offer.rule.mask, offer.aim)]
-            paying = self._paying(rest, offers)
+            paying = [same] if rule.is_fixed else self._paying(rest, [same, *self.retried(rest, rule, same.aim, tries)])
             revised = rest.added(paying[0]) if paying else rest
             if self.score(revised) > self.score(model) - 1e-9 or not self.admits(rule):
                 model = revised

@@ -6,6 +6,7 @@ import polars as pl
 
 from miner.cuts.discretise import discretise
 from miner.options import MineOptions
+from miner.rules.carried import Start
 from miner.rules.generation import generate_rules
 from miner.tables.sampling import draw_sample, shuffled
 from miner.tables.table import read_table
@@ -18,7 +19,7 @@ def rehearse() -> None:
     table = read_table(pl.DataFrame({"x": x, "y": (x >= 20) & (x % 9 > 0)}), options)
     coded = discretise(table.attributes, draw_sample(table, shuffled(table, 0), table.attributes, len(x)))
     for preset in ("short", "segments"):
-        generate_rules(table, coded.sample, coded.bins, 1, {"x": 2}, replace(options, preset=preset), ALONE)
+        generate_rules(table, coded.sample, coded.bins, 1, {"x": 2}, replace(options, preset=preset), ALONE, Start())
 
 
 if __name__ == "__main__":

@@ -34,7 +34,7 @@ class Scorecard:
         self.links, self.precisions, self.rules = links, precisions, tuple(rules)
         self.sizes, self.least = sizes, least
         while True:
-            self.covers = _covers(self.rules, len(links))
+            self.covers = covers_of(self.rules, len(links))
             self.weighed = self.covers * precisions
             ridge = np.diag([0, *[tuning.SCORECARD_RIDGE] * len(self.rules)])
             self.inverse = np.linalg.inv(self.weighed @ self.covers.T + ridge)
@@ -45,10 +45,6 @@ class Scorecard:
             self.rules = tuple(rule for rule in self.rules if rule is not worst)
         self.worth = float(self.weights @ pulls) / 2
         self.residuals = (links - self.weights @ self.covers) * precisions
-
-    @staticmethod
-    def links_of(weights: Array, rules: Sequence[Draft], n_entries: int) -> Array:
-        return np.asarray(weights @ _covers(rules, n_entries))
 
     def of(self, rules: Sequence[Draft]) -> Self:
         return type(self)(self.links, self.precisions, self.sizes, self.least, rules)
@@ -80,6 +76,6 @@ class Scorecard:
         return self.of([*self.rules, offer.rule])
 
 
-def _covers(rules: Sequence[Draft], n_entries: int) -> Array:
+def covers_of(rules: Sequence[Draft], n_entries: int) -> Array:
     """[1 + rules, entries], of which the base covers all."""
     return np.array([np.ones(n_entries, bool), *(unpack(rule.cover, n_entries) for rule in rules)], np.float64)

@@ -11,6 +11,7 @@ import numpy as np
 
 from miner import tuning
 from miner.kernels import Array, Floats, floats
+from miner.model.rules import Rule
 from miner.options import MineOptions
 from miner.rules.bitsets import pick
 from miner.rules.reduction import ENDS, ROUNDING, STARTS, Limits, Stage, improve
@@ -22,6 +23,7 @@ class Draft(NamedTuple):
     """A rule in terms of bins. Its `cost` is its length, with a little more for each further value of a set.
 
     `moved` holds the thresholds that were refitted, by attribute and index of the cut that they replace.
+    A rule that is `known` has its words already, and its mask only comes near them. One that `is_fixed` never changes.
     """
 
     mask: Array
@@ -29,6 +31,8 @@ class Draft(NamedTuple):
     cover: Array
     cost: float
     moved: Mapping[tuple[int, int], Threshold] = MappingProxyType({})
+    known: Rule | None = None
+    is_fixed: bool = False
 
 
 class Gains(NamedTuple):

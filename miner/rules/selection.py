@@ -46,11 +46,16 @@ class RuleList:
             yield rule, below.place(rule.label, taken)
             below = below.under(rule)
 
+    def place(self, rank: int, label: int | None = None) -> Place:
+        """The place of the rule at this rank, or with a `label` that of a further rule above it."""
+        below = Errors.of(self.space, self.default, self.rules[rank + (label is None) :])
+        return below.place(self.rules[rank].label if label is None else label, self.taken()[rank])
+
     def _gain(self, rule: Draft | None, place: Place) -> float:
         """The errors that a rule removes, less its price."""
         return -math.inf if rule is None else place.gain(rule.cover) - self.price * (rule.cost + tuning.RULE_COST)
 
-    def _reduce(
+    def reduced(
         self, start: Array | None, place: Place, *, grow: bool, strict: bool = False, allowed: Array | None = None
     ) -> Draft | None:
         """The value reduct of `start`, after first making it purer if `grow`. None if it cannot keep to the limits.
@@ -75,14 +80,14 @@ class RuleList:
         rule = search.improve(start, label, gains, *pruning.guarded())
         return rule if search.admits(rule) else None
 
-    def _propose(self, place: Place, strict: bool, uniform: float) -> Draft | None:
+    def proposed(self, place: Place, strict: bool, uniform: float) -> Draft | None:
         """A rule that pays: grown from no conditions, or failing that reduced from a granule that is still wrong."""
         if self.space.weight(place.fixable) <= self.price * (1 + tuning.RULE_COST):
             return None
-        rule = self._reduce(None, place, grow=True, strict=strict)
+        rule = self.reduced(None, place, grow=True, strict=strict)
         if self._gain(rule, place) > 0:
             return rule
-        rule = self._reduce(self.search.seed(place.fixable, uniform, place.label), place, grow=True, strict=strict)
+        rule = self.reduced(self.search.seed(place.fixable, uniform, place.label), place, grow=True, strict=strict)
         return rule if self._gain(rule, place) > 0 else None
 
     def cover(self, *, first: bool = False, strict: bool = False, defaultless: bool = False) -> None:
@@ -93,7 +98,7 @@ class RuleList:
 
         def offer(task: tuple[int, float]) -> tuple[float, Draft] | None:
             place = below.place(task[0], taken)
-            if not (rule := self._propose(place, strict, task[1])):
+            if not (rule := self.proposed(place, strict, task[1])):
                 return None
             if first:
                 return self._gain(rule, place), rule
@@ -121,7 +126,7 @@ class RuleList:
     def enforce_limits(self) -> None:
         """Mend or drop adopted rules that are too weak or inaccurate here."""
         mended = [
-            rule if self.search.admits(rule) else self._reduce(rule.mask, place, grow=False)
+            rule if self.search.admits(rule) else self.reduced(rule.mask, place, grow=False)
             for rule, place in self.places()
         ]
         self.rules = [rule for rule in reversed(mended) if rule]
@@ -165,7 +170,7 @@ class RuleList:
             start, allowed = rule.mask.copy(), self.search.some_attributes(tuning.RETRY_ATTRIBUTES)
             for a in self.space.conditioned(start):
                 start[self.space.span(a)] |= self.search.rng.random() < tuning.RETRY_DROP
-        return partial(self._reduce, start, place, grow=attempt > 0, allowed=allowed)
+        return partial(self.reduced, start, place, grow=attempt > 0, allowed=allowed)
 
     def merge(self) -> None:
         """Replace two rules of a class by one reduced from both, where that lowers the loss."""
@@ -179,7 +184,7 @@ class RuleList:
             for rank in {ranks[0], ranks[1] - 1}:
                 taken = reduce(np.bitwise_or, (rule.cover for rule in rest[:rank]), self.nothing)
                 place = Errors.of(self.space, self.default, rest[rank:]).place(pair[0].label, taken)
-                if merged := self._reduce(self.space.hull(pair[0].mask, pair[1].mask), place, grow=False):
+                if merged := self.reduced(self.space.hull(pair[0].mask, pair[1].mask), place, grow=False):
                     self.rules = [*rest[:rank], merged, *rest[rank:]]
                     if (lower := self.loss()) < loss:
                         loss, rules = lower, self.rules

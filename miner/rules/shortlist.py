@@ -21,7 +21,7 @@ import numpy as np
 from miner import tuning
 from miner.kernels import Array, each
 from miner.rules.objectives import Errors
-from miner.rules.search import Search
+from miner.rules.search import Draft, Search
 from miner.rules.selection import RuleList
 from miner.rules.smoothing import smooth
 from miner.rules.space import Space
@@ -88,6 +88,15 @@ def short_list(search: Search, by_row: Space, values: Array) -> RuleList:
         refit(final, values)
         final.revise(0)
     return final
+
+
+def priced(search: Search, rules: list[Draft], default: int) -> RuleList:
+    """Given rules as a list, at the price that a fresh one of their length would end at."""
+    listed = RuleList(replace(search, accuracy=search.accuracy or tuning.LEAST_ACCURACY), 0)
+    pricing = _Pricing(search.space.weights.sum(), listed.errors())
+    listed.rules, listed.default = rules, default
+    listed.price = pricing.price(listed)
+    return listed
 
 
 def parted(search: Search) -> float:

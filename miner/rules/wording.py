@@ -13,6 +13,8 @@ from miner.values import NUMBERS, from_number
 
 
 def conditions_of(search: Search, rule: Draft) -> tuple[Condition, ...]:
+    if rule.known:
+        return rule.known.conditions
     space = search.space
 
     def condition(a: int) -> Condition:

@@ -20,13 +20,14 @@ class Sample:
     """Rows that a search runs on, by class and shuffled within each.
 
     `values` is [attributes, rows], NaN where missing. A row stands for `class_weights[label]` rows of the table,
-    unless it has one of its own among the `row_weights`.
+    unless it has one of its own among the `row_weights`. `rows` says where each stands in the table.
     """
 
     values: Array
     labels: Array
     class_weights: Array
     row_weights: Array | None = None
+    rows: Array | None = None
 
     @property
     def weights(self) -> Array:
@@ -190,7 +191,7 @@ def draw_sample(
 
     each_span(gather, len(values), values.size)
     labels = np.repeat(np.arange(len(quotas), dtype=np.int16), quotas)
-    sample = Sample(values, labels, table.class_rows / np.maximum(quotas, 1))
+    sample = Sample(values, labels, table.class_rows / np.maximum(quotas, 1), rows=rows)
     if weights is None or not keeps_weights:
         return sample
     whole, drawn = (np.bincount(table.labels[some], weights[some], len(quotas)) for some in (slice(None), rows))

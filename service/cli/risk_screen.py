@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 from miner.model.predictors.base import percent
 from miner.model.predictors.scorecard import DOUBLING
@@ -68,6 +69,10 @@ def _figures(place: Value) -> list[str]:
 
 
 def _marks(places: Sequence[Value]) -> dict[int, str]:
-    """A line under the last place that is flagged."""
-    flagged = sum(place["flagged"] for place in places)
-    return {flagged - 1: "flagged down to here"} if flagged else {}
+    """A line under the last place of each stretch that is flagged, or not. Only written rules make more than one."""
+    marks = {
+        i: place["flagged"]
+        for i, (place, below) in enumerate(pairwise([*places, {"flagged": False}]))
+        if place["flagged"] != below["flagged"]
+    }
+    return {i: "flagged down to here" if is_end else "flagged from here" for i, is_end in marks.items()}

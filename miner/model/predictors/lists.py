@@ -103,11 +103,14 @@ class Segments(FirstMatch):
         model = self.model
         if not model.deciding:
             return f"No rule decides, so every row has a probability of {percent(model.default_value or 0)}."
-        flagged = {0: "None is", 1: "The first is", len(self.ranking): "All rows are"}.get(model.cut)
+        ids = [place for place in self.ranking if self.labels[place] == model.positive]
+        flagged = {0: "None is", len(self.ranking): "All rows are"}.get(len(ids))
+        if not flagged and ids == self.ranking[: len(ids)]:
+            flagged = "The first is" if len(ids) == 1 else f"The first {len(ids)} are"
         return (
             "Read from the top: a row belongs to the first segment that it matches, and gets its rate of "
             f"{model.target} = {words(model.classes[model.positive or 0])}. "
-            f"{flagged or f'The first {model.cut} are'} flagged."
+            f"{flagged or f'Of the segments, {len(ids)} are'} flagged."
         )
 
     def reason(self, matching: Sequence[int], decider: int) -> tuple[str, dict[str, int]]:
@@ -117,8 +120,9 @@ class Segments(FirstMatch):
 
     @property
     def labels(self) -> list[int]:
-        positive, n = self.model.positive or 0, len(self.model.deciding)
-        return [positive if rank <= self.model.cut else 1 - positive for rank in (n + 1, *range(1, n + 1))]
+        model, positive = self.model, self.model.positive or 0
+        flags = [rank <= model.cut if r.flagged is None else r.flagged for rank, r in enumerate(model.deciding, 1)]
+        return [positive if is_flagged else 1 - positive for is_flagged in (model.cut > len(flags), *flags)]
 
     @property
     def values(self) -> list[float | None]:

@@ -1,0 +1,69 @@
+"""A rule set as text that a person can edit. `miner.workbench.written` reads it again."""
+
+import json
+import re
+from dataclasses import replace
+from typing import Any
+
+from miner.model.conditions import Condition
+from miner.model.rules import ABSTAIN, Figures
+from miner.model.ruleset import Rule, RuleSet
+from miner.values import to_text
+
+_KEYWORDS = ("if", "then", "and", "or", "not", "in", "is", "null", "with", "forall", "exists")
+_PLAIN_WORD = r"(?:(?!--|->)[\w.+:/%$&'?-])+"
+_PLAIN = re.compile(rf"(?!'){_PLAIN_WORD}(?: (?!'){_PLAIN_WORD})*")
+
+
+def as_text(model: RuleSet) -> str:
+    predictor = model.predicts
+    lines = [f"-- {predictor.in_words()}"]
+    if model.bins:
+        is_narrowed = bool(model.bins[0].values)
+        lines.append(f"POSITIVE {_word(model.positive_text)}" if is_narrowed else f"BINS {len(model.bins)}")
+    starts = enumerate(model.base_weights)
+    lines += (f"START {_outcome(model, label)} WITH weight {weight}" for label, weight in starts)
+    lines += [f"MARGIN {model.margin}"] * bool(model.margin)
+    figures = model.figures or [None] * len(model.rules)
+    rules = [_line(model, i, rule) + _remark(model, i, rule, figures[i - 1]) for i, rule in enumerate(model.rules, 1)]
+    lines += rules[: len(model.deciding)]
+    rate = "" if model.default_value is None else f" WITH rate {model.default_value!r}"
+    lines.append(f"OTHERWISE {_outcome(model, model.default)}{rate}")
+    if predictor.ranks and not predictor.is_list:
+        lines.append(f"FLAG FROM {model.cut} POINTS")
+    return "\n".join([*lines, *(f"-- describes only: {rule}" for rule in rules[len(model.deciding) :])])
+
+
+def _line(model: RuleSet, rule_id: int, rule: Rule) -> str:
+    line = f"IF {' AND '.join(map(_condition, rule.conditions)) or 'TRUE'} THEN {_outcome(model, rule.label)}"
+    if rule.value is not None:
+        is_flagged = model.predicts.labels[rule_id] == rule.label
+        return f"{line} WITH rate {rule.value!r}, {'flagged' if is_flagged else 'not flagged'}"
+    return (
+        line if rule.weight is None else f"{line} WITH {'points' if model.predicts.ranks else 'weight'} {rule.weight}"
+    )
+
+
+def _remark(model: RuleSet, rule_id: int, rule: Rule, figures: Figures | None) -> str:
+    if not figures or figures.accuracy is None:
+        return f"  -- rule {rule_id}"
+    coverage = figures.support / (model.class_rows[rule.label] or 1)
+    counts = f"strength {round(figures.strength)}, support {round(figures.support)}"
+    return f"  -- rule {rule_id}: {counts}, accuracy {figures.accuracy:.1%}, coverage {coverage:.1%}"
+
+
+def _outcome(model: RuleSet, label: int) -> str:
+    return "no prediction" if label == ABSTAIN else f"{_word(model.target)} = {_word(model.classes[label], True)}"
+
+
+def _condition(condition: Condition) -> str:
+    shown = condition.shown()
+    return replace(shown, attribute=_word(shown.attribute)).spelt(_word)
+
+
+def _word(value: Any, is_class: bool = False) -> str:
+    """In quotes wherever the reader could take it for anything else."""
+    text = to_text(value)
+    parts = text.lower().split()
+    has_keyword = "with" in parts if is_class else any(part in _KEYWORDS for part in parts)
+    return text if _PLAIN.fullmatch(text) and not has_keyword else json.dumps(text, ensure_ascii=not text.isprintable())

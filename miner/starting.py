@@ -1,0 +1,106 @@
+"""Fitting the rules that a run is given to its table and options."""
+
+from dataclasses import replace
+
+from miner.errors import InputError, require_columns
+from miner.figures.profiles import check_feed
+from miner.model.rules import ABSTAIN
+from miner.model.ruleset import Rule, RuleSet
+from miner.options import MineOptions, Preset
+from miner.rules.carried import Start
+from miner.tables.roles import SET_ASIDE
+from miner.tables.table import DecisionTable
+from miner.values import family, to_text
+
+_PRESETS: dict[str, Preset] = {"segments": "segments", "scorecard": "scorecard", "first_match": "short"}
+
+
+def inherited(options: MineOptions) -> MineOptions:
+    """The options, with the positive class of the run to start from. The rarer of two even classes may change."""
+    earlier = RuleSet.from_json(options.start_from) if options.start_from else None
+    is_alike = earlier and earlier.target == options.target and earlier.predicts.ranks and not options.target_bins
+    return (
+        replace(options, positive=earlier.positive_text) if earlier and is_alike and not options.positive else options
+    )
+
+
+def start_of(table: DecisionTable, options: MineOptions) -> tuple[Start, MineOptions, tuple[str, ...]]:
+    """The start, the options with the preset that it settles, and any notice."""
+    fixed = _fixed(table, options)
+    if any(rule.label != table.decision.positive for rule in fixed):
+        if options.preset not in ("auto", "short") or options.flag or options.min_precision or options.monotone:
+            raise InputError("These options need every fixed rule to name the positive class. Try --preset short.")
+        options = replace(options, preset="short")
+    if not options.start_from:
+        return Start(None, fixed), options, ()
+    earlier = RuleSet.from_json(options.start_from)
+    if earlier.target == options.target:
+        _require_columns(earlier, table, options)
+    if options.preset == "accurate" or options.method != "default" or options.defer or not earlier.deciding:
+        return Start(None, fixed), options, ()
+    if reason := _misfit(earlier, table, options):
+        return Start(None, fixed), options, (f"The rules were mined afresh, as the run to start from {reason}.",)
+    labels = {label: table.decision.class_of(value) for label, value in enumerate(earlier.classes)}
+    usable = [rule for rule in earlier.deciding if _is_allowed(rule, table, options, labels[rule.label])]
+    moved = replace(
+        earlier,
+        rules=tuple(replace(rule, label=labels[rule.label], flagged=None) for rule in usable),
+        retired=tuple(replace(r, label=labels[r.label]) for r in earlier.retired if _is_allowed(r, table, options, 0)),
+        default=labels[earlier.default],
+        places=earlier.places if len(usable) == len(earlier.deciding) else (),
+    )
+    return Start(moved, fixed), replace(options, preset=_PRESETS[earlier.predictor]), ()
+
+
+def _fixed(table: DecisionTable, options: MineOptions) -> tuple[Rule, ...]:
+    if not options.fixed_rules:
+        return ()
+    from miner.workbench.written import read_rules
+
+    return tuple(
+        replace(rule, value=None, weight=None, flagged=None) for rule in read_rules(options.fixed_rules, table).rules
+    )
+
+
+def _require_columns(earlier: RuleSet, table: DecisionTable, options: MineOptions) -> None:
+    read = {
+        c.attribute: c.type for rule in earlier.deciding for c in rule.conditions if c.attribute not in options.ignore
+    }
+    if not options.feed_check:
+        return
+    require_columns(read, table.frame.columns, "the rules to start from read it")
+    check_feed(replace(earlier, profiles={n: p for n, p in earlier.profiles.items() if n in read}), table)
+    for name, type in read.items():
+        held = family(table.conversions[name].type) if name in table.conversions else family(type)
+        if table.set_aside.get(name) == "empty" or held != family(type):
+            state = SET_ASIDE["empty"] if name in table.set_aside else f"it holds {held} values now"
+            raise InputError(
+                f"The rules to start from read column {name!r}, but {state}.\n"
+                "Mend the feed, or pass --no-feed-check to go on."
+            )
+
+
+def _misfit(earlier: RuleSet, table: DecisionTable, options: MineOptions) -> str | None:
+    preset, decision = _PRESETS.get(earlier.predictor), table.decision
+    if earlier.target != options.target or not set(map(to_text, earlier.classes)) <= set(
+        map(to_text, decision.classes)
+    ):
+        return "has another target or other classes"
+    if not preset or earlier.default == ABSTAIN or options.preset not in ("auto", preset):
+        return "has another kind of rules"
+    if preset == "short":
+        return "flags no share of rows" if options.flag or options.min_precision else None
+    is_alike = len(decision.classes) == 2 and earlier.positive_text == to_text(decision.classes[decision.positive or 0])
+    return None if is_alike else "has another positive class"
+
+
+def _is_allowed(rule: Rule, table: DecisionTable, options: MineOptions, label: int) -> bool:
+    """Whether the table can still be read by the rule, and the options would let it be found."""
+    for c in rule.conditions:
+        if c.attribute not in table.conversions or family(table.conversions[c.attribute].type) != family(c.type):
+            return False
+        direction = options.monotone.get(c.attribute)
+        if direction and (c.values or (c.hi if direction == "up" else c.lo) is not None):
+            return False
+    is_exception = options.monotone and label != table.decision.positive
+    return not is_exception and rule.length <= (options.max_length or rule.length)
