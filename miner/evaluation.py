@@ -15,8 +15,8 @@ from miner.calling import taking
 from miner.errors import InputError
 from miner.figures import shares
 from miner.figures.measurement import Counts, count_on, with_figures
-from miner.figures.ranking import Ranked, auc
-from miner.figures.tally import MOST_PROBABILITIES, tally
+from miner.figures.ranking import Ranked, auc, calibration
+from miner.figures.tally import MOST_PROBABILITIES, by_score, tally
 from miner.fitting import fit
 from miner.kernels import Array
 from miner.model.rules import ABSTAIN
@@ -119,13 +119,14 @@ class _Fold:
     """`rows` were tested. The other counts are in the rows of the table that they stand for.
 
     `outcomes` is [actual, predicted], with a last column for abstentions. `ranked` has the average precision and
-    then the gains, if there are rows of a positive class.
+    then the gains, if there are rows of a positive class. `scores` is as in a `Tally`.
     """
 
     rows: int
     outcomes: Array
     auc: float | None
     ranked: Array | None
+    scores: tuple[Array, ...]
     rules: int
     conditions: int
     matched: float = 0.0
@@ -149,11 +150,13 @@ def _tested(model: RuleSet, test: DecisionTable, *, is_repeated: bool) -> _Fold:
     probabilities, is_positive, positive = model.probabilities(test.frame[ranked]), labels == model.positive, None
     if is_positive[ranked].any():
         positive = Ranked.of(is_positive[ranked], probabilities[:, model.positive], weights[ranked])
+    counted = weights[ranked], (weights * is_positive)[ranked]
     return _Fold(
         rows=int(test.rows_held().sum()) if is_repeated or not test.weight_sums.are_whole else test.n_rows,
         outcomes=np.bincount(cells, weights, n_classes * (n_classes + 1)).reshape(n_classes, -1),
         auc=auc(labels[ranked], probabilities, weights[ranked]),
         ranked=positive and np.array([positive.average_precision(), *positive.gains()]),
+        scores=() if model.positive is None else (by_score(probabilities[:, model.positive], *counted),),
         matched=float(weights[rule_ids > 0].sum()),
         matched_right=float(weights[(predicted == labels) & (rule_ids > 0)].sum()),
         rules=len(model.deciding),
@@ -199,6 +202,7 @@ def _pooled(tested: list[_Fold], classes: Sequence[Any], label: int | None, cost
         "recall": float(right[label] / actual[label]) if actual[label] else None,
         "flagged": flagged / total,
         "gains": tuple(gains) or None,
+        "calibration": calibration([fold.scores[0] for fold in tested]),
     }
 
 
@@ -256,6 +260,7 @@ def evaluate_rules(
         rows=round(outcomes.sum()) if found.weight_sums.are_whole else found.rows,
         outcomes=outcomes * found.weight_sums.shown,
         auc=own["auc"].value if own["auc"] else None,
+        scores=found.scores,
         ranked=positive and np.array([positive.average_precision(), *positive.gains()]),
         rules=len(model.deciding),
         conditions=sum(rule.length for rule in model.deciding),

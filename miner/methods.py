@@ -14,6 +14,7 @@ from miner.model.ruleset import RuleSet
 from miner.options import CutOptions, MineOptions, ReductOptions
 from miner.pipeline import Task, code_table, reduce_table
 from miner.progress import Progress, between, quiet
+from miner.reducts.search import ReductSearch
 from miner.results import Cuts, Mining, Reducts
 from miner.rules.generation import model_of
 from miner.starting import inherited
@@ -107,4 +108,5 @@ def approximate_reducts(
     reduced = reduce_table(table, order, options, shards.runner, between(progress, 0.0, 0.3), every_reduct=True)
     no_rules, partitions = model_of(table, (), 0, table.class_rows), findings.partitions(reduced)
     counts = count_mined(no_rules, table, shards, partitions, progress=between(progress, 0.3, 1.0))
-    return findings.reduction(reduced, counts, options, shards.runner)
+    core = tuple(table.attributes[a].name for a in ReductSearch(reduced.coded).core(reduced.found))
+    return replace(findings.reduction(reduced, counts, options, shards.runner), table_core=core)

@@ -10,6 +10,7 @@ from miner.model.ruleset import RuleSet
 from miner.options import CutOptions, MineOptions
 from miner.progress import Progress, between, quiet
 from miner.reducts.search import AttributeSet, ReductSearch
+from miner.results import Reduct
 from miner.rules.carried import Start
 from miner.rules.generation import generate_rules
 from miner.tables.sampling import Shuffled, draw_sample
@@ -45,7 +46,8 @@ class Reduced:
     """A table after the first stages. `order` is its rows, shuffled.
 
     `found` holds its reducts, the best first, and `superreduct` the attributes that rules may draw on.
-    `searched` holds the bins of a method that has cuts of its own.
+    `searched` holds the bins of a method that has cuts of its own. One that worked at a `beta` of its own names it,
+    and one whose blocks no cuts can describe has `measured` its reducts itself.
     """
 
     table: DecisionTable
@@ -54,6 +56,8 @@ class Reduced:
     found: tuple[AttributeSet, ...]
     superreduct: tuple[int, ...]
     searched: tuple[Bins, ...] = ()
+    beta: float | None = None
+    measured: tuple[Reduct, ...] = ()
 
     @property
     def n_values(self) -> dict[str, int]:

@@ -49,7 +49,8 @@ def reduction(
 
     `counts` has the granules of `partitions` for the `offered` rules, of which some were `kept`.
     """
-    beta = default_beta(counts.class_rows) if options.beta is None else options.beta
+    beta = options.beta if reduced.beta is None else reduced.beta
+    beta = default_beta(counts.class_rows) if beta is None else beta
     granulated = [
         Granulated(
             found,
@@ -62,7 +63,7 @@ def reduction(
         )
     ]
     cells = max(frame.height * frame.width for frame in counts.granules)
-    measured = runner.spread(measure, granulated, beta, cells)(quiet)
+    measured = reduced.measured or runner.spread(measure, granulated, beta, cells)(quiet)
     significance: dict[str, float] = {}
     for reduct in reversed(measured):
         significance.update(zip(reduct.attributes, reduct.significances, strict=False))

@@ -81,7 +81,7 @@ def tally(model: RuleSet, table: Any, weight: str | None = None, progress: Progr
     return Tally(
         sum(part.rows for part in parts),
         np.sum([part.outcomes for part in parts], axis=0),
-        tuple(_by_score(*np.hstack(each)) for each in zip(*(part.scores for part in parts), strict=True)),
+        tuple(by_score(*np.hstack(each)) for each in zip(*(part.scores for part in parts), strict=True)),
         sum((part.weight_sums for part in parts), WeightSums()),
     )
 
@@ -94,13 +94,13 @@ def tally_shard(shard: pl.DataFrame, asked: Asked) -> Tally:
     some = slice(None, None, frame.height * n // MOST_PROBABILITIES + 1)
     chances, counted = model.probabilities(frame[some]), weights[some]
     classes = range(n) if model.positive is None else [model.positive]
-    scores = tuple(_by_score(chances[:, label], counted, counted * (labels[some] == label)) for label in classes)
+    scores = tuple(by_score(chances[:, label], counted, counted * (labels[some] == label)) for label in classes)
     return Tally(
         frame.height, np.bincount(cells, weights, (n + 1) ** 2).reshape(n + 1, -1), scores, WeightSums.of(weights)
     )
 
 
-def _by_score(chances: Array, rows: Array, own: Array) -> Array:
+def by_score(chances: Array, rows: Array, own: Array) -> Array:
     distinct, places = np.unique(chances, return_inverse=True)
     return np.array([distinct, np.bincount(places, rows), np.bincount(places, own)])
 

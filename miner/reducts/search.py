@@ -3,6 +3,7 @@ and from which none can be dropped.
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import NamedTuple
@@ -214,3 +215,14 @@ class ReductSearch:
                 if not any(known <= set(reduct.attributes) for known in found):
                     found[frozenset(reduct.attributes)] = reduct
         return list(found.values())
+
+    def core(self, found: Sequence[AttributeSet]) -> list[int]:
+        """The attributes that all `found` reducts share, and that no others can stand in for."""
+
+        def is_needed(attribute: int) -> bool:
+            free = self.everything.copy()
+            free[attribute] = False
+            others = self.extend([a for a in found[0].attributes if a != attribute], free, self.bar)
+            return self._need([*others, attribute], attribute) > self.bar
+
+        return [a for a in found[0].attributes if all(a in reduct.attributes for reduct in found) and is_needed(a)]

@@ -51,11 +51,7 @@ class Reducts(Displayed):
     @property
     def core(self) -> list[str] | None:
         """The attributes that every reduct has, or None where the search cannot tell."""
-        if self.table_core is not None:
-            return list(self.table_core)
-        if self.found[0].kind != "approximate":
-            return None
-        return [name for name in self.found[0].attributes if all(name in reduct for reduct in self.reducts)]
+        return None if self.table_core is None else list(self.table_core)
 
     @property
     def gamma(self) -> float:

@@ -20,6 +20,7 @@ class Scores(Displayed):
     The others are None without a `positive` class, which `base_rate` of the rows have. `flagged` is the share of rows
     that get it for their prediction, `precision` the share of those that have it, and `recall` the share of its rows
     that are flagged. `gains` is the recall among the riskiest 5% of rows, the riskiest 10%, and so on.
+    `calibration` has the share of rows, the mean probability and the observed rate of about ten bands, riskiest first.
     """
 
     accuracy: float
@@ -43,6 +44,7 @@ class Scores(Displayed):
     recall: float | None = None
     flagged: float | None = None
     gains: tuple[float, ...] | None = None
+    calibration: tuple[tuple[float, float, float], ...] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

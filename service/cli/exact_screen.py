@@ -45,11 +45,9 @@ def show_reducts(found: Value) -> None:
         page.clauses(f"{i:>3}. ", [_names(reduct["attributes"]), f"(gamma {_share(reduct['gamma'])})"])
     more(page, len(reducts), _LINES, "found_reducts")
     if reducts:
-        is_exact = found["searches"][0]["kind"] not in ("approximate", "fuzzy")
         core = ", ".join(found["core"] or ()) or "no attribute" + " for certain" * found["partial"]
-        if is_exact or len(reducts) > 1:
-            where = "Core, in every reduct of the table" if is_exact else "In all of them"
-            page.paragraph(f"{where}: {core}", indent=2)
+        if found["core"] is not None:
+            page.paragraph(f"Core, in every reduct of the table: {core}", indent=2)
         best_reduct(page, found)
     stored(page, found, "The reducts are in mining.found_reducts.")
 

@@ -86,6 +86,8 @@ def test_the_papers_partition_inflates_gamma():
     safe, paper = mine(frame), mine(frame, partition="paper", max_rules=5)
     assert safe.rules.is_empty() and safe.reduction.cuts["origin"].to_list() == ["kohonen"] * 8
     assert any("gives gamma 0.4" in notice for notice in paper.notices) and paper.rules.height == 5
+    assert (safe.reduction.beta, safe.reduction.gamma, paper.reduction.beta) == (0, 0, 0)
+    assert any(f"gives gamma {paper.reduction.gamma:.3f}" in notice for notice in paper.notices)
 
 
 def awkward(n=240):

@@ -55,3 +55,12 @@ def test_the_fuzzy_reduct_finds_weak_and_skewed_columns_and_no_copies():
 def test_iris_is_inconsistent_only_through_its_cuts(data_dir):
     found = approximate(pl.read_csv(data_dir / "tables/iris.csv.gz"), target="class")
     assert found.gamma < 1 and any("no two rows" in notice for notice in found.notices)
+
+
+def test_the_default_kind_leaves_out_of_the_core_what_others_can_replace():
+    frame = pl.DataFrame({"a": [0, 0, 1, 1], "b": [0, 1, 0, 1], "same": [0, 1, 1, 1], "d": [0, 1, 2, 2]})
+    assert find_reducts(frame, target="d").core == find_reducts(frame, target="d", kind="pawlak").core == ["a"]
+
+
+def test_the_core_of_golf(data_dir):
+    assert find_reducts(pl.read_csv(data_dir / "known/golf.csv"), target="class").core == ["Outlook", "Wind"]

@@ -80,7 +80,7 @@ def exact_reducts(table: DecisionTable, options: KindOptions, progress: Progress
     gamma, trail = (cells.n_rows - unlabelled) / cells.n_rows, Trail(cells, cells.whole)
     # Only an upper distribution reduct can have another gamma than all attributes.
     gammas = [cells.gamma(trail.walk(r)[0], beta) if options.upper and beta else gamma for r in found.reducts]
-    steps = _steps(found.reducts[0], cells, beta) if found.reducts else ([], [])
+    steps = reduct_steps(found.reducts[0], cells, beta) if found.reducts else ([], [])
     return _described(universe, found, gamma, gammas, steps, options, universe.blurring(blocks))
 
 
@@ -207,7 +207,8 @@ def _wanted(reducts: set[tuple[int, ...]], options: KindOptions) -> list[tuple[i
     return [reduct for reduct in ordered if not options.shortest or len(reduct) == len(ordered[0])]
 
 
-def _steps(attributes: tuple[int, ...], cells: Cells, beta: float) -> tuple[list[float], list[float]]:
+def reduct_steps(attributes: tuple[int, ...], cells: Cells, beta: float) -> tuple[list[float], list[float]]:
+    """Gamma after each attribute, and the significance of each."""
     trail, unlabelled = Trail(cells, cells.whole), partial(cells.unlabelled, beta=beta)
     gammas = [cells.gamma(trail.walk(attributes[: taken + 1])[0], beta) for taken in range(len(attributes))]
     left = unlabelled(trail.walk(attributes)[0])

@@ -14,11 +14,13 @@ from miner.options import MineOptions
 from miner.pipeline import Reduced, Searched, Task
 from miner.progress import Progress, between
 from miner.reducts.search import AttributeSet
+from miner.results import Reduct
 from miner.rules.generation import model_of
 from miner.tables.roles import Attribute
 from miner.tables.sampling import draw_sample
 from miner.tables.thresholds import threshold
 from miner.workbench.exact.cells import Cells, Partition
+from miner.workbench.exact.reducts import reduct_steps
 from miner.workbench.fuzzy.intervals import interval_rules
 from miner.workbench.fuzzy.partition import cut_blocks, kohonen_centres, paper_blocks, positions
 
@@ -51,11 +53,14 @@ def fuzzy_rules(task: Task) -> Searched:
     coded = replace(coded, bins=tuple(b if a.fixed_cuts else replace(b, origin="kohonen") for b, a in described))
     found = AttributeSet(tuple(reduct), "it has the gamma of all attributes", "dependency")
     model = model_of(table, rules, ABSTAIN, table.class_rows)
-    notices = []
+    reduced, notices = Reduced(table, order, coded, (found,), tuple(reduct), beta=beta), []
     if options.partition == "paper":
+        gamma, names = cells.gamma(cells.by(reduct), beta), tuple(table.attributes[a].name for a in reduct)
+        gammas, losses = map(tuple, reduct_steps(found.attributes, cells, beta))
+        reduced = replace(reduced, measured=(Reduct(names, gammas, losses, gamma, found.stopped, found.kind),))
         notices.append(
-            f"The paper's partition gives gamma {1 - blocks.unlabelled(beta) / table.n_rows:.3f}, with "
-            f"{np.count_nonzero(blocks.rows == 1):,} rows in blocks of their own. Stored cuts and gamma join such rows."
+            f"The paper's partition gives gamma {gamma:.3f}, with "
+            f"{np.count_nonzero(blocks.rows == 1):,} rows in blocks of their own. The stored cuts join such rows."
         )
     if len(rules) > max(20, table.n_rows / 10) or not is_complete:
         stopped = "" if is_complete else ", and the search stopped there"
@@ -65,7 +70,7 @@ def fuzzy_rules(task: Task) -> Searched:
         )
     if table.is_sample:
         notices.append(f"The rules were found on {table.n_rows:,} rows, and may have exceptions among the others.")
-    return Searched(Reduced(table, order, coded, (found,), tuple(reduct)), model, tuple(notices))
+    return Searched(reduced, model, tuple(notices))
 
 
 def _partition(attribute: Attribute, options: MineOptions, level: float) -> tuple[Array, tuple[float, ...] | None]:
