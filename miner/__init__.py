@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from miner.figures.measurement import measure as measure
     from miner.methods import find_cuts as find_cuts
     from miner.methods import find_reducts as find_reducts
+    from miner.methods import import_rules as import_rules
     from miner.methods import mine as mine
     from miner.model.explanation import explain as explain
     from miner.model.ruleset import RuleSet as RuleSet
@@ -44,6 +45,7 @@ _MODULES = {
     "find_cuts": "methods",
     "find_reducts": "methods",
     "mine": "methods",
+    "import_rules": "methods",
     "measure": "figures.measurement",
     "approximate": "workbench.exact.approximations",
     "find_bireducts": "workbench.exact.bireducts",

@@ -309,6 +309,12 @@ def start_estimate(
     return estimate
 
 
+def own_estimate(model: RuleSet, table: DecisionTable, options: MineOptions, method: str) -> Estimate:
+    """The scores of rules that may have been fitted to these very rows."""
+    scores = _scores([_tested(model, table, is_repeated=True)], table, options)
+    return Estimate(**scores, method=method, rule_accuracy=None, is_unseen=False)
+
+
 def _are_unlike(model: RuleSet, counts: Counts, tested: list[_Fold]) -> bool:
     """Whether the folds claim what a list cannot do: more accuracy than on its own rows, or answers that it lacks."""
     if model.predicts.ranks or not model.places or counts.accuracy is None:

@@ -71,7 +71,7 @@ def find_rules(task: Task) -> Searched:
     # The search counts weights as tests do, and the user as figures show them.
     limited = replace(options, min_strength=math.ceil(options.min_strength * sums.tested / sums.shown))
     searched = _method(options.method)(replace(task, table=table, order=order, options=limited, start=start))
-    model = replace(searched.model, bins=_bins(table)).with_readings(table.readings).with_keys()
+    model = for_table(searched.model, table)
     costs, notices = Costs.of(table, options), (*told, *searched.notices)
     if costs.deferring and not costs.may_defer:
         notices += (f"No row is deferred for its cost: that pays only with --defer below {costs.break_even:.4g}.",)
@@ -96,6 +96,11 @@ def _method(name: str) -> Callable[[Task], Searched]:
     from miner.workbench.classic.rules import classic_rules
 
     return classic_rules
+
+
+def for_table(model: RuleSet, table: DecisionTable) -> RuleSet:
+    """The rules with their keys, and with the table's way of reading its columns and its target."""
+    return replace(model, bins=_bins(table)).with_readings(table.readings).with_keys()
 
 
 def _bins(table: DecisionTable) -> tuple[Condition, ...]:

@@ -4,24 +4,26 @@ from dataclasses import replace
 from typing import Any
 
 from miner.calling import taking
-from miner.evaluation import start_estimate
+from miner.evaluation import own_estimate, start_estimate
 from miner.figures import findings, notices
-from miner.figures.measurement import Counts, count_mined
-from miner.fitting import find_rules, finished
+from miner.figures.measurement import Counts, count_mined, with_figures
+from miner.figures.profiles import profiles_of
+from miner.fitting import find_rules, finished, for_table
+from miner.importing import as_model, completed
 from miner.model.conditions import Condition
 from miner.model.predicates import predicate
 from miner.model.ruleset import RuleSet
-from miner.options import CutOptions, MineOptions, ReductOptions
-from miner.pipeline import Task, code_table, reduce_table
+from miner.options import CutOptions, ImportOptions, MineOptions, ReductOptions
+from miner.pipeline import Reduced, Task, code_table, reduce_table
 from miner.progress import Progress, between, quiet
-from miner.reducts.search import ReductSearch
+from miner.reducts.search import AttributeSet, ReductSearch
 from miner.results import Cuts, Mining, Reducts
 from miner.rules.generation import model_of
 from miner.starting import inherited
 from miner.tables.pool import read_shards
 from miner.tables.sampling import shuffled
 from miner.tables.shards import as_shards
-from miner.tables.table import DecisionTable, read_table
+from miner.tables.table import DecisionTable, listing, read_table
 from miner.work import Shards
 
 
@@ -63,9 +65,44 @@ def mine(frame: Any, options: MineOptions, progress: Progress) -> Mining:
         *notices.unflagged(model, options),
         *notices.strained_beta(model, unseen, options.beta),
     )
-    target = table.conversions[options.target]
-    row_filter = predicate(Condition(options.target, target.type, "is not null", reading=target.reading))
-    return Mining(model, reduction, round(sum(model.class_rows)), row_filter, unseen, told)
+    return Mining(model, reduction, round(sum(model.class_rows)), _row_filter(table), unseen, told)
+
+
+def _row_filter(table: DecisionTable) -> str:
+    target = table.conversions[table.decision.name]
+    return predicate(Condition(table.decision.name, target.type, "is not null", reading=target.reading))
+
+
+@taking(ImportOptions)
+def import_rules(frame: Any, given: ImportOptions, progress: Progress) -> Mining:
+    """Measure written rules on a frame, and give them as a run.
+
+    >>> import polars as pl
+    >>> frame = pl.DataFrame({"x": range(1, 91), "y": ["no"] * 60 + ["yes"] * 30})
+    >>> import_rules(frame, target="y", rules="IF x > 50 THEN y = yes").rules["accuracy"].to_list()
+    [0.75]
+    """
+    from miner.workbench.written import read_rules, table_options
+
+    chosen = {name: value for name, value in given.chosen().items() if name != "rules"}
+    shards, options = as_shards(frame), MineOptions(**table_options(given.rules) | chosen)
+    table = read_shards(shards, options, between(progress, 0.0, 0.5))
+    written, order = read_rules(given.rules, table), shuffled(table, options.seed)
+    model = for_table(as_model(written, table), table)
+    reduced = Reduced(
+        table, order, code_table(table, order, options), (AttributeSet((), "the rules were written"),), ()
+    )
+
+    def count(model: RuleSet) -> Counts:
+        return count_mined(model, table, shards, findings.partitions(reduced), options.weight, decisions=True)
+
+    model = completed(with_figures(model, count(model)), written, table)
+    model = replace(with_figures(model, counts := count(model)), profiles=profiles_of(model, table))
+    reduction = findings.reduction(reduced, counts, options, shards.runner, model.rules, model.rules)
+    idle = [str(rule_id) for rule_id, figures in enumerate(model.figures, 1) if not figures.strength]
+    told = [f"No row matches rule {listing(idle)}. Check the spelling of its values."] * bool(idle)
+    estimate = own_estimate(model, table, options, "counting the written rules on these rows")
+    return Mining(model, reduction, round(sum(model.class_rows)), _row_filter(table), estimate, (*table.notices, *told))
 
 
 def _afresh(options: MineOptions) -> MineOptions:

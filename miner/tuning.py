@@ -185,8 +185,7 @@ BORDER_ERRORS = 3  # A border that is found on a sample stays so many standard e
 
 # Steady rules
 STEADY_ROUNDS = 3  # Passes over the rules. A second seldom changes anything.
-STEADY_BAR, STEADY_MARGIN = 1, 1  # A change must beat chance so many times over, and pay so many prices to spare.
-STEADY_DROP, STEADY_DROP2 = 0.3, 0.3
+STEADY_DROP = 0.15  # A rule goes if it earns less than this share of its price. Nearer to 1, rules would come and go.
 STEADY_ERRORS = 3.5  # A short list's change must mend more rows than it breaks by so many standard errors.
 STEADY_SLACK = 0.05  # The flagged rows may outgrow their budget by this share before the cut is moved.
 DEAD_ERRORS, DEAD_SHARE = (

@@ -30,9 +30,11 @@ if TYPE_CHECKING:
 Keywords = ParamSpec("Keywords")
 
 _LOG = logging.getLogger("roughmine")
-_VERBS = {name.replace(" ", "_"): verb for name, verb in VERBS.items()}
+_VERBS = {name.replace(" ", "_").replace("-", "_"): verb for name, verb in VERBS.items()}
 # The options that messages repeat and the store keeps, and in which a URL is never right.
 _NAMES = ("out", "table", "into", "name", "run", "source_table")
+# The options that name a file here, and hold its text from here on.
+_RULE_FILES = ("rules", "fixed_rules")
 
 
 class Record(Displayed, dict[str, Any]):
@@ -82,6 +84,7 @@ class Client:
     """
 
     mine = _method("mine", methods.Mine)
+    import_rules = _method("import_rules", methods.ImportRules)
     discretise = _method("discretise", methods.Discretise)
     load = _method("load", tables.Load)
     predict = _method("predict", Predict)
@@ -163,6 +166,7 @@ class Client:
 
     def _call(self, verb: Verb, given: dict[str, Any]) -> Any:
         external = [f for f in verb.sources if given.get(f) is not None and (f == "file" or is_external(given[f]))]
+        given = given | {name: _rules_in(given[name]) for name in _RULE_FILES if given.get(name) is not None}
         request = verb.parse(given | dict.fromkeys(external, "a file"))
         call = Call(notify=self.notify, progress=self.progress)
         with ExitStack() as stack:
@@ -212,6 +216,15 @@ class Client:
             raise InputError(f"--out {out} is a database in use, or has a log beside it. Name another file.")
         with scratch.folder(out.parent) as folder:
             yield folder / out.name
+
+
+def _rules_in(file: Any) -> str:
+    try:
+        return Path(file).read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError(f"The rules in {file} are not UTF-8 text. Save the file as UTF-8.") from None
+    except (OSError, TypeError, ValueError) as error:
+        raise InputError(f"Cannot read the file of rules: {getattr(error, 'strerror', None) or error}.") from None
 
 
 def _made_from(call: Call) -> list[Path]:

@@ -12,6 +12,7 @@ from miner.model.predictors import PREDICTORS, Predictor
 from miner.model.rules import Rule as Rule
 from miner.model.rules import Rules
 from miner.model.sql import DUCKDB, Dialect
+from miner.model.text import as_text
 
 if TYPE_CHECKING:
     import numpy as np
@@ -85,6 +86,10 @@ class RuleSet(Rules):
         is_segments = self.predicts.ranks and self.predicts.is_list
         shown = {"segments": self.segments_frame()} if is_segments else {"rules": self.rules_frame()}
         return html({"predicts": self.predicts.in_words(), **shown})
+
+    def to_text(self) -> str:
+        """The rules as text, which `miner.import_rules` reads."""
+        return as_text(self)
 
     def to_json(self) -> str:
         return stored.written(self)

@@ -6,8 +6,8 @@ from dataclasses import replace
 from typing import Any
 
 from miner.model.conditions import Condition
-from miner.model.rules import ABSTAIN, Figures
-from miner.model.ruleset import Rule, RuleSet
+from miner.model.predictors import PREDICTORS
+from miner.model.rules import ABSTAIN, Figures, Rule, Rules
 from miner.values import to_text
 
 _KEYWORDS = ("if", "then", "and", "or", "not", "in", "is", "null", "with", "forall", "exists")
@@ -15,9 +15,10 @@ _PLAIN_WORD = r"(?:(?!--|->)[\w.+:/%$&'?-])+"
 _PLAIN = re.compile(rf"(?!'){_PLAIN_WORD}(?: (?!'){_PLAIN_WORD})*")
 
 
-def as_text(model: RuleSet) -> str:
-    predictor = model.predicts
-    lines = [f"-- {predictor.in_words()}"]
+def as_text(model: Rules) -> str:
+    predictor = PREDICTORS[model.predictor](model)
+    said = predictor.in_words()
+    lines = [f"-- {said if said.isprintable() else ascii(said)[1:-1]}"]
     if model.bins:
         is_narrowed = bool(model.bins[0].values)
         lines.append(f"POSITIVE {_word(model.positive_text)}" if is_narrowed else f"BINS {len(model.bins)}")
@@ -34,17 +35,19 @@ def as_text(model: RuleSet) -> str:
     return "\n".join([*lines, *(f"-- describes only: {rule}" for rule in rules[len(model.deciding) :])])
 
 
-def _line(model: RuleSet, rule_id: int, rule: Rule) -> str:
+def _line(model: Rules, rule_id: int, rule: Rule) -> str:
     line = f"IF {' AND '.join(map(_condition, rule.conditions)) or 'TRUE'} THEN {_outcome(model, rule.label)}"
     if rule.value is not None:
-        is_flagged = model.predicts.labels[rule_id] == rule.label
+        is_flagged = PREDICTORS[model.predictor](model).labels[rule_id] == rule.label
         return f"{line} WITH rate {rule.value!r}, {'flagged' if is_flagged else 'not flagged'}"
     return (
-        line if rule.weight is None else f"{line} WITH {'points' if model.predicts.ranks else 'weight'} {rule.weight}"
+        line
+        if rule.weight is None
+        else f"{line} WITH {'points' if PREDICTORS[model.predictor](model).ranks else 'weight'} {rule.weight}"
     )
 
 
-def _remark(model: RuleSet, rule_id: int, rule: Rule, figures: Figures | None) -> str:
+def _remark(model: Rules, rule_id: int, rule: Rule, figures: Figures | None) -> str:
     if not figures or figures.accuracy is None:
         return f"  -- rule {rule_id}"
     coverage = figures.support / (model.class_rows[rule.label] or 1)
@@ -52,7 +55,7 @@ def _remark(model: RuleSet, rule_id: int, rule: Rule, figures: Figures | None) -
     return f"  -- rule {rule_id}: {counts}, accuracy {figures.accuracy:.1%}, coverage {coverage:.1%}"
 
 
-def _outcome(model: RuleSet, label: int) -> str:
+def _outcome(model: Rules, label: int) -> str:
     return "no prediction" if label == ABSTAIN else f"{_word(model.target)} = {_word(model.classes[label], True)}"
 
 

@@ -39,3 +39,12 @@ class EvaluateOptions(FoldOptions, MineOptions):
 @dataclass(frozen=True, kw_only=True)
 class ReductOptions(FuzzyReductOptions, KindOptions):
     """Options of the reduct search."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImportOptions(TableOptions):
+    """Written rules, and how their table is read."""
+
+    rules: str = option("The text of the rules.")
+    positive: str | None = option("The class of interest. Among more classes, it is set against the rest.", None)
+    weight: str | None = option("A column of row weights.", None)

@@ -39,11 +39,9 @@ def steadied(
         gain, agreed = new_real.worth - real.worth, new_smooth.worth - smooth.worth
         price = ranker.price * (sum(rule.cost for rule in rules) - sum(rule.cost for rule in kept))
         if len(rules) < len(kept):
-            holds = gain > tuning.STEADY_DROP * price and agreed > tuning.STEADY_DROP2 * price
+            holds = min(gain, agreed) > tuning.STEADY_DROP * price
         else:
-            holds = (
-                gain > tuning.STEADY_BAR * risk.chance + price and agreed > price + tuning.STEADY_MARGIN * ranker.price
-            )
+            holds = gain > risk.chance + price and agreed > price + ranker.price
         if holds:
             real, smooth, blend, kept[:] = new_real, new_smooth, blend.of(rules), rules
         return holds

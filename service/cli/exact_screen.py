@@ -191,7 +191,7 @@ def _typed(page: Page, found: Value, formula: Value) -> None:
     below = f"{count(formula['below_theta'], 'row')} below theta"
     verdicts = {"valid": "OI-valid", "inconsistent": "OI-inconsistent", "undetermined": f"Not OI-valid: {below}"}
     page.paragraph(verdicts[formula["verdict"]], "bold", 5)
-    if formula["theta"] != found["theta"]:
+    if formula.get("theta", found["theta"]) != found["theta"]:
         page.paragraph(f"Its own theta is {_share(formula['theta'])}.", indent=5)
     quality = f"quality [{_share(formula['lower_quality'])}, {_share(formula['upper_quality'])}]"
     *figures, last = _figures(formula)

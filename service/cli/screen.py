@@ -22,7 +22,8 @@ def show_mining(run: Value) -> None:
     page = Page()
     _rules(page, run)
     _estimate(page, run)
-    best_reduct(page, run)
+    if run["command"] == "mine":
+        best_reduct(page, run)
 
 
 def _estimate(page: Page, run: Value) -> None:
@@ -100,6 +101,11 @@ def _list_rules(
 ) -> None:
     for rule in rules[:MAX_RULES]:
         kind = "exception" if rule["rule_id"] in excepting else rule.get("kind")
+        if not rule["strength"] or rule["lift"] is None:
+            page.line()
+            rule_text(page, rule)
+            page.clauses(" " * 5, ["No row of its class matches it."])
+            continue
         figures = [
             *([f"{kind}:"] if kind else []),
             f"strength {rule['strength']:,},",

@@ -13,6 +13,7 @@ from service.verbs.base import Verb
 ON_SCREEN: dict[str, dict[str, Any]] = {"sql": {"max_rows": SCREEN_ROWS, "as_text": True}, "jobs": {"last": 30}}
 _SHOWS: dict[str, Callable[[Any], None]] = {
     "mine": screen.show_mining,
+    "import-rules": screen.show_mining,
     "discretise": classic_screen.show_cuts,
     "evaluate": lambda scores: (classic_screen.show_evaluation if scores["folds"] else live_screen.show_scores)(scores),
     "costs": classic_screen.show_costs,

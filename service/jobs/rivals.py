@@ -1,6 +1,7 @@
 """`--promote better`: a scheduled run is set against the live one, on the rows that are new to that."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from miner.errors import InputError
@@ -58,7 +59,12 @@ def challenge(rival: Rival, options: Json, progress: Callable[[str, float], Any]
 
     frame, live = tables.with_durations(codec.as_frame(rival.rows)), RuleSet.from_json(rival.model)
     try:
-        verdict = contest(live, frame, MineOptions(**options), lambda _, done: progress("Testing on new rows", done))
+        verdict = contest(
+            live,
+            frame,
+            replace(MineOptions(**options), feed_check=False),
+            lambda _, done: progress("Testing on new rows", done),
+        )
     except FaultError:
         raise
     except InputError:

@@ -60,6 +60,8 @@ def _run_method(lease: Lease, job: Job) -> None:
         options[field] = JobShards(lease, field).frame()
     if method.takes_run:
         options["model"] = shards.described.model and RuleSet.from_json(shards.described.model)
+    if options.get("start_from"):
+        options["start_from"] = shards.described.model
     result = method.function()(shards if method.streams else shards.frame(), lease.progress, **options)
     outcome = outcomes.of(method, result, lambda: shards.row_ids)
     if job.schedule and method.stores_run and (rival := lease.store.rival(job.job_id)):

@@ -16,7 +16,7 @@ from service.jobs.store import Jobs
 from service.json_values import jsonable
 from service.methods import METHODS
 from service.options import Watching, values_of
-from service.store import promotions, tables
+from service.store import promotions, runs, tables
 from service.store.database import Database
 from service.store.records import UNFINISHED, Job, Request, Schedule
 from service.store.transaction import Row, Transaction
@@ -36,6 +36,10 @@ def add(call: Call, request: Any) -> Row:
         table = tables.require(tx, request.table)
         options = requests.with_columns(options, tx.columns(tables.qualified(table)))
         inputs.select(tx, table, request.where)
+        if options.get("start_from") not in (None, name):
+            runs.find(tx, options["start_from"])
+    if not getattr(request, "fresh", True):
+        options["start_from"] = options["start_from"] or name
     with call.database.changing_jobs() as tx:
         replaced = Schedule.select(tx, name=name)
         if replaced and not request.replace:

@@ -20,6 +20,7 @@ from service.jobs.queue import NOW, Queue
 from service.jobs.version import code_version
 from service.json_values import jsonable
 from service.settings import ServerSettings
+from service.store import runs
 from service.store.database import Database
 from service.store.records import FileTable, Job, Json, Part, Pin, Run, Stage, StageOutput, State
 from service.store.schema import job_ids
@@ -52,8 +53,11 @@ class Jobs(Queue, JobStore):
     def describe(self, job_id: int, field: str) -> Described:
         with self.database.transaction() as tx:
             pin, [job] = _pin(tx, job_id, field), Job.select(tx, job_id=job_id)
-            runs = Run.select(tx, run_id=job.request.run) if job.request.run else []
-            return Described(pin.n_rows, inputs.read(tx, pin, None, 0, 0), runs[0].model if runs else None)
+            # A schedule starts from whichever run is live when its job begins, and from none at first.
+            wanted = str(job.request.run or job.request.options.get("start_from") or "")
+            run = next(iter(Run.select(tx, run_id=int(wanted))), None) if wanted.isdecimal() else None
+            run = runs.live(tx, wanted) if wanted and not wanted.isdecimal() else run
+            return Described(pin.n_rows, inputs.read(tx, pin, None, 0, 0), run.model if run else None)
 
     def rival(self, job_id: int) -> Rival | None:
         with self.database.transaction() as tx:

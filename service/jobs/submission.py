@@ -66,6 +66,8 @@ def _checked(tx: Transaction, given: Any, *, is_served: bool) -> tuple[str, Requ
             raise InputError(f"The runs named {request.name!r} are a schedule's. Choose another --name.")
     if method.takes_run and given.run is not None:
         request = replace(request, run=runs.find(tx, given.run).run_id)
+    if options.get("start_from"):
+        request = replace(request, run=runs.find(tx, options["start_from"]).run_id)
     return table, request
 
 

@@ -1,10 +1,10 @@
 """The main job, and its first stage."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import TYPE_CHECKING
 
 import miner
-from miner.options import CutOptions, MineOptions
+from miner.options import CutOptions, ImportOptions, MineOptions
 from service.methods.base import Method, Summary
 from service.methods.exact import summarise_reducts
 
@@ -40,6 +40,13 @@ MINE = Method(
     summarise=_summarise_mining,
     stores_run=True,
     streams=True,
+)
+IMPORT_RULES = replace(
+    MINE,
+    name="import-rules",
+    help="Make a run of rules that are written in a text file.",
+    function=lambda: miner.import_rules,
+    options=ImportOptions,
 )
 DISCRETISE = Method(
     name="discretise",

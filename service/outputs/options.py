@@ -26,6 +26,7 @@ class Predict(FileOptions):
     out: str | None = option("A .csv, .csv.gz, .tsv, .jsonl or .parquet file to write.", None)
     into: str | None = option("A table to create.", None)
     replace: bool = option("Replace the --into table if it exists.", False)
+    feed_check: bool = option("Stop if a column is missing or unknown far more often than in mining.", True)
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -16,7 +16,7 @@ from service.files.source import Source, select_list
 from service.jobs import inputs
 from service.jobs.call import Call
 from service.jobs.loading import with_recalled
-from service.outputs import rule_inputs
+from service.outputs import feeds, rule_inputs
 from service.outputs.options import Predict
 from service.store import recall, row_ids, runs, tables
 from service.store.tables import qualified
@@ -39,6 +39,8 @@ def predict(call: Call, request: Predict) -> Row:
             tx.make_room(len(source.types))
             try:
                 values = rule_inputs.values(tx, model, source, run.table_name, is_file=bool(file))
+                if request.feed_check:
+                    feeds.check(tx, rule_inputs.once_read(model), values, source.relation, is_file=bool(file))
                 query = _query(rule_inputs.once_read(model), source, values, verbatim=verbatim)
                 count = formats.write(tx, query, call.out) if call.out else inputs.replace_table(tx, str(into), query)
                 break

@@ -50,8 +50,9 @@ def is_uneven(scores: Value) -> bool:
 def riskiest(scores: Value, target: str) -> str:
     """The answer in one sentence. The share of rows is one that could hold most of the positive class."""
     step = next((step for step in (2, 4, 6) if step / len(scores["gains"]) >= scores["base_rate"] * 0.7), 10)
+    rows, held = "unseen" if scores.get("is_unseen", True) else "these", scores["gains"][step - 1]
     return (
-        f"On unseen rows, the riskiest {step / len(scores['gains']):.0%} of rows hold {scores['gains'][step - 1]:.0%} "
+        f"On {rows} rows, the riskiest {step / len(scores['gains']):.0%} of rows hold {held:.0%} "
         f"of those with {target} = {scores['positive']}"
     )
 

@@ -4,14 +4,14 @@ from dataclasses import dataclass, fields
 from typing import Any, ClassVar, dataclass_transform
 
 from miner.errors import InputError
-from miner.options import CutOptions, EvaluateOptions, MineOptions, Options, ReductOptions
+from miner.options import CutOptions, EvaluateOptions, ImportOptions, MineOptions, Options, ReductOptions
 from miner.options.base import flag, option
 from miner.options.costs import CostOptions
 from miner.options.exact import ApproximateOptions, BireductOptions, CheckOptions
 from miner.options.fuzzy import AuditOptions, FuzzyOptions, StabilityOptions
 from service.jobs.call import Call
 from service.methods import METHODS
-from service.options import JobRequest, NamedRun, OnRun, Timing, Watching
+from service.options import DETACH_HELP, WHERE_HELP, JobRequest, NamedRun, OnRun, Timing, Watching, argument
 from service.verbs.base import Verb
 
 SUBMITTING: dict[str, Verb] = {}
@@ -46,13 +46,24 @@ class _OfMethod(Options):
             help = f"Run `{name}` at the times that a cron expression gives."
             SCHEDULING[name] = Verb(name=f"schedule {word}", help=help, request=cls, function=_schedule, writes=True)
         else:
-            sources = ("source", *method.table_options)
+            sources = ("source", *method.table_options) if issubclass(cls, JobRequest) else ()
             SUBMITTING[name] = Verb(
                 name=name, help=method.help, request=cls, function=_submit, writes=True, is_job=True, sources=sources
             )
 
 
 class Mine(_OfMethod, NamedRun, JobRequest, MineOptions): ...
+
+
+class ImportRules(_OfMethod, NamedRun, ImportOptions):
+    rules: str = argument("A text file of rules. Over HTTP, its text.")
+    table: str = option("The stored table or view to measure them on.")
+    where: str | None = option(WHERE_HELP, None)
+    detach: bool = option(DETACH_HELP, False)
+
+    @property
+    def source(self) -> str:
+        return self.table
 
 
 class Discretise(_OfMethod, JobRequest, CutOptions): ...
@@ -95,7 +106,8 @@ class Audit(_OfMethod, JobRequest, AuditOptions): ...
 class Stability(_OfMethod, JobRequest, StabilityOptions): ...
 
 
-class ScheduleMine(_OfMethod, Watching, MineOptions, Timing): ...
+class ScheduleMine(_OfMethod, Watching, MineOptions, Timing):
+    fresh: bool = option("Mine each run afresh, and not from the rules of the live run.", False)
 
 
 class ScheduleDiscretise(_OfMethod, CutOptions, Timing): ...

@@ -25,7 +25,7 @@ def _content(run: Run, model: RuleSet, request: Export) -> str | bytes:
         case "json":
             return plain.as_json(run, model)
         case "text":
-            return plain.as_text(model)
+            return model.to_text()
         case "csv":
             return sheets.as_csv(run, model)
         case "xlsx":

@@ -1,13 +1,11 @@
-"""Rules as rows, as text for people, and as JSON that loads as a model."""
+"""Rules as rows, and as JSON that loads as a model."""
 
 import json
 from typing import Any
 
 from miner.figures.confidence import accuracy_intervals
-from miner.model.conditions import words
 from miner.model.ruleset import RuleSet
 from service.json_values import jsonable
-from service.outputs.wording import printable
 from service.store.records import Run
 
 Row = dict[str, Any]
@@ -32,22 +30,3 @@ def as_json(run: Run, model: RuleSet) -> str:
     stored = json.loads(model.to_json())
     rules = [row | rule for row, rule in zip(rule_rows(run, model), stored.pop("rules"), strict=True)]
     return json.dumps({"run": origin(run), **stored, "default_decision": model.default_text, "rules": rules}, indent=2)
-
-
-def as_text(model: RuleSet) -> str:
-    lines = [f"-- {model.predicts.in_words()}"]
-    for label, weight in zip(model.classes, model.base_weights, strict=False):
-        lines.append(f"-- {model.target} = {words(label)} starts with weight {weight}")
-    rules = [_line(row, rule.value) for row, rule in zip(model.rules_frame().to_dicts(), model.rules, strict=True)]
-    lines += rules[: len(model.deciding)]
-    default = "no prediction" if model.default_text is None else f"{model.target} = {words(model.default_decision)}"
-    lines.append(f"OTHERWISE {default}")
-    lines += (f"-- describes only: {rule}" for rule in rules[len(model.deciding) :])
-    return "\n".join(map(printable, lines))
-
-
-def _line(rule: Row, rate: float | None) -> str:
-    figures = "rule {rule_id}: strength {strength}, support {support}, accuracy {accuracy:.1%}, coverage {coverage:.1%}"
-    weight = "" if rule["weight"] is None else f", weight {rule['weight']}"
-    weight += "" if rate is None else f", rate {rate:.1%}"
-    return f"{rule['text']}  -- {figures.format(**rule)}{weight}"

@@ -1,0 +1,125 @@
+"""Rules that stay from run to run, rules that people write, and feeds that break."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+import miner
+from tests.miner.test_segments import LOANS, fit, loans
+
+POLICY = "IF debt >= 0.8 AND job in {Sales, self} THEN bad = yes"
+
+
+def planted(n, seed, boxes):
+    rng = np.random.default_rng(seed)
+    frame = pl.DataFrame({name: rng.integers(0, 20, n) for name in "abcde"})
+    rates = frame.select(pl.coalesce(*(pl.when(pl.sql_expr(box)).then(rate) for box, rate in boxes.items()), 0.02))
+    return frame.with_columns(bad=rng.random(n) < rates.to_series().to_numpy())
+
+
+@pytest.mark.parametrize("preset", ["segments", "scorecard", "short"])
+def test_a_few_more_rows_change_no_rule(preset):
+    frame = loans(base=-1.5)
+    before = fit(frame.head(5940), preset=preset)
+    after = fit(frame, start_from=before)
+    assert [(r.key, r.premise) for r in after.deciding] == [(r.key, r.premise) for r in before.deciding]
+    assert sum(after.class_rows) == 6000
+
+
+def test_new_rows_bring_shift_and_retire_rules():
+    boxes = {"a >= 17": 0.4, "b < 3": 0.2}
+    old = planted(8000, 2, boxes)
+    before = fit(old)
+    keys = {rule.premise: rule.key for rule in before.rules}
+    assert list(keys) == list(boxes)
+
+    def after(*frames):
+        return {rule.premise: rule.key for rule in fit(pl.concat(frames), start_from=before).rules}
+
+    came = after(old, planted(8000, 1, boxes | {"c >= 18": 0.2}))
+    assert came.items() >= keys.items() and came.keys() - keys.keys() == {"c >= 18"}
+    assert after(old, planted(8000, 1, {"a >= 17": 0.4})) == {"a >= 17": keys["a >= 17"]}
+    assert after(planted(8000, 1, {"a >= 14": 0.4, "b < 3": 0.2})) == {
+        "a >= 14": keys["a >= 17"],
+        "b < 3": keys["b < 3"],
+    }
+
+
+@pytest.mark.parametrize("preset", ["segments", "scorecard", "short", "accurate"])
+def test_exported_text_predicts_the_same(preset):
+    frame = loans(1500, base=-1.5).rename({"debt": "debt (in %) and so"}).with_columns(pl.col("job") + ", or -- not")
+    model = fit(frame, preset=preset)
+    again = miner.import_rules(frame, target="bad", rules=model.to_text()).model
+    columns = ["prediction", "rule_id", *["probability"] * (preset != "short")]
+    assert again.predict(frame).select(columns).equals(model.predict(frame).select(columns))
+
+
+@pytest.mark.parametrize("preset", ["segments", "scorecard", "short"])
+def test_fixed_rules_stay_as_they_are(preset):
+    written = [rule for rule in fit(preset=preset, fixed_rules=POLICY).rules if rule.origin == "written"]
+    assert [rule.premise for rule in written] == ["debt >= 0.8 AND job in {sales, self}"]
+
+
+def test_written_rules_are_an_ordinary_run(cli, write, plain):
+    LOANS.write_csv("loans.csv")
+    cli("load", "loans.csv")
+    rules = write("policy.txt", "-- the policy", POLICY, "if age > 200 then BAD = yes")
+    done = cli("import-rules", rules, "--table", "loans", "--target", "bad", "--name", "policy")
+    assert "No row matches rule 2" in done.stderr
+    [(rows,)] = plain("SELECT count(*) FROM loans WHERE debt >= 0.8 AND job IN ('sales', 'self')")
+    assert plain("SELECT strength, origin FROM mining.rules") == [(rows, "written"), (0, "written")]
+    cli("predict", "loans", "--into", "scored")
+    assert plain("SELECT count(*) FROM scored WHERE prediction = 'yes'") == [(rows,)]
+    cli("report", "--out", "report.html")
+    assert "0.8" in cli("explain", "--where", "debt = 0.9 AND job = 'self'", "--row", 1).stdout
+    mined = cli.json("mine", "loans", "--target", "bad", "--fixed-rules", rules, "--name", "around")
+    assert {rule["origin"] for rule in mined["rules"]} == {"written", "mined"}
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("IF age > 3 AND dept > 1 THEN bad = yes", "Line 2, column 16: .*'dept'"),
+        ("IF age > old THEN bad = yes", "Line 2, column 4: 'old' is not a number"),
+        ("IF age > 3 THEN bad = yess", "Line 2, column 23: bad has no class 'yess'"),
+        ("IF age > 3 OR debt > 1 THEN bad = yes", "Line 2, column 4: a rule joins its conditions with AND"),
+        ("IF age > 3", "Line 2, column 11: the rule does not end in THEN"),
+    ],
+)
+def test_a_mistake_names_its_line_and_column(line, message):
+    with pytest.raises(miner.InputError, match=message):
+        miner.import_rules(LOANS.head(300), target="bad", rules=f"{POLICY}\r\n{line}")
+
+
+def test_a_schedule_starts_from_its_live_run_and_stops_at_a_broken_feed(cli, plain):
+    LOANS.head(5940).write_csv("loans.csv")
+    LOANS.tail(60).write_csv("more.csv")
+    loans(600, 5).with_columns(debt=None).write_csv("blank.csv")
+    cli("load", "loans.csv")
+    cli("schedule", "add", "nightly", "--table", "loans", "--target", "bad", "--cron", "0 3 * * *")
+    first = cli.json("schedule", "run", "nightly")
+    cli("load", "more.csv", "--table", "loans", "--append")
+    second = cli.json("schedule", "run", "nightly")
+    assert [rule["rule_key"] for rule in second["rules"]] == [rule["rule_key"] for rule in first["rules"]]
+    cli("load", "blank.csv", "--table", "loans", "--append")
+    assert "Column 'debt' is missing in 100% of 600 rows" in cli.error("schedule", "run", "nightly")
+
+
+def test_predict_stops_at_a_broken_feed_and_not_at_a_subset(cli, write):
+    LOANS.write_csv("loans.csv")
+    cli("load", "loans.csv")
+    cli("import-rules", write("policy.txt", POLICY), "--table", "loans", "--target", "bad")
+    for frame, cause in (
+        (LOANS.with_columns(pl.col("job").replace("sales", "selling")), "Column 'job' holds text that the run has not"),
+        (LOANS.with_columns(debt=None), "Column 'debt' is missing in 100%"),
+    ):
+        frame.write_csv("new.csv")
+        assert cause in cli.error("predict", "new.csv", "--out", "out.csv")
+        cli("predict", "new.csv", "--out", "out.csv", "--no-feed-check")
+    for frame in (
+        LOANS.filter(job="none"),
+        LOANS.head(5).with_columns(debt=None),
+        LOANS.with_columns(pl.col("job").str.to_uppercase()),
+    ):
+        frame.write_csv("new.csv")
+        assert cli.json("predict", "new.csv", "--out", "out.csv")["rows"] == frame.height
