@@ -10,8 +10,9 @@ shuttle soybean spambase telco_churn tic_tac_toe vehicle wdbc wine""".split()  #
 TIMED = ["adult", "bank_marketing", "letter", "magic", "shuttle"]
 HELD_OUT = """bands breast bupa hayes-roth marketing movement_libras optdigits penbased ring splice texture
 titanic twonorm""".split()  # noqa: SIM905
-RARE_HELD_OUT = "ecoli1 flare-F glass1 haberman kr-vs-k-zero-one_vs_draw page-blocks0 winequality-red-4 yeast1".split()  # noqa: SIM905
-"""No constant of the algorithm was chosen on either of those. The second has one table of each of eight sources."""
+RARE_HELD_OUT = """flare-F glass1 haberman new-thyroid1 poker-8-9_vs_5 winequality-red-4 winequality-white-3-9_vs_5
+yeast1""".split()  # noqa: SIM905
+"""No constant of the algorithm was chosen on either of those."""
 BUSINESS = """attrition caravan crash_deaths credit email_spam lending_club mortgage_denial no_tip phone_churn
 remote_work unclaimed_benefit uninsured""".split()  # noqa: SIM905
 

@@ -147,6 +147,10 @@ RATE_ROUNDS, RATE_STEP = 100, 0.25  # More and smaller steps hardly change the f
 RATE_ENTRIES = 16_000  # The vote needs no more. A table that has more is fitted to its real labels in the end.
 DEEPER_EVENTS = 600  # Each doubling of so many events lets the vote's rules have another condition.
 CLEAN = 0.89  # If a quick list gets so much of each class right, a short one ranks about as well as segments.
+RARE, RARE_CLEAN = (
+    0.2,
+    0.99,
+)  # Under this share, the few rows that a list misses are much of the class, and need ranking.
 PARTING_ENTRIES = 2000  # So many tell that to within a point or two.
 PARTING_PRICE, PARTING_SHARE = (
     1.5,
@@ -186,6 +190,7 @@ BORDER_ERRORS = 3  # A border that is found on a sample stays so many standard e
 # Steady rules
 STEADY_ROUNDS = 3  # Passes over the rules. A second seldom changes anything.
 STEADY_DROP = 0.15  # A rule goes if it earns less than this share of its price. Nearer to 1, rules would come and go.
+STEADY_FEW, STEADY_DOUBT = 0.05, 3  # Under this share of new rows, a change needs up to so many times more evidence.
 STEADY_ERRORS = 3.5  # A short list's change must mend more rows than it breaks by so many standard errors.
 STEADY_SLACK = 0.05  # The flagged rows may outgrow their budget by this share before the cut is moved.
 DEAD_ERRORS, DEAD_SHARE = (

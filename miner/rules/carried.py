@@ -127,6 +127,13 @@ class Carried:
         gained = np.array(counts) - before
         return np.asarray(gained) if (gained > -tuning.PLAIN_ERRORS * np.sqrt(before + 1)).all() else None
 
+    @property
+    def new_share(self) -> float:
+        """The share of the rows that may have come since the earlier rules were counted."""
+        return (
+            1.0 if self._new_rows is None else max(float(self._new_rows[:, 0].sum() / self.search.space.rows.sum()), 0)
+        )
+
     @cached_property
     def retired(self) -> list[Draft]:
         """The rules that fail on the rows that came since they were mined. The older rows would keep them alive."""

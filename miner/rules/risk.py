@@ -46,7 +46,8 @@ class Risk:
 
     @cached_property
     def is_clean(self) -> bool:
-        return parted(self.search) >= tuning.CLEAN
+        is_rare = not tuning.RARE <= self.real_rows.mean <= 1 - tuning.RARE
+        return parted(self.search) >= (tuning.RARE_CLEAN if is_rare else tuning.CLEAN)
 
     @cached_property
     def least(self) -> float:

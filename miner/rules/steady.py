@@ -38,10 +38,15 @@ def steadied(
         new_real, new_smooth = real.of(rules), smooth.of(rules)
         gain, agreed = new_real.worth - real.worth, new_smooth.worth - smooth.worth
         price = ranker.price * (sum(rule.cost for rule in rules) - sum(rule.cost for rule in kept))
-        if len(rules) < len(kept):
+        if sum(id(rule) in flagged for rule in kept) > sum(id(rule) in flagged for rule in rules) and len(rules) < len(
+            kept
+        ):
+            # A rule that fills the budget earns its place by that, so it goes only if it does harm.
+            holds = gain > bar
+        elif len(rules) < len(kept):
             holds = min(gain, agreed) > tuning.STEADY_DROP * price
         else:
-            holds = gain > risk.chance + price and agreed > price + ranker.price
+            holds = gain > bar + price and agreed > price + ranker.price
         if holds:
             real, smooth, blend, kept[:] = new_real, new_smooth, blend.of(rules), rules
         return holds
@@ -64,7 +69,11 @@ def steadied(
         worded = (carried.variants(rule._replace(known=None), rule)[0] for rule in found)
         return any(takes(blend.added(blend.offer(rule)).rules) for rule in worded)
 
-    kept = list(carried.living)
+    kept, earlier = list(carried.living), carried.earlier
+    # What a few added rows seem to ask for was mostly there before, and was weighed when the rules were mined.
+    bar = risk.chance * (1 + tuning.STEADY_DOUBT * max(1 - carried.new_share / tuning.STEADY_FEW, 0))
+    has_border = earlier and earlier.predicts.is_list and risk.search.options.flag
+    flagged = set(map(id, carried.drafts[: earlier.cut])) if earlier and has_border else set()
     for _ in range(tuning.STEADY_ROUNDS):
         changes = [mends(rule) for rule in list(kept) if not rule.is_fixed and any(rule is each for each in kept)]
         while len(kept) < tuning.MOST_RANKING_RULES and adds():
