@@ -193,10 +193,8 @@ STEADY_DROP = 0.15  # A rule goes if it earns less than this share of its price.
 STEADY_FEW, STEADY_DOUBT = 0.05, 3  # Under this share of new rows, a change needs up to so many times more evidence.
 STEADY_ERRORS = 3.5  # A short list's change must mend more rows than it breaks by so many standard errors.
 STEADY_SLACK = 0.05  # The flagged rows may outgrow their budget by this share before the cut is moved.
-DEAD_ERRORS, DEAD_SHARE = (
-    4,
-    0.3,
-)  # A rule is dead if new rows fall so far short of it, and keep under this of its excess.
+DEAD_ERRORS = 4  # A rule has failed if new rows fall so many standard errors short of it, and it no longer helps.
+DEAD_SHARE = 0.3  # A further rule that draws this share of its rows from a failed one would only bring that back.
 
 # Broken feeds
 FEED_ROWS, FEED_COUNT = 30, 10  # A smaller batch, or fewer odd rows, may well be ordinary.

@@ -141,17 +141,20 @@ class Carried:
         if earlier is None or new is None:
             return []
         space, found = self.search.space, list(map(self.draft, earlier.retired))
+        rest = earlier.places[0][1] / max(earlier.places[0][0], 1)
+        floor = rest if earlier.predicts.ranks else 1 - rest
         # On a sample, the gains are known only roughly.
         blur = 1 - len(self.rows) / space.rows.sum()
         for draft, (rows, own), (rows_before, own_before) in zip(self.drafts, new[1:], earlier.places[1:], strict=True):
             before = own_before / max(rows_before, 1)
-            floor = earlier.places[0][1] / max(earlier.places[0][0], 1) if earlier.predicts.ranks else 0.25
             noise = np.sqrt(
                 max(rows, 1) * before * (1 - before) + rows**2 * before * (1 - before) / max(rows_before, 1) + 1
             )
             noise += np.sqrt(max(blur, 0) * own_before * space.rows.max())
             has_fallen = rows * before - own > tuning.DEAD_ERRORS * noise
-            if has_fallen and own / rows < floor + tuning.DEAD_SHARE * (before - floor) and not draft.is_fixed:
+            # A rule that still does better than no rule has a part that holds, and is mended instead.
+            is_idle = own - rows * floor < tuning.PLAIN_ERRORS * np.sqrt(max(rows, 0) * floor + 1)
+            if has_fallen and is_idle and not draft.is_fixed:
                 found.append(draft)
         return found
 

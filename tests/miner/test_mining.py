@@ -92,7 +92,7 @@ def test_the_vote_names_the_rule_that_weighed_most():
 @pytest.mark.parametrize("rows", [5_000, 100_000, 400_000])
 def test_the_planted_rules_and_no_others(rows):
     result = miner.mine(generators.planted_rules(rows, seed=1), target="class")
-    assert [is_planted(rule, 0.02) for rule in result.model.deciding] == [True] * 4
+    assert [is_planted(rule, tolerance=0.02) for rule in result.model.deciding] == [True] * 4
     test = generators.planted_rules(50_000, seed=2)
     accuracy = (result.predict(test)["prediction"] == test["class"]).mean()
     assert accuracy > (0.945 if rows >= 100_000 else 0.935)

@@ -18,7 +18,8 @@ from miner.errors import InputError
 from miner.model.conditions import Condition
 from miner.model.rules import ABSTAIN, Figures, MeasuredRule
 from miner.model.ruleset import Rule, RuleSet
-from service.outputs.exports.plain import as_json, as_text
+from miner.model.text import as_text
+from service.outputs.exports.plain import as_json
 from service.outputs.exports.pmml import as_pmml
 from service.outputs.exports.sheets import as_csv, as_xlsx
 from service.store.records import Run
@@ -70,7 +71,7 @@ def test_text_says_how_a_vote_or_an_abstaining_run_predicts():
     assert as_text(replace(model_of(1), default=ABSTAIN)).endswith("OTHERWISE no prediction")
     [rule] = model_of(1).rules
     text = as_text(replace(model_of(1), rules=(replace(rule, weight=7),), predictor="vote", base_weights=(3, 0)))
-    assert "y = no starts with weight 3" in text
+    assert "START y = no WITH weight 3" in text
     assert ", weight 7" in text
 
 

@@ -154,7 +154,7 @@ def test_an_installed_copy_mines_outside_the_checkout(folder, origin):
 
 def test_the_client_names_every_verb_and_its_options():
     for name, verb in VERBS.items():
-        method = getattr(Client("t.duckdb"), name.replace(" ", "_"))
+        method = getattr(Client("t.duckdb"), re.sub("[ -]", "_", name))
         shown = {p.name: p.annotation for p in inspect.signature(method).parameters.values()}
         assert shown == {field.name: field.type for field in dataclasses.fields(verb.request)}
         assert all(f"{option}: " in method.__doc__ for option in shown)

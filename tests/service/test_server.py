@@ -48,6 +48,7 @@ predict loans.csv --run 1 --out scored.csv
 predict t --run 2 --into scored
 sql "FROM scored" --max-rows 700
 sql "SELECT * EXCLUDE (analysis_id) FROM mining.audits ORDER BY row_id"
+import-rules policy.txt --table t --target outcome --name policy
 schedule add yearly --table t --target outcome --cron "0 3 1 1 *" --timezone Asia/Tokyo --beta 0.2
 schedule run yearly
 schedule run yearly
@@ -86,6 +87,7 @@ def timeless(value):
 def test_every_verb_gives_through_a_server_what_it_gives_on_a_file(cli, server, monkeypatch):
     demo.write_loans(Path("all.csv"))
     Path("loans.csv").write_text("".join(Path("all.csv").read_text().splitlines(keepends=True)[:401]))
+    Path("policy.txt").write_text("IF credit_score < 600 THEN outcome = default")
     commands = [shlex.split(line) for line in SCRIPT.strip().splitlines()]
     named = {" ".join(words[: 1 + (words[0] == "schedule")]) for words in commands}
     # These give who asked, or a secret.

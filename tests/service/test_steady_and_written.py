@@ -45,6 +45,15 @@ def test_new_rows_bring_shift_and_retire_rules():
     }
 
 
+def test_a_rule_that_still_holds_in_part_is_mended_and_not_retired():
+    old, new = (
+        pl.DataFrame({"x": [*range(100)] * n}).with_columns(bad=pl.col("x") >= at) for n, at in ((2, 50), (4, 80))
+    )
+    before = fit(old)
+    [rule] = fit(pl.concat([old, new]), start_from=before).deciding
+    assert rule.key == before.deciding[0].key and rule.premise in ("x >= 80", "x < 80")
+
+
 @pytest.mark.parametrize("preset", ["segments", "scorecard", "short", "accurate"])
 def test_exported_text_predicts_the_same(preset):
     frame = loans(1500, base=-1.5).rename({"debt": "debt (in %) and so"}).with_columns(pl.col("job") + ", or -- not")

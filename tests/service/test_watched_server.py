@@ -122,7 +122,9 @@ def test_alerts_reach_webhooks_that_fail_hang_or_are_down(server):
         return {each["webhook"]: each for each in client.sql("FROM mining.alerts")}
 
     client.load(rows(0), table="t")
-    client.schedule_add("watched", table="t", **YEARLY, alert="precision<0.9", webhook="ops", promote="better")
+    client.schedule_add(
+        "watched", table="t", **YEARLY, alert="precision<0.9", webhook="ops", promote="better", fresh=True
+    )
     client.promote(live := client.schedule_run("watched")["run_id"])
     with receiver("ops", 307) as received, receiver("slow", None) as hanging:
         for name in ("slow", "down"):
