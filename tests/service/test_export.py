@@ -72,7 +72,7 @@ def test_text_says_how_a_vote_or_an_abstaining_run_predicts():
     [rule] = model_of(1).rules
     text = as_text(replace(model_of(1), rules=(replace(rule, weight=7),), predictor="vote", base_weights=(3, 0)))
     assert "START y = no WITH weight 3" in text
-    assert ", weight 7" in text
+    assert "THEN y = no WITH weight 7" in text
 
 
 def test_names_and_labels_stay_text_in_spreadsheets():
