@@ -14,8 +14,10 @@ def importances(model: RuleSet) -> dict[str, float]:
     found, n_rows = defaultdict[str, float](float), sum(model.class_rows)
     for rule_id, (rule, figures) in enumerate(zip(model.deciding, model.figures, strict=False), 1):
         rows, effect = figures.strength, float(rule.weight or 0)
-        if rule.value is not None:
-            rows, effect = model.places[rule_id][0], rule.value - (model.default_value or 0)
+        if rule.value is not None and model.predicts.is_list:
+            rows, effect = model.places[rule_id][0], abs(rule.value - (model.default_value or 0))
+        elif rule.value is not None:
+            effect = abs(rule.value)
         elif rule.weight is None:
             effect = abs((figures.accuracy or 0) - model.class_rows[rule.label] / n_rows)
         for condition in rule.conditions:

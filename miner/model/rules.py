@@ -1,15 +1,18 @@
 """A rule, its figures on some table, and what a rule set holds."""
 
 import hashlib
+from bisect import bisect_right
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from operator import is_
 from typing import Any, Literal, Self
 
+from miner.errors import InputError
 from miner.model.conditions import Condition
 from miner.model.predicates import predicate
 from miner.model.sql import DUCKDB, Dialect
+from miner.tables.events import Event
 from miner.tables.reading import AS_HELD, Reading
 from miner.values import family, to_text
 
@@ -27,6 +30,8 @@ class Rule:
     A rule of a vote or scorecard has a `weight`. A first-match rule gives the rows that it decides the probabilities
     in `shares`, and a segment gives them its `value`, the rate of the positive class. Only a written segment says
     itself whether it is `flagged`.
+    For a number or a time, a segment's `value` is its mean or relative hazard. In a number's scorecard it is what the
+    rule adds. The `label` is then 1, or 0 for a rule that takes away.
     `kind` is what the rule's method calls it, such as certain or possible. The `key` names it across runs and ranks.
     """
 
@@ -54,11 +59,39 @@ class Rule:
 
 
 @dataclass(frozen=True)
+class Summary:
+    """Some rows of a number or a time. What has no rows to rest on is None.
+
+    A number has its `mean` and its standard deviation, `spread`. A time has its `events`, the relative hazard for its
+    `mean`, and the `median` time, if half of the rows are reckoned to have had the event by any.
+    """
+
+    rows: float
+    mean: float | None = None
+    spread: float | None = None
+    events: float | None = None
+    median: float | None = None
+
+
+@dataclass(frozen=True)
+class Curve:
+    """The share of rows that are still without the event, from each of the `times` on. They were followed `until`."""
+
+    times: tuple[float, ...]
+    survival: tuple[float, ...]
+    until: float
+
+    def at(self, time: float) -> float:
+        return (1.0, *self.survival)[bisect_right(self.times, time)]
+
+
+@dataclass(frozen=True)
 class Figures:
     """What a rule does on one table: the rows that it matches, and how many of them have its class.
 
     `tested` is the strength that tests may count on, which is less where weights are uneven.
     `log_alternatives` is the log of the number of rules of its shape that a search could have chosen.
+    For a time, `support` counts the events, and for a number nothing. Both have a `Summary` beside it.
     """
 
     strength: float
@@ -66,10 +99,11 @@ class Figures:
     tested: float
     p_value: float | None = None
     log_alternatives: float = 0.0
+    summary: Summary | None = None
 
     @property
     def accuracy(self) -> float | None:
-        return self.support / self.strength if self.strength else None
+        return self.support / self.strength if self.strength and not self.summary else None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -117,6 +151,11 @@ class Rules:
     `class_rows` and `places` are of the table that the rules were last measured on, if any. A place is a rule id, 0
     being no rule, or a total of points. It has its rows, and those of the class that it names or is positive.
     `profiles` say what the columns that rules read held there. Rules that are `retired` failed on the newest rows.
+
+    Where the `target_kind` is a number, or a time with its `event`, there are no classes. `class_rows` is then the
+    count of all rows, `overall` sums them up, and `summaries` do so for each place. A value counts in a mean only
+    within the `caps`. `curves` are Kaplan and Meier's for each segment, and the `baseline` is the curve at a relative
+    hazard of 1. A time has probabilities only `at` some `horizon`.
     """
 
     target: str
@@ -138,6 +177,36 @@ class Rules:
     places: tuple[tuple[float, float], ...] = ()
     profiles: Mapping[str, Profile] = field(default_factory=dict)
     retired: tuple[Rule, ...] = ()
+    target_kind: str = "classes"
+    event: Event | None = None
+    overall: Summary | None = None
+    summaries: tuple[Summary, ...] = ()
+    caps: tuple[float, ...] = ()
+    curves: tuple[Curve, ...] = ()
+    baseline: Curve | None = None
+    is_monotone: bool = False
+    horizon: float | None = None
+
+    @property
+    def is_numeric(self) -> bool:
+        return self.target_kind != "classes"
+
+    def at(self, horizon: float | None) -> Self:
+        """The rules of a time, giving the probability of the event by then."""
+        if horizon is None:
+            return self
+        if self.baseline is None:
+            raise InputError("--horizon is for the rules of a time, which are mined with --event.")
+        if not 0 <= horizon <= self.baseline.until:
+            raise InputError(
+                f"--horizon must be from 0 to {self.baseline.until:g}, the longest {self.target} that was mined, "
+                f"not {horizon:g}."
+            )
+        return replace(self, horizon=horizon)
+
+    def outcome_of(self, rule: Rule) -> str:
+        """What a rule says, apart from any figure: its class, or the way in which it moves a number or a hazard."""
+        return ("lower", "higher")[rule.label] if self.is_numeric else to_text(self.classes[rule.label])
 
     @cached_property
     def deciding(self) -> tuple[Rule, ...]:
@@ -151,6 +220,8 @@ class Rules:
 
     @property
     def default_decision(self) -> Any:
+        if self.is_numeric:
+            return self.default_value
         return None if self.default == ABSTAIN else self.classes[self.default]
 
     @property
@@ -206,7 +277,7 @@ class Rules:
         """Give each rule that has no key one, which any run gives to the same conditions and class."""
 
         def key(rule: Rule) -> str:
-            logic = (sorted(c.text for c in rule.conditions), self.target, to_text(self.classes[rule.label]))
+            logic = (sorted(c.text for c in rule.conditions), self.target, self.outcome_of(rule))
             return rule.key or hashlib.sha256(repr(logic).encode()).hexdigest()[:12]
 
         return replace(self, rules=tuple(replace(rule, key=key(rule)) for rule in self.rules))

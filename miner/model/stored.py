@@ -8,7 +8,8 @@ from typing import Any, TypeVar
 
 from miner.errors import InputError
 from miner.model.conditions import Condition
-from miner.model.rules import Figures, MeasuredRule, Profile, Rule, Rules
+from miner.model.rules import Curve, Figures, MeasuredRule, Profile, Rule, Rules, Summary
+from miner.tables.events import Event
 from miner.tables.reading import Reading
 from miner.tables.spelling import ANY_NUMBER, PLAIN
 from miner.values import from_text, to_text
@@ -30,7 +31,7 @@ def written(model: Rules) -> str:
         "rules": list(map(_written_rule, model.rules)),
     }
     plain = {each.name: getattr(model, each.name) for each in fields(model)}
-    return json.dumps({"format": FORMAT, **plain, **spelt})
+    return json.dumps({"format": FORMAT, **plain, **spelt}, default=vars)
 
 
 def _written_rule(rule: Rule) -> dict[str, Any]:
@@ -59,13 +60,19 @@ def _model(kind: type[Model], stored: dict[str, Any]) -> Model:
         retired=tuple(map(_rule, stored.get("retired", ()))),
         profiles={name: Profile(**each) for name, each in stored.get("profiles", {}).items()},
         bins=tuple(map(Condition.from_dict, stored["bins"])),
+        event=stored.get("event") and Event(**stored["event"]),
+        overall=stored.get("overall") and Summary(**stored["overall"]),
+        summaries=tuple(Summary(**each) for each in stored.get("summaries", ())),
+        curves=tuple(Curve(**each) for each in stored.get("curves", ())),
+        baseline=stored.get("baseline") and Curve(**stored["baseline"]),
     )
     return model.with_readings({name: Reading(**each) for name, each in stored["readings"].items()}).with_keys()
 
 
 def _rule(stored: dict[str, Any]) -> Rule:
     rule = _built(Rule, stored, conditions=tuple(map(Condition.from_dict, stored["conditions"])))
-    return MeasuredRule.of(rule, _built(Figures, stored)) if "tested" in stored else rule
+    summary = stored.get("summary") and Summary(**stored["summary"])
+    return MeasuredRule.of(rule, _built(Figures, stored, summary=summary)) if "tested" in stored else rule
 
 
 def _upgraded(stored: dict[str, Any]) -> dict[str, Any]:
