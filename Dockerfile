@@ -1,4 +1,4 @@
-FROM python:3.13-slim
+FROM python:3.15-slim
 
 RUN useradd --create-home --uid 1000 roughmine && install --directory --owner roughmine /data
 RUN --mount=type=bind,target=/source pip install --no-cache-dir "/source[stats]"
