@@ -16,7 +16,7 @@ from service.files.options import FileOptions
 from service.files.sources import as_file, is_external
 from service.jobs.call import Call
 from service.options import OneSchedule, OnRun, values_of
-from service.outputs.options import Explain, Export, Predict, Report, Sql
+from service.outputs.options import Explain, Export, Predict, Report, Sql, TryRules
 from service.settings import DEFAULT_DATABASE
 from service.system import modes, passwords, scratch, sidecars, stopping
 from service.verbs import VERBS, methods, runs, schedules, tables, tokens
@@ -85,6 +85,7 @@ class Client:
 
     mine = _method("mine", methods.Mine)
     import_rules = _method("import_rules", methods.ImportRules)
+    try_rules = _method("try_rules", TryRules)
     discretise = _method("discretise", methods.Discretise)
     load = _method("load", tables.Load)
     predict = _method("predict", Predict)

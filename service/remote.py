@@ -133,9 +133,8 @@ class Server(Connection):
         size = file.path.stat().st_size
         # Files on two machines may share a path.
         origin = file.origin if self._is_local else f"{platform.node()}:{file.origin}"
-        query = urlencode(
-            {"name": _plain(file.name), "origin": origin, "version": file.version}, errors="backslashreplace"
-        )
+        described = {"name": _plain(file.name), "origin": origin, "version": file.version, "once": True}
+        query = urlencode(described, errors="backslashreplace")
         # A server that refuses an upload may hang up before it is all sent, and its reason would be lost.
         self.json("GET", f"/uploads/room?size={size}")
         with file.path.open("rb") as body:

@@ -16,6 +16,7 @@ REQUEST_KEY = "Roughmine-Request"
 """A header in which a client names a request, so that it can stop it."""
 PRIVATE = "Roughmine-Private"
 """A header that marks a download from a database that not every user of the server's machine can read."""
+_CONFIG_HELP = "A TOML file that names webhooks, sources and targets. Default: ROUGHMINE_CONFIG."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,9 +51,7 @@ class ServerSettings(_BrokerSettings):
     max_attempts: int = option("How often a job is tried before it fails.", 5, minimum=1)
     max_upload_mb: int = option("The largest upload, in megabytes.", 20_000, minimum=1)
     snapshot_dir: str | None = option("A folder that gets a snapshot after each scheduled run.", None)
-    config: str | None = option(
-        "A TOML file that names webhooks, sources and targets. Default: ROUGHMINE_CONFIG.", None
-    )
+    config: str | None = option(_CONFIG_HELP, None)
     keep_snapshots: int = option("How many of those snapshots to keep.", 7, minimum=1)
 
     def __post_init__(self) -> None:
@@ -61,6 +60,13 @@ class ServerSettings(_BrokerSettings):
             raise InputError(f"--lease must be at least half a second, not {self.lease!r}.")
         if self.port > 65_535:
             raise InputError(f"--port must be at most 65535, not {self.port}.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class UiSettings(Options):
+    port: int = option("The port to listen on, or 0 for any free one.", 0, minimum=0)
+    browser: bool = option("Open the workbench in the browser.", True)
+    config: str | None = option(_CONFIG_HELP, None)
 
 
 @dataclass(frozen=True, kw_only=True)

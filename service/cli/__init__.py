@@ -18,7 +18,7 @@ from miner.errors import InputError
 from service.cli import demo, terminal
 from service.cli.parameters import keywords, parameters
 from service.cli.shows import ON_SCREEN, show
-from service.settings import ServerSettings, WorkerSettings
+from service.settings import ServerSettings, UiSettings, WorkerSettings
 from service.system import passwords, stopping
 from service.verbs import VERBS
 from service.verbs.base import Verb
@@ -135,14 +135,31 @@ def _add_verb(verb: Verb) -> None:
     _add(verb.name, verb.help, parameters(verb.request, verb.options), run)
 
 
-def _serve(shared: Shared, given: dict[str, Any]) -> None:
+def _prepare_to_serve() -> None:
     # DuckDB reads this as it is imported. Memory that its allocator retained would escape `memory_guard`.
     os.environ.setdefault("DUCKDB_JE_MALLOC_CONF", "retain:false")
     # Unlike a command, a server lives long enough to make garbage.
     gc.set_threshold(100_000)
+
+
+def _serve(shared: Shared, given: dict[str, Any]) -> None:
+    _prepare_to_serve()
     from service.server.serve import serve
 
-    serve(shared.database, shared.url, ServerSettings(**keywords(given, ServerSettings)))
+    serve(shared.database, ServerSettings(**keywords(given, ServerSettings)))
+
+
+def _ui(shared: Shared, given: dict[str, Any]) -> None:
+    if shared.url:
+        raise InputError("A server has the workbench already: open its address in a browser. For a file, pass --db.")
+    _prepare_to_serve()
+    from service.server.serve import ui
+
+    def show(link: str) -> None:
+        told = f"The workbench is at this link, which signs you in. Keep it to yourself. Ctrl-C stops it.\n\n  {link}\n"
+        print(json.dumps({"url": link}) if shared.as_json else told, flush=True)
+
+    ui(shared.database, UiSettings(**keywords(given, UiSettings)), show)
 
 
 def _work(shared: Shared, given: dict[str, Any]) -> None:
@@ -161,6 +178,7 @@ def _demo(shared: Shared, given: dict[str, Any]) -> None:
 
 
 _add("demo", "Write a synthetic table of loan applicants here, and mine it.", (), _demo)
+_add("ui", "Open the workbench in the browser.", parameters(UiSettings), _ui)
 for _verb in VERBS.values():
     _add_verb(_verb)
 app.add_command(_GROUPS["schedule"])

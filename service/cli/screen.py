@@ -58,10 +58,9 @@ def _rules(page: Page, run: Value) -> None:
     rules, abstains = run["rules"], run["default_decision"] is None
     default = "no prediction" if abstains else f"{run['target']} = {run['default_decision']}"
     found = count(len(rules), "rule") if rules else "no rules"
-    title, predictor = (
-        f"Run {run['run_id']} ({run['name']}): {found} from {count(run['n_rows'], 'row')}",
-        PREDICTORS[run["predictor"]],
-    )
+    subject = "Tried beside run" if run.get("command") == "try-rules" else "Run"
+    title = f"{subject} {run['run_id']} ({run['name']}): {found} from {count(run['n_rows'], 'row')}"
+    predictor = PREDICTORS[run["predictor"]]
     if predictor.ranks:
         places = run["segments"] or run["points"]
         rate = percent(places[-1]["running_precision"] or 0)

@@ -14,6 +14,7 @@ ON_SCREEN: dict[str, dict[str, Any]] = {"sql": {"max_rows": SCREEN_ROWS, "as_tex
 _SHOWS: dict[str, Callable[[Any], None]] = {
     "mine": screen.show_mining,
     "import-rules": screen.show_mining,
+    "try-rules": screen.show_mining,
     "discretise": classic_screen.show_cuts,
     "evaluate": lambda scores: (classic_screen.show_evaluation if scores["folds"] else live_screen.show_scores)(scores),
     "costs": classic_screen.show_costs,

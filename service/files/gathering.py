@@ -42,10 +42,12 @@ def from_frame(table: Any, folder: Path) -> Path:
     return path
 
 
-def from_duckdb(file: Path, wanted: str | None, folder: Path) -> tuple[Path, str]:
-    """The copy of a table or view, and its origin."""
+def from_duckdb(file: Path, wanted: str | None, folder: Path, *, is_sealed: bool = False) -> tuple[Path, str]:
+    """The copy of a table or view, and its origin. With `is_sealed`, a view can read no other file."""
     with scratch_database() as database:
         database.attach(file, write=False)
+        if is_sealed:
+            database.seal(folder)
         with database.transaction() as tx:
             listing = "SELECT table_schema, table_name FROM information_schema.tables WHERE table_catalog = ?"
             tables = {t if s == "main" else f"{s}.{t}": (s, t) for s, t in tx.sql(listing, ALIAS)}

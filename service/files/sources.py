@@ -60,6 +60,19 @@ def as_file(source: Any, options: FileOptions) -> Iterator[LocalFile]:
         yield _made(source, options, folder)
 
 
+def from_uploaded_duckdb(file: LocalFile, table: str | None, folder: Path) -> LocalFile:
+    """A browser cannot copy the table out first, as other clients do. A process apart from the server does."""
+    from service.files import apart
+
+    try:
+        copy = apart.run("duckdb_to_parquet.py", file=str(file.path), table=table, folder=str(folder))
+    except apart.ReaderError as error:
+        raise InputError(f"{file.name} is not a whole DuckDB file. Get it again.\n{error}") from error
+    if "error" in copy:
+        raise InputError(copy["error"])
+    return replace(file, path=Path(copy["path"]), name=Path(copy["path"]).name)
+
+
 def _made(source: Any, options: FileOptions, folder: Path) -> LocalFile:
     if isinstance(source, str) and source == "-":
         if sys.stdin is None or sys.stdin.isatty():

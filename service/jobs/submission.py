@@ -62,7 +62,8 @@ def _checked(tx: Transaction, given: Any, *, is_served: bool) -> tuple[str, Requ
         request, _ = select_rows(tx, given.job, request, table)
     if method.stores_run:
         request = replace(request, name=given.name or f"{table}.{request.options['target']}")
-        if Schedule.select(tx, name=request.name):
+        # A schedule's rules may be edited by hand, and it then goes on from those.
+        if given.job != "import-rules" and Schedule.select(tx, name=request.name):
             raise InputError(f"The runs named {request.name!r} are a schedule's. Choose another --name.")
     if method.takes_run and given.run is not None:
         request = replace(request, run=runs.find(tx, given.run).run_id)

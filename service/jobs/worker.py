@@ -1,66 +1,29 @@
 """`roughmine worker`: a Celery worker that runs the jobs whose ids it is sent."""
 
-import json
 import logging
 import os
-import platform
 import signal
 import time
-from contextlib import suppress
-from functools import cache
 from pathlib import Path
 from threading import Event, Thread
-from typing import TYPE_CHECKING
 
 import redis
 from celery import shared_task, signals
 
 from miner.errors import InputError
-from service.errors import FaultError, LostError, UnreachableError
-from service.jobs import broker
+from service.errors import FaultError
+from service.jobs import broker, working
 from service.jobs.version import code_version
 from service.settings import WorkerSettings
-from service.system import logs, machine, sidecars
-from service.system.connection import Connection
-
-if TYPE_CHECKING:
-    from service.jobs.protocol import JobStore
+from service.system import logs, machine
 
 _LOG = logging.getLogger("roughmine")
-# How a worker tells the processes that it spawns where the server is.
-_PLACE = "ROUGHMINE_WORKER_PLACE"
 _WATCH_SECONDS = 5
-
-
-def _server() -> Connection:
-    database, url = json.loads(os.environ[_PLACE])
-    if not (url := url or sidecars.served_at(Path(database))):
-        raise UnreachableError(f"No server owns {database}. Start `roughmine serve`, or pass --url.")
-    return Connection.find(url, Path(database))
-
-
-@cache
-def _jobs() -> "JobStore":
-    # Only the processes that run jobs need Polars.
-    from service.jobs.remote_jobs import RemoteJobs
-
-    _, url = json.loads(os.environ[_PLACE])
-    return RemoteJobs(cache(_server) if url else _server)
 
 
 @shared_task(name=broker.TASK)  # type: ignore[untyped-decorator]
 def run(job_id: int) -> None:
-    from service.jobs.running import run_job
-
-    try:
-        with suppress(LostError):
-            run_job(_jobs(), int(job_id), f"{platform.node()}:{os.getpid()}")
-    except InputError as error:
-        _LOG.warning("job left to the server", extra={"job_id": job_id, "cause": str(error)})
-    except Exception as error:
-        # After a MemoryError, say, this process might fail every later job. Celery starts another.
-        _LOG.warning("making way for a fresh process", extra={"job_id": job_id, "cause": repr(error)})
-        os._exit(1)
+    working.run(job_id)
 
 
 @signals.setup_logging.connect  # type: ignore[untyped-decorator]
@@ -70,21 +33,12 @@ def _log(**_: object) -> None:
 
 @signals.worker_process_init.connect  # type: ignore[untyped-decorator]
 def _warm_up(**_: object) -> None:
-    """Load the kernels now, so that the first job is as quick as any. The imports register the steps of parts."""
-    import polars as pl
-
-    import service.jobs.running  # noqa: F401
-    from miner.methods import mine
-
     _log()
-    code_version()
-    x = pl.int_range(400, eager=True)
-    mine(pl.DataFrame({"x": x / 7, "kind": (x % 3).cast(str), "y": (x > 200) & (x % 3 > 0)}), target="y")
-    _LOG.info("worker ready", extra={"worker": f"{platform.node()}:{os.getpid()}"})
+    working.warm_up()
 
 
 def work(database: Path, url: str | None, settings: WorkerSettings) -> None:
-    os.environ[_PLACE] = json.dumps([str(database), url])
+    working.work_for(database, url)
     if settings.check:
         return _check(settings)
     _log()
@@ -119,7 +73,7 @@ def _watch(queue: str, refused: Event) -> None:
 
 
 def _queue() -> str:
-    return str(_server().json("GET", "/work", headers={"Roughmine-Code": code_version()})["queue"])
+    return str(working.server().json("GET", "/work", headers={"Roughmine-Code": code_version()})["queue"])
 
 
 def _await_queue() -> str:

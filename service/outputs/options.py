@@ -89,6 +89,12 @@ class Explain(FileOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
+class TryRules(Options):
+    rules: str = argument("A text file of rules. Over HTTP, its text.")
+    run: str | None = option(f"The run whose rows and outcome to use. {RUN_HELP}", None)
+
+
+@dataclass(frozen=True, kw_only=True)
 class Report(Options):
     run: str | None = option(RUN_HELP, None)
     out: str = option("The HTML file to write.")

@@ -3,6 +3,7 @@
 import asyncio
 import hmac
 import logging
+import secrets
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -40,6 +41,22 @@ def require_full(request: Request) -> None:
         raise HTTPException(403, _NOT_FULL)
 
 
+class Visit:
+    """The secrets of whoever started `ui`. They end with the process, so a browser may keep the `key`.
+
+    Other users can read a browser's command line. So that gets a `ticket`, which is good for one request.
+    """
+
+    def __init__(self) -> None:
+        self.key, self.ticket = secrets.token_urlsafe(24), secrets.token_urlsafe(24)
+
+    def admits(self, given: str) -> bool:
+        if hmac.compare_digest(given.encode(), self.ticket.encode()):
+            self.ticket = secrets.token_urlsafe(24)
+            return True
+        return hmac.compare_digest(given.encode(), self.key.encode())
+
+
 @dataclass
 class Gate:
     """ASGI middleware that checks the token, and then logs and times the request."""
@@ -48,6 +65,7 @@ class Gate:
     tokens: tuple[str, str]
     database: Path
     seconds: Histogram
+    visit: Visit | None = None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -74,8 +92,10 @@ class Gate:
     def _refusal(self, scope: Scope) -> JSONResponse | None:
         headers, path = Headers(scope=scope), scope["path"]
         scheme, _, given = headers.get("authorization", "").partition(" ")
-        name, role = self._holder(given.strip()) if scheme.lower() == "bearer" else (None, None)
-        scope.setdefault("state", {}).update(token_name=name, role=role)
+        given = given.strip() if scheme.lower() == "bearer" else ""
+        key = self.visit.key if self.visit and self.visit.admits(given) else None
+        name, role = (None, "full") if key else self._holder(given) if given else (None, None)
+        scope.setdefault("state", {}).update(token_name=name, role=role, key=key)
         if not (role or path in _OPEN_PATHS or path.startswith(_OPEN_FOLDERS)):
             detail = "The token is missing or wrong. Set ROUGHMINE_TOKEN to the text of the server's .token file."
             return JSONResponse({"detail": detail}, 401, {"WWW-Authenticate": "Bearer"})

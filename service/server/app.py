@@ -17,8 +17,8 @@ from miner.errors import InputError
 from service import pages
 from service.errors import FaultError, LostError
 from service.jobs.store import Jobs
-from service.server import rule_metrics, transfers, verb_routes
-from service.server.access import Gate
+from service.server import page_routes, rule_metrics, transfers, verb_routes
+from service.server.access import Gate, Visit
 from service.server.spool import Spool
 from service.server.upkeep import Upkeep
 from service.store.records import State
@@ -26,10 +26,13 @@ from service.store.records import State
 _STATUSES = {LostError: 409, verb_routes.OptionError: 422, FaultError: 507}
 
 
-def build(jobs: Jobs, spool: Spool, upkeep: Upkeep, tokens: tuple[str, str], queue_name: str) -> FastAPI:
+def build(
+    jobs: Jobs, spool: Spool, upkeep: Upkeep, tokens: tuple[str, str], queue_name: str, visit: Visit | None
+) -> FastAPI:
     app = FastAPIOffline(
         title="roughmine",
         summary="Each command is a POST. A method gives a job's id, and /wait gives that job's result.",
+        description="Press Authorize and give a token. The examples work once `roughmine demo` has stored its table.",
         redoc_url=None,
         static_url="/docs/static",
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
@@ -39,7 +42,7 @@ def build(jobs: Jobs, spool: Spool, upkeep: Upkeep, tokens: tuple[str, str], que
     registry.register(_Gauges(jobs, upkeep))
     seconds = Histogram("roughmine_request_seconds", "Time to answer.", ("route", "status"), registry=registry)
     assert jobs.database.path
-    app.add_middleware(Gate, tokens=tokens, database=jobs.database.path, seconds=seconds)
+    app.add_middleware(Gate, tokens=tokens, database=jobs.database.path, seconds=seconds, visit=visit)
     for kind in (InputError, LostError, OSError, OverflowError, RequestValidationError, ClientDisconnect):
         app.add_exception_handler(kind, _error)
 
@@ -51,7 +54,7 @@ def build(jobs: Jobs, spool: Spool, upkeep: Upkeep, tokens: tuple[str, str], que
         is_degraded = upkeep.backups and upkeep.backups.is_failing
         return {
             "status": "failing" if not is_sound else "degraded" if is_degraded else "ok",
-            "broker": "up" if upkeep.dispatcher.is_up else "down",
+            "broker": "none" if visit else "up" if upkeep.dispatcher.is_up else "down",
             **({"snapshots": "failing" if is_degraded else "ok"} if upkeep.backups else {}),
         }
 
@@ -67,6 +70,7 @@ def build(jobs: Jobs, spool: Spool, upkeep: Upkeep, tokens: tuple[str, str], que
     for router in (verb_routes.router(jobs, spool), transfers.files(jobs, spool), status):
         app.include_router(router, dependencies=bearer)
     app.include_router(transfers.work(jobs, queue_name))
+    app.include_router(page_routes.router(jobs, is_local=bool(visit)))
     app.include_router(pages.router)
     return app
 

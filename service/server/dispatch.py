@@ -39,6 +39,9 @@ class Dispatcher:
                 _LOG.info("broker up")
             self.is_up = True
 
+    def close(self) -> None:
+        self._app.close()
+
     def _send(self, queued: list[tuple[int, int]]) -> None:
         self._connection = self._connection or self._app.connection_for_write().ensure_connection(max_retries=0)
         waiting, now = self._connection.default_channel.client.llen(self._queue_name), time.monotonic()

@@ -1,11 +1,14 @@
-"""`roughmine serve`: take the database, and answer until told to stop."""
+"""`roughmine serve` and `roughmine ui`: take the database, and answer until told to stop."""
 
 import asyncio
 import logging
 import signal
 import socket
+import webbrowser
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from threading import Thread
 
 import anyio.to_thread
 import uvicorn
@@ -13,10 +16,13 @@ import uvicorn
 from miner.errors import InputError
 from service.jobs.broker import queue_name
 from service.jobs.store import Jobs
+from service.server.access import Visit
 from service.server.app import build
+from service.server.dispatch import Dispatcher
+from service.server.own_workers import OwnWorkers
 from service.server.spool import Spool
 from service.server.upkeep import Upkeep
-from service.settings import STAMP, ServerSettings
+from service.settings import STAMP, ServerSettings, UiSettings
 from service.store.database import Database
 from service.store.opening import open_database
 from service.system import logs, passwords, scratch, sidecars
@@ -26,8 +32,23 @@ _LOG = logging.getLogger("roughmine")
 _THREADS = 500
 
 
-def serve(path: Path, url: str | None, settings: ServerSettings) -> None:
-    logs.configure()
+def ui(path: Path, settings: UiSettings, show: Callable[[str], None]) -> None:
+    """A server for one person, with workers of its own. `show` gets the link that signs that person in."""
+    visit = Visit()
+
+    def invite(url: str) -> None:
+        show(f"{url}/#key={visit.key}")
+        if settings.browser:
+            # A browser in the terminal would block until it is closed.
+            Thread(target=webbrowser.open, args=[f"{url}/#key={visit.ticket}"], daemon=True).start()
+
+    serve(path, ServerSettings(port=settings.port, config=settings.config, broker="redis://"), visit, invite)
+
+
+def serve(
+    path: Path, settings: ServerSettings, visit: Visit | None = None, invite: Callable[[str], None] = lambda url: None
+) -> None:
+    logs.configure(level=(level := logging.WARNING if visit else logging.INFO))
     for flag, name in (("--db", path), ("--snapshot-dir", settings.snapshot_dir), ("--host", settings.host)):
         passwords.refuse(name, flag)
     scratch.clear_abandoned()
@@ -41,10 +62,10 @@ def serve(path: Path, url: str | None, settings: ServerSettings) -> None:
             tokens, spool = sidecars.server_tokens(path), Spool(path)
             database.seal(spool.path)
             jobs, queue = Jobs(database, settings), queue_name(tokens[0])
-            logs.configure([*tokens, *jobs.config.secrets])
-            upkeep = Upkeep(jobs, spool, queue)
+            logs.configure([*tokens, *jobs.config.secrets], level)
+            upkeep = Upkeep(jobs, spool, OwnWorkers(jobs) if visit else Dispatcher(jobs, queue))
             config = uvicorn.Config(
-                build(jobs, spool, upkeep, tokens, queue),
+                build(jobs, spool, upkeep, tokens, queue, visit),
                 log_config=None,
                 access_log=False,
                 server_header=False,
@@ -59,6 +80,7 @@ def serve(path: Path, url: str | None, settings: ServerSettings) -> None:
                 try:
                     sidecars.write(path, "server", url := _url(listener))
                     _LOG.info("serving", extra={"url": url, "database": str(path), "token_file": f"{path}.token"})
+                    invite(url)
                     asyncio.run(_answer(config, listener, database))
                 finally:
                     Path(f"{path}.server").unlink(missing_ok=True)

@@ -13,6 +13,7 @@ from typing import IO, Generic, TypeVar
 from fastapi.responses import Response, StreamingResponse
 
 from miner.errors import InputError
+from service.errors import FaultError
 from service.files.sources import LocalFile
 
 Kept = TypeVar("Kept")
@@ -52,6 +53,24 @@ class Shelf(Generic[Kept]):
             discard(entry[1])
 
 
+class Uploads(Shelf[tuple[LocalFile, bool]]):
+    """Each file, and whether it serves only one request even if that is refused."""
+
+    @contextmanager
+    def lend(self, key: str) -> Iterator[LocalFile]:
+        """A request that is refused leaves its upload, so that it can be put right without sending that again."""
+        file, once = self.take(key)
+        try:
+            yield file
+        except InputError as error:
+            if not (once or isinstance(error, FaultError)):
+                self._kept[key] = (file, once), file.path.parent, time.monotonic()
+            raise
+        finally:
+            if key not in self._kept:
+                discard(file.path.parent)
+
+
 class Downloads(Shelf[Path]):
     def make_room(self) -> None:
         """Call this before writing another. Whoever asks faster than downloads are collected has to wait."""
@@ -78,7 +97,7 @@ class Downloads(Shelf[Path]):
 class Spool:
     def __init__(self, database: Path) -> None:
         self.path = Path(f"{database}.spool")
-        self.uploads, self.downloads = Shelf[LocalFile](), Downloads()
+        self.uploads, self.downloads = Uploads(), Downloads()
         self.path.mkdir(mode=0o700, exist_ok=True)
         self.path.chmod(0o700)
 

@@ -43,6 +43,7 @@ def files(jobs: Jobs, spool: Spool) -> APIRouter:
         name: Annotated[str, Query(description="The file's name, which tells its format and its table's name.")],
         origin: Annotated[str, Query(description="Names its source, whose table a method may then renew.")] = "",
         version: Annotated[str, Query(description="Differs whenever the source's rows do.")] = "",
+        once: Annotated[bool, Query(description="Drop the file even if the request that uses it is refused.")] = False,
     ) -> dict[str, str]:
         """Takes a file as the request's body. The answer stands for it in one verb's `source` or `file`."""
         room(int(request.headers.get("content-length", 0)))
@@ -56,7 +57,7 @@ def files(jobs: Jobs, spool: Spool) -> APIRouter:
             discard(folder)
             raise
         uploaded = LocalFile(folder / name, name, origin or secrets.token_hex(8), version or secrets.token_hex(8))
-        return {"upload": spool.uploads.put(uploaded, folder)}
+        return {"upload": spool.uploads.put((uploaded, once), folder)}
 
     @routes.get("/downloads/{key}", response_class=StreamingResponse)
     def download(key: str) -> Response:

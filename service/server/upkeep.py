@@ -13,6 +13,7 @@ from service.jobs.store import Jobs
 from service.jobs.webhooks import Courier
 from service.server.backups import Backups
 from service.server.dispatch import Dispatcher
+from service.server.own_workers import OwnWorkers
 from service.server.spool import Spool
 from service.store.space import Space
 
@@ -23,8 +24,8 @@ _TICK = 0.5
 class Upkeep:
     """Each duty has a thread, so that a slow one, or a Redis that hangs, holds up no other."""
 
-    def __init__(self, jobs: Jobs, spool: Spool, queue_name: str) -> None:
-        self.dispatcher = Dispatcher(jobs, queue_name)
+    def __init__(self, jobs: Jobs, spool: Spool, dispatcher: Dispatcher | OwnWorkers) -> None:
+        self.dispatcher = dispatcher
         self._jobs, self._spool = jobs, spool
         self._stopping = Event()
         database, folder = jobs.database, jobs.settings.snapshot_dir
@@ -49,6 +50,7 @@ class Upkeep:
             self._stopping.set()
             for thread in threads:
                 thread.join(10)
+            self.dispatcher.close()
 
     def _repeat(self, duty: Callable[[], None], seconds: float) -> None:
         told, pause = "", 0.0

@@ -11,11 +11,13 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, Field, TypeAdapter
 
 from miner.errors import InputError
+from service.files.sources import DUCKDB_SUFFIXES, from_uploaded_duckdb
 from service.jobs.call import Call
 from service.jobs.store import Jobs
 from service.json_values import jsonable
 from service.server.access import require_editor, require_full
-from service.server.spool import Spool, discard, file_name, streamed
+from service.server.examples import example
+from service.server.spool import Spool, file_name, streamed
 from service.server.stops import Stops
 from service.verbs import VERBS
 from service.verbs.base import Verb
@@ -77,8 +79,7 @@ def _add(routes: APIRouter, verb: Verb, jobs: Jobs, spool: Spool, stops: Stops) 
             for field in verb.sources:
                 if isinstance(given.get(field), dict) and "upload" in given[field]:
                     require_editor(http)
-                    file = call.files[field] = spool.uploads.take(str(given[field]["upload"]))
-                    stack.callback(discard, file.path.parent)
+                    file = call.files[field] = stack.enter_context(spool.uploads.lend(str(given[field]["upload"])))
                     given[field] = file.name
             try:
                 request = verb.parse(given)
@@ -86,6 +87,10 @@ def _add(routes: APIRouter, verb: Verb, jobs: Jobs, spool: Spool, stops: Stops) 
                 raise OptionError(error) from error
             if verb.does_write(request):
                 require_editor(http)
+            for field, file in call.files.items():
+                if file.path.suffix.lower() in DUCKDB_SUFFIXES:
+                    table = vars(request).get("source_table")
+                    call.files[field] = from_uploaded_duckdb(file, table, stack.enter_context(spool.folder()))
             if not given.get("out"):
                 return _answer(verb.function(call, request), notices, {}, spool)
             spool.downloads.make_room()
@@ -106,7 +111,8 @@ def _body(verb: Verb) -> dict[str, Any]:
         own = schema["properties"][field.name]
         own = {"anyOf": [own, Upload.model_json_schema()]} if field.name in verb.sources else own
         schema["properties"][field.name] = own | {"description": field.metadata["help"]}
-    return {"required": "required" in schema, "content": {"application/json": {"schema": schema}}}
+    content = {"application/json": {"schema": schema, "example": example(verb)}}
+    return {"required": "required" in schema, "content": content}
 
 
 def _answer(value: Any, notices: list[str], more: dict[str, str], spool: Spool) -> Response:

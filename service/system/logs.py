@@ -9,7 +9,7 @@ import structlog
 _URL_PASSWORD = re.compile(r"(?<=://)[^/@\s]*@")
 
 
-def configure(secrets: Iterable[str] = ()) -> None:
+def configure(secrets: Iterable[str] = (), level: int = logging.INFO) -> None:
     """Nothing logs a secret on purpose. Scrubbing every line covers what libraries and tracebacks may say."""
     # Anything shorter would garble ordinary words, and protects nothing.
     hidden = [secret for secret in secrets if len(secret) >= 8]
@@ -36,5 +36,5 @@ def configure(secrets: Iterable[str] = ()) -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(formatter)
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
-    logging.getLogger("roughmine").setLevel(logging.INFO)
+    logging.getLogger("roughmine").setLevel(level)
     logging.captureWarnings(True)

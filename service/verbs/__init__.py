@@ -9,7 +9,7 @@ VERBS = {
     for verb in (
         *(_MINE, _DISCRETISE, tables.load, tables.predict, tables.sql),
         *(runs.rules, runs.diff, runs.prune, runs.snapshot, outputs.export, outputs.explain, outputs.report),
-        *(runs.promote, runs.rollback, tokens.add, tokens.listing, tokens.remove),
+        *(outputs.try_rules, runs.promote, runs.rollback, tokens.add, tokens.listing, tokens.remove),
         *(jobs.jobs, jobs.wait, jobs.cancel, *_OTHER_METHODS),
         *(schedules.listing, schedules.run, schedules.pause, schedules.resume, schedules.remove),
         *methods.SCHEDULING.values(),

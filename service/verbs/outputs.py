@@ -3,7 +3,7 @@
 from typing import Any
 
 from service.jobs.call import Call
-from service.outputs.options import Explain, Export, Report
+from service.outputs.options import Explain, Export, Report, TryRules
 from service.verbs.base import verb
 
 
@@ -29,3 +29,11 @@ def report(call: Call, request: Report) -> Any:
     from service.outputs.report import report
 
     return report(call, request)
+
+
+@verb("try-rules", TryRules)
+def try_rules(call: Call, request: TryRules) -> Any:
+    """Show what written rules would do on a run's rows, and store nothing."""
+    from service.outputs import trying
+
+    return trying.try_rules(call, request)

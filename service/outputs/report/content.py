@@ -44,6 +44,17 @@ class _Counted:
     regions: Array | None = None
 
 
+def headline(run: Run, model: RuleSet) -> Row:
+    """The top of the report, for the workbench."""
+    estimate = _estimate(run.estimate) if run.estimate else None
+    return {
+        "finding": vars(finding.finding(model, estimate, risk.gains(model, estimate))),
+        "terms": list(finding.terms(run, model, estimate)),
+        "where": finding.own_filter(run, model),
+        "bands": risk.places(model) if model.predicts.ranks else [],
+    }
+
+
 def content(database: Database, run: Run, diff: Row | None) -> dict[str, Any]:
     """A table that has changed since the run can still show distributions, but none of the run's counts."""
     model, stale = RuleSet.from_json(run.model), bool(runs.staleness(database, run))

@@ -118,7 +118,7 @@ def _busiest(model: RuleSet) -> str:
 def terms(run: Run, model: RuleSet, estimate: Row | None) -> Iterator[tuple[str, str]]:
     """Whatever changes the meaning of the figures, each with a label."""
     options = run.options
-    if where := _where(run, model):
+    if where := own_filter(run, model):
         yield "Filter", f"only rows where {where}"
     if share := options.get("flag"):
         yield "Flag budget", f"the riskiest rows, up to {100 * share:g}% of all"
@@ -139,7 +139,7 @@ def terms(run: Run, model: RuleSet, estimate: Row | None) -> Iterator[tuple[str,
         yield "Monotone", ", ".join(f"a higher {name} {verbs[way]} the rate" for name, way in directions.items())
 
 
-def _where(run: Run, model: RuleSet) -> str | None:
+def own_filter(run: Run, model: RuleSet) -> str | None:
     """The user's part of the run's filter, whose other part asks for an outcome."""
     own = predicate(Condition(model.target, model.target_type, "is not null", reading=model.reading(model.target)))
     if run.row_filter.endswith(ending := f") AND {own}"):

@@ -1,0 +1,71 @@
+"""A process that runs a server's jobs, whether Celery tells it of them or `roughmine ui` does."""
+
+import json
+import logging
+import os
+import platform
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from miner.errors import InputError
+from service.errors import LostError, UnreachableError
+from service.jobs.version import code_version
+from service.system import sidecars
+from service.system.connection import Connection
+
+if TYPE_CHECKING:
+    from service.jobs.protocol import JobStore
+
+_LOG = logging.getLogger("roughmine")
+# How a worker tells the processes that it spawns where the server is.
+_PLACE = "ROUGHMINE_WORKER_PLACE"
+
+
+def work_for(database: Path, url: str | None) -> None:
+    """Name the server, for this process and those that it starts."""
+    os.environ[_PLACE] = json.dumps([str(database), url])
+
+
+def server() -> Connection:
+    database, url = json.loads(os.environ[_PLACE])
+    if not (url := url or sidecars.served_at(Path(database))):
+        raise UnreachableError(f"No server owns {database}. Start `roughmine serve`, or pass --url.")
+    return Connection.find(url, Path(database))
+
+
+@cache
+def _jobs() -> "JobStore":
+    # Only the processes that run jobs need Polars.
+    from service.jobs.remote_jobs import RemoteJobs
+
+    _, url = json.loads(os.environ[_PLACE])
+    return RemoteJobs(cache(server) if url else server)
+
+
+def run(job_id: int) -> None:
+    from service.jobs.running import run_job
+
+    try:
+        with suppress(LostError):
+            run_job(_jobs(), int(job_id), f"{platform.node()}:{os.getpid()}")
+    except InputError as error:
+        _LOG.warning("job left to the server", extra={"job_id": job_id, "cause": str(error)})
+    except Exception as error:
+        # After a MemoryError, say, this process might fail every later job. Its parent starts another.
+        _LOG.warning("making way for a fresh process", extra={"job_id": job_id, "cause": repr(error)})
+        os._exit(1)
+
+
+def warm_up() -> None:
+    """Load the kernels now, so that the first job is as quick as any. The imports register the steps of parts."""
+    import polars as pl
+
+    import service.jobs.running  # noqa: F401
+    from miner.methods import mine
+
+    code_version()
+    x = pl.int_range(400, eager=True)
+    mine(pl.DataFrame({"x": x / 7, "kind": (x % 3).cast(str), "y": (x > 200) & (x % 3 > 0)}), target="y")
+    _LOG.info("worker ready", extra={"worker": f"{platform.node()}:{os.getpid()}"})

@@ -1,0 +1,63 @@
+"""What the pages ask beside the verbs: who is signed in, what each verb takes, and a run's headline."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import MISSING, Field, fields
+from types import NoneType
+from typing import Any, Literal, get_args, get_origin
+
+from fastapi import APIRouter, Request
+
+from miner.model.ruleset import RuleSet
+from service.files.options import FileOptions
+from service.jobs.store import Jobs
+from service.json_values import jsonable
+from service.outputs.report import content
+from service.store import runs
+from service.verbs import VERBS
+
+_KINDS: dict[object, str] = {bool: "switch", int: "whole", float: "number", Sequence: "list", Mapping: "pairs"}
+_OF_FILES = {declared.name for declared in fields(FileOptions)}
+
+
+def router(jobs: Jobs, *, is_local: bool) -> APIRouter:
+    routes = APIRouter(include_in_schema=False)
+    verbs = {
+        name: {"help": verb.help, "is_job": verb.is_job, "options": list(map(_described, verb.options))}
+        for name, verb in VERBS.items()
+    }
+
+    @routes.get("/pages/session")
+    def session(http: Request) -> dict[str, Any]:
+        assert jobs.database.path
+        return {
+            "user": http.state.token_name,
+            "role": http.state.role,
+            "key": http.state.key,
+            "is_local": is_local,
+            "database": jobs.database.path.name,
+            "named": [{"section": section, "name": name} for section, name in jobs.config.places],
+            "verbs": verbs,
+        }
+
+    @routes.get("/pages/run")
+    def run(run: str) -> Any:
+        with jobs.database.transaction() as tx:
+            found = runs.find(tx, run)
+        model = RuleSet.from_json(found.model)
+        return jsonable(content.headline(found, model) | {"text": model.to_text(), "how": model.predicts.in_words()})
+
+    return routes
+
+
+def _described(field: Field[Any]) -> dict[str, Any]:
+    hint = get_args(field.type)[0] if NoneType in get_args(field.type) else field.type
+    return {
+        "name": field.name,
+        "help": field.metadata["help"],
+        "kind": _KINDS.get(get_origin(hint) or hint, "text"),
+        "choices": get_args(hint) if get_origin(hint) is Literal else None,
+        "default": None if field.default is MISSING else field.default,
+        "minimum": field.metadata["minimum"],
+        "is_required": field.default is MISSING and field.default_factory is MISSING,
+        "is_of_files": field.name in _OF_FILES,
+    }
