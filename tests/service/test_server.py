@@ -49,6 +49,7 @@ predict t --run 2 --into scored
 sql "FROM scored" --max-rows 700
 sql "SELECT * EXCLUDE (analysis_id) FROM mining.audits ORDER BY row_id"
 import-rules policy.txt --table t --target outcome --name policy
+try-rules policy.txt --run 1
 schedule add yearly --table t --target outcome --cron "0 3 1 1 *" --timezone Asia/Tokyo --beta 0.2
 schedule run yearly
 schedule run yearly
