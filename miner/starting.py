@@ -1,12 +1,15 @@
 """Fitting the rules that a run is given to its table and options."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 from miner.errors import InputError, require_columns
 from miner.figures.profiles import check_feed
 from miner.model.rules import ABSTAIN
 from miner.model.ruleset import Rule, RuleSet
 from miner.options import MineOptions, Preset
+from miner.retiring import with_growth
 from miner.rules.carried import Start
 from miner.tables.roles import SET_ASIDE
 from miner.tables.table import DecisionTable
@@ -15,9 +18,14 @@ from miner.values import family, to_text
 _PRESETS: dict[str, Preset] = {"segments": "segments", "scorecard": "scorecard", "first_match": "short"}
 
 
+@lru_cache(maxsize=1)
+def earlier_run(start_from: str) -> RuleSet:
+    return RuleSet.from_json(start_from)
+
+
 def inherited(options: MineOptions) -> MineOptions:
     """The options, with the positive class of the run to start from. The rarer of two even classes may change."""
-    earlier = RuleSet.from_json(options.start_from) if options.start_from else None
+    earlier = earlier_run(options.start_from) if options.start_from else None
     is_alike = earlier and earlier.target == options.target and earlier.predicts.ranks and not options.target_bins
     return (
         replace(options, positive=earlier.positive_text) if earlier and is_alike and not options.positive else options
@@ -33,7 +41,7 @@ def start_of(table: DecisionTable, options: MineOptions) -> tuple[Start, MineOpt
         options = replace(options, preset="short")
     if not options.start_from:
         return Start(None, fixed), options, ()
-    earlier = RuleSet.from_json(options.start_from)
+    earlier = earlier_run(options.start_from)
     if earlier.target == options.target:
         _require_columns(earlier, table, options)
     if options.preset == "accurate" or options.method != "default" or options.defer or not earlier.deciding:
@@ -41,15 +49,22 @@ def start_of(table: DecisionTable, options: MineOptions) -> tuple[Start, MineOpt
     if reason := _misfit(earlier, table, options):
         return Start(None, fixed), options, (f"The rules were mined afresh, as the run to start from {reason}.",)
     labels = {label: table.decision.class_of(value) for label, value in enumerate(earlier.classes)}
-    usable = [rule for rule in earlier.deciding if _is_allowed(rule, table, options, labels[rule.label])]
+    # What a person has marked as flagged stays so, unless the options say what to flag.
+    is_cut = options.flag or options.min_precision or options.cost or options.balance
+
+    def usable(rules: Sequence[Rule]) -> tuple[Rule, ...]:
+        relabelled = (replace(r, label=labels[r.label], flagged=None if is_cut else r.flagged) for r in rules)
+        return tuple(rule for rule in relabelled if _is_allowed(rule, table, options))
+
+    rules = usable(earlier.deciding)
     moved = replace(
         earlier,
-        rules=tuple(replace(rule, label=labels[rule.label], flagged=None) for rule in usable),
-        retired=tuple(replace(r, label=labels[r.label]) for r in earlier.retired if _is_allowed(r, table, options, 0)),
+        rules=rules,
+        retired=usable(earlier.retired),
         default=labels[earlier.default],
-        places=earlier.places if len(usable) == len(earlier.deciding) else (),
+        places=earlier.places if len(rules) == len(earlier.deciding) else (),
     )
-    return Start(moved, fixed), replace(options, preset=_PRESETS[earlier.predictor]), ()
+    return with_growth(Start(moved, fixed), table), replace(options, preset=_PRESETS[earlier.predictor]), ()
 
 
 def _fixed(table: DecisionTable, options: MineOptions) -> tuple[Rule, ...]:
@@ -94,7 +109,7 @@ def _misfit(earlier: RuleSet, table: DecisionTable, options: MineOptions) -> str
     return None if is_alike else "has another positive class"
 
 
-def _is_allowed(rule: Rule, table: DecisionTable, options: MineOptions, label: int) -> bool:
+def _is_allowed(rule: Rule, table: DecisionTable, options: MineOptions) -> bool:
     """Whether the table can still be read by the rule, and the options would let it be found."""
     for c in rule.conditions:
         if c.attribute not in table.conversions or family(table.conversions[c.attribute].type) != family(c.type):
@@ -102,5 +117,5 @@ def _is_allowed(rule: Rule, table: DecisionTable, options: MineOptions, label: i
         direction = options.monotone.get(c.attribute)
         if direction and (c.values or (c.hi if direction == "up" else c.lo) is not None):
             return False
-    is_exception = options.monotone and label != table.decision.positive
+    is_exception = options.monotone and rule.label != table.decision.positive
     return not is_exception and rule.length <= (options.max_length or rule.length)

@@ -18,13 +18,19 @@ def profiles_of(model: RuleSet, table: DecisionTable) -> dict[str, Profile]:
         if attribute.name not in model.attributes:
             continue
         data, values = attribute.data, attribute.values
-        missing = (data.null_count() + (data.is_nan().sum() if data.dtype.is_float() else 0)) / table.n_rows
-        found[attribute.name] = Profile(float(missing))
+        missing = _share(data.is_null() | (data.is_nan() if data.dtype.is_float() else False), table)
+        found[attribute.name] = Profile(missing)
         if attribute.type == "text" and values is not None and len(values) <= tuning.PROFILED_VALUES:
             # New rows hold an unseen value about as often as these rows hold one that occurs once (Good and Turing).
             once = np.count_nonzero(np.bincount(data.drop_nulls().to_numpy()) == 1)
-            found[attribute.name] = Profile(float(missing), float(once / table.n_rows), tuple(values))
+            found[attribute.name] = Profile(missing, float(once / table.n_rows), tuple(values))
     return found
+
+
+def _share(rows: pl.Series, table: DecisionTable) -> float:
+    """A pool holds more than its share of a rare class, whose columns may be missing more often."""
+    weights = table.class_weights[table.labels] if table.is_sample else None
+    return float(np.average(rows.fill_null(False).to_numpy(), weights=weights)) if rows.any() else 0.0
 
 
 def check_feed(earlier: RuleSet, table: DecisionTable) -> None:
@@ -37,9 +43,8 @@ def check_feed(earlier: RuleSet, table: DecisionTable) -> None:
         unknown = (
             [text for text in column.unique().drop_nulls().sort() if word_key(text) not in known] if is_text else []
         )
-        rows = column.null_count(), int(column.is_in(unknown).sum()) if unknown else 0
-        missing, unseen = (each * n_rows / table.n_rows for each in rows)
-        counts[name] = missing, unseen, next(iter(unknown), None)
+        unseen = _share(column.is_in(unknown), table) if unknown else 0
+        counts[name] = _share(column.is_null(), table) * n_rows, unseen * n_rows, next(iter(unknown), None)
     require_sound(earlier.profiles, counts, n_rows)
     # Other rows in place of the earlier ones would seem to differ in a small gain.
     if n_rows - n_before >= tuning.FEED_GROWTH * n_rows and table.weights is None:

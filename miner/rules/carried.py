@@ -7,22 +7,28 @@ from functools import cached_property, reduce
 import numpy as np
 import polars as pl
 
-from miner import tuning
 from miner.kernels import Array
 from miner.model.conditions import Condition
 from miner.model.matching import matches
 from miner.model.ruleset import Rule, RuleSet
-from miner.rules.bitsets import pack
+from miner.rules.bitsets import pack, unpack
 from miner.rules.search import Draft, Search
 from miner.rules.wording import conditions_of
 
 
 @dataclass(frozen=True)
 class Start:
-    """The rules to start from, with the table's own indexes of classes, and the rules to keep as they are."""
+    """The rules to start from, with the table's own indexes of classes, and the rules to keep as they are.
+
+    `new_share` of the rows may have come since `earlier` was mined, and its `dead` rules fail on those. If the table
+    still begins with that run's rows, `n_before` is their number.
+    """
 
     earlier: RuleSet | None = None
     fixed: tuple[Rule, ...] = ()
+    new_share: float = 1.0
+    dead: tuple[Rule, ...] = ()
+    n_before: int | None = None
 
     @property
     def attributes(self) -> set[str]:
@@ -92,81 +98,43 @@ class Carried:
     def variants(self, old: Draft, new: Draft) -> list[Draft]:
         """A rule that was found in place of `old`: with the old wording where its bins are the same, and wholly new."""
         space, conditions = self.search.space, conditions_of(self.search, new)
+        conditions = tuple(c for c in conditions if not self._holds(c).all()) or conditions
         known = old.known or Rule((), old.label)
         same = {
             space.bins[a].attribute.name
             for a in space.conditioned(new.mask)
             if np.array_equal(new.mask[space.span(a)], old.mask[space.span(a)])
         } & {c.attribute for c in known.conditions}
-        mixed = (
-            *(c for c in known.conditions if c.attribute in same),
-            *(c for c in conditions if c.attribute not in same),
-        )
+        order = {c.attribute: i for i, c in enumerate(known.conditions)}
+        conditions = tuple(sorted(conditions, key=lambda c: order.get(c.attribute, len(order))))
+        mixed = tuple(known.conditions[order[c.attribute]] if c.attribute in same else c for c in conditions)
         # A rule on the same columns has only shifted, and keeps its key.
         is_shifted = {c.attribute for c in conditions} == {c.attribute for c in known.conditions}
         like = replace(known, weight=None) if is_shifted else Rule((), old.label)
         return [self.draft(replace(like, conditions=each)) for each in dict.fromkeys([mixed, conditions])]
 
     @cached_property
-    def _new_rows(self) -> Array | None:
-        """For each earlier rule and at 0 for none, the rows and the positive or right ones that it has gained since.
-
-        None unless the table seems only to have grown.
-        """
-        earlier, space = self.earlier, self.search.space
-        if not (earlier and earlier.places and earlier.predicts.is_list):
-            return None
-        left, counts = space.everything, []
-        for draft in self.drafts:
-            counts.append(space.counts(draft.cover & left, draft.label))
-            left = left & ~draft.cover
-        counts.insert(0, space.counts(left, self.drafts[0].label if self.drafts else 0))
-        before = np.array(earlier.places)
-        if not earlier.predicts.ranks:
-            before[0, 1] = 0
-        gained = np.array(counts) - before
-        return np.asarray(gained) if (gained > -tuning.PLAIN_ERRORS * np.sqrt(before + 1)).all() else None
-
-    @property
-    def new_share(self) -> float:
-        """The share of the rows that may have come since the earlier rules were counted."""
-        return (
-            1.0 if self._new_rows is None else max(float(self._new_rows[:, 0].sum() / self.search.space.rows.sum()), 0)
-        )
-
-    @cached_property
-    def retired(self) -> list[Draft]:
-        """The rules that fail on the rows that came since they were mined. The older rows would keep them alive."""
-        earlier, new = self.earlier, self._new_rows
-        if earlier is None or new is None:
-            return []
-        space, found = self.search.space, list(map(self.draft, earlier.retired))
-        rest = earlier.places[0][1] / max(earlier.places[0][0], 1)
-        floor = rest if earlier.predicts.ranks else 1 - rest
-        # On a sample, the gains are known only roughly.
-        blur = 1 - len(self.rows) / space.rows.sum()
-        for draft, (rows, own), (rows_before, own_before) in zip(self.drafts, new[1:], earlier.places[1:], strict=True):
-            before = own_before / max(rows_before, 1)
-            noise = np.sqrt(
-                max(rows, 1) * before * (1 - before) + rows**2 * before * (1 - before) / max(rows_before, 1) + 1
-            )
-            noise += np.sqrt(max(blur, 0) * own_before * space.rows.max())
-            has_fallen = rows * before - own > tuning.DEAD_ERRORS * noise
-            # A rule that still does better than no rule has a part that holds, and is mended instead.
-            is_idle = own - rows * floor < tuning.PLAIN_ERRORS * np.sqrt(max(rows, 0) * floor + 1)
-            if has_fallen and is_idle and not draft.is_fixed:
-                found.append(draft)
-        return found
-
-    def revives(self, rule: Draft, left: Array) -> bool:
-        """Whether most of what a rule gains among the entries `left` to it is what a retired rule held."""
-        space = self.search.space
-        own = rule.cover & left & space.members[rule.label]
-        return any(
-            dead.label == rule.label and space.weight(own & dead.cover) > tuning.DEAD_SHARE * space.weight(own)
-            for dead in self.retired
-        )
+    def is_added(self) -> Array | None:
+        """Which of the sampled rows came after those of the earlier run, if that can be told."""
+        return None if self.start.n_before is None else self.rows >= self.start.n_before
 
     @property
     def living(self) -> list[Draft]:
-        return [rule for rule in self.drafts if not any(rule is dead for dead in self.retired)]
+        rules = self.earlier.deciding if self.earlier else ()
+        return [draft for draft, rule in zip(self.drafts, rules, strict=True) if rule not in self.start.dead]
+
+    @cached_property
+    def retired(self) -> list[Draft]:
+        """The rules that newer rows have ended or moved, in this run or before. A search adds those that it moves.
+
+        One without a key stands for the rows of a rule that only newer rows support.
+        """
+        return list(map(self.draft, (*self.earlier.retired, *self.start.dead))) if self.earlier else []
+
+    def is_current(self, rules: Sequence[Draft]) -> Array:
+        """Which rows still count as evidence: all but those that a retired rule lost, or that its heir gained."""
+        heirs = {rule.known.key: rule.cover for rule in rules if rule.known and rule.known.key}
+        current = self.search.space.everything
+        for old in self.retired:
+            current = current & ~(old.cover ^ heirs.get(old.known.key if old.known else "", np.uint64(0)))
+        return unpack(current, len(self.rows))

@@ -124,7 +124,7 @@ def _compare(
         if unseen := rows.new_to(old):
             scores, of_rules = watching.on_new_rows(tx, before, old, f"(FROM {unseen} WHERE {new.row_filter})")
     changes = []
-    for i, j in _paired(before, after):
+    for i, j in _paired(before, after, is_steady=bool(new.options.get("start_from"))):
         was, now = {} if i is None else old_rules[i], {} if j is None else new_rules[j]
         fared = counts[i] if counts and i is not None else None
         change = RuleChange(
@@ -148,7 +148,8 @@ def _change(was: Row, now: Row) -> str:
     before, after = max(was["strength"], 1), max(now["strength"], 1)
     pooled = (was["support"] + now["support"]) / (before + after)
     error = math.sqrt(pooled * (1 - pooled) * (1 / before + 1 / after))
-    is_moved = abs(was["accuracy"] - now["accuracy"]) > max(_SHIFT, 2 * error)
+    accuracies = was["accuracy"], now["accuracy"]
+    is_moved = None not in accuracies and abs(accuracies[0] - accuracies[1]) > max(_SHIFT, 2 * error)
     return (
         "shifted"
         if is_moved or sorted(was["predicate"].split(" AND ")) != sorted(now["predicate"].split(" AND "))
@@ -156,14 +157,21 @@ def _change(was: Row, now: Row) -> str:
     )
 
 
-def _paired(before: RuleSet, after: RuleSet) -> list[tuple[int | None, int | None]]:
-    """Each later rule with the nearest earlier one of the same decision, columns and directions, and then the rest."""
+def _paired(before: RuleSet, after: RuleSet, *, is_steady: bool) -> list[tuple[int | None, int | None]]:
+    """Each later rule with the earlier one of its key, and then the earlier ones that are left.
+
+    Rules that were mined afresh share a key only if they read the same. So each of the others is paired with the
+    nearest of the same decision, columns and directions.
+    """
+    by_key = {rule.key: i for i, rule in enumerate(before.rules)}
+    offers = [(-1.0, by_key[rule.key], j) for j, rule in enumerate(after.rules) if rule.key in by_key]
     alike: dict[Any, list[int]] = {}
     for i, rule in enumerate(before.rules):
         alike.setdefault(_shape(before, rule), []).append(i)
-    offers = sorted(
+    offers += sorted(
         (distance, i, j)
         for j, rule in enumerate(after.rules)
+        if not (is_steady and offers and rule.decides)
         for i in alike.get(_shape(after, rule), ())
         if (distance := _distance(before.rules[i], rule)) < math.inf
     )

@@ -45,6 +45,31 @@ def test_new_rows_bring_shift_and_retire_rules():
     }
 
 
+@pytest.mark.parametrize("rates", [(0.4, 0.2), (0.95, 0.95)], ids=["segments", "short"])
+@pytest.mark.parametrize("change", ["came", "wider", "went"])
+def test_the_older_rows_neither_hide_a_change_nor_undo_it(rates, change):
+    high, low = rates
+    changed = {
+        "came": {"b < 4": low, "c >= 18": high},
+        "wider": {"b < 7": low},
+        "narrower": {"b < 2": low},
+        "went": {},
+    }[change]
+    frames = [planted(8000, 2, {"a >= 17": high, "b < 4": low})]
+    before = run = fit(frames[0])
+    for seed, n in enumerate((4000, 400)):
+        frames.append(planted(n, seed + 3, {"a >= 17": high} | changed))
+        run = miner.RuleSet.from_json(fit(pl.concat(frames), start_from=run).to_json())
+        assert {rule.premise for rule in run.deciding} == {"a >= 17", *changed}
+        assert len({rule.key for rule in run.deciding} - {rule.key for rule in before.deciding}) == (change == "came")
+
+
+def test_added_rows_without_any_event_yet_retire_no_rule():
+    boxes = {"a >= 17": 0.4, "b < 3": 0.2}
+    old, young = planted(8000, 2, boxes), planted(2000, 1, boxes).with_columns(bad=False)
+    assert [rule.premise for rule in fit(pl.concat([old, young]), start_from=fit(old)).rules] == list(boxes)
+
+
 def test_a_rule_that_still_holds_in_part_is_mended_and_not_retired():
     old, new = (
         pl.DataFrame({"x": [*range(100)] * n}).with_columns(bad=pl.col("x") >= at) for n, at in ((2, 50), (4, 80))
