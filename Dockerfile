@@ -1,7 +1,7 @@
 FROM python:3.15-slim
 
 RUN useradd --create-home --uid 1000 roughmine && install --directory --owner roughmine /data
-RUN --mount=type=bind,target=/source pip install --no-cache-dir "/source[stats]"
+RUN --mount=type=bind,target=/source pip install --no-cache-dir "/source[postgresql,stats]"
 
 USER roughmine
 WORKDIR /data

@@ -1,13 +1,16 @@
-"""Redis, a server and workers as real processes on loopback, for benchmarks and tests."""
+"""Redis, PostgreSQL, a server and workers as real processes on loopback, for benchmarks and tests."""
 
 import os
+import secrets
+import shutil
 import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import time
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -39,6 +42,30 @@ def eventually(look: Callable[[], Found], seconds: float = 180) -> Found:
             raise TimeoutError
         time.sleep(0.05)
     return found
+
+
+@contextmanager
+def running_postgresql(initdb: Path) -> Iterator[str]:
+    """The SQLAlchemy URL of a new PostgreSQL server."""
+    programs, port, password = initdb.resolve().parent, free_port(), secrets.token_hex(8)
+    # PostgreSQL refuses to run as root.
+    user = "nobody" if os.geteuid() == 0 else None
+    with tempfile.TemporaryDirectory() as home:
+        Path(home, "password").write_text(password)
+        if user:
+            shutil.chown(home, user)
+
+        def run(name: str, *arguments: str) -> None:
+            done = subprocess.run([programs / name, *arguments], user=user, cwd=home, env={}, capture_output=True)
+            assert done.returncode == 0, done.stderr.decode()
+
+        access = ("-U", "test", "-A", "password", "--pwfile", "password")
+        run("initdb", "-D", "data", *access, "-E", "UTF8", "--no-locale", "--no-sync")
+        run("pg_ctl", "start", "-D", "data", "-l", "log", "-o", f"-h 127.0.0.1 -p {port} -k '' -F")
+        try:
+            yield f"postgresql+psycopg://test:{password}@127.0.0.1:{port}/postgres"
+        finally:
+            run("pg_ctl", "stop", "-D", "data", "-m", "immediate")
 
 
 class Cluster:

@@ -62,7 +62,7 @@ def run(cluster: Cluster, rows: int, is_over: Callable[[list[Sample]], bool]) ->
         try:
             for turn in count():
                 client.load(files[1 + turn % 2], table="changing", replace=True)
-                client.load(files[0], table="changing", append=True)
+                client.load(files[0], table="changing", append=True, again=True)
                 jobs |= {job["job_id"]: job["state"] for job in client.jobs()}
                 client.prune(keep=2)
                 done.update(("replaces", "appends", "prunes"))

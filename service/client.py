@@ -32,7 +32,7 @@ Keywords = ParamSpec("Keywords")
 _LOG = logging.getLogger("roughmine")
 _VERBS = {name.replace(" ", "_").replace("-", "_"): verb for name, verb in VERBS.items()}
 # The options that messages repeat and the store keeps, and in which a URL is never right.
-_NAMES = ("out", "table", "into", "name", "run", "source_table")
+_NAMES = ("out", "table", "into", "name", "run", "source_table", "score_into", "since")
 # The options that name a file here, and hold its text from here on.
 _RULE_FILES = ("rules", "fixed_rules")
 
@@ -88,6 +88,7 @@ class Client:
     try_rules = _method("try_rules", TryRules)
     discretise = _method("discretise", methods.Discretise)
     load = _method("load", tables.Load)
+    drop = _method("drop", tables.Drop)
     predict = _method("predict", Predict)
     sql = _method("sql", Sql)
     rules = _method("rules", OnRun)
@@ -96,6 +97,7 @@ class Client:
     rollback = _method("rollback", runs.Rollback)
     prune = _method("prune", runs.Prune)
     snapshot = _method("snapshot", runs.Snapshot)
+    publish = _method("publish", runs.Publish)
     export = _method("export", Export)
     explain = _method("explain", Explain)
     report = _method("report", Report)
@@ -168,6 +170,9 @@ class Client:
     def _call(self, verb: Verb, given: dict[str, Any]) -> Any:
         external = [f for f in verb.sources if given.get(f) is not None and (f == "file" or is_external(given[f]))]
         given = given | {name: _rules_in(given[name]) for name in _RULE_FILES if given.get(name) is not None}
+        # Two equal frames may well be two events, unlike a file that is delivered twice.
+        if given.get("append") and not isinstance(given.get("file"), str | os.PathLike):
+            given = given | {"again": True}
         request = verb.parse(given | dict.fromkeys(external, "a file"))
         call = Call(notify=self.notify, progress=self.progress)
         with ExitStack() as stack:

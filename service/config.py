@@ -16,6 +16,8 @@ from miner.errors import InputError
 
 VARIABLE = "ROUGHMINE_CONFIG"
 Section = Literal["webhooks", "sources", "targets"]
+NAMED_BY: dict[str, Section] = {"webhook": "webhooks", "refresh": "sources", "publish": "targets", "to": "targets"}
+"""The options that hold a name from the file."""
 
 _NAME = re.compile(r"[\w-]{1,64}")
 _HEADER = re.compile(r"[A-Za-z0-9-]+: [ -~]*")
@@ -39,9 +41,8 @@ class Config:
     def find(self, section: Section, name: str) -> Place:
         if found := self.places.get((section, name)):
             return found
+        require_name(section, name)
         kind = section.removesuffix("s")
-        if not _NAME.fullmatch(name):
-            raise InputError(f"A {kind} is given by its name in the configuration file, and never as a URL or a path.")
         known = ", ".join(repr(each) for of, each in self.places if of == section) or "none"
         where = f"the configuration file, which has {known}" if self.path else f"serve --config FILE or {VARIABLE}"
         raise InputError(f"There is no {kind} {name!r}. The operator adds [{section}.{name}] to {where}.")
@@ -50,6 +51,12 @@ class Config:
     def secrets(self) -> list[str]:
         """What a log must leave out."""
         return [text for place in self.places.values() for text in (place.url, *place.headers.values())]
+
+
+def require_name(section: Section, name: str) -> None:
+    if not _NAME.fullmatch(name):
+        kind = section.removesuffix("s")
+        raise InputError(f"A {kind} is given by its name in the configuration file, and never as a URL or a path.")
 
 
 def read(given: str | None = None) -> Config:

@@ -24,21 +24,46 @@ def perform(path: Path, verb: Verb, request: Options, call: Call) -> Any:
     if named and not path.exists():
         raise InputError(f"There is no file {named[0]!r}, and no database at {path} with such a table.")
     write = verb.does_write(request)
-    with open_database(path, call.notify, write=write, create=write and bool(call.files)) as database:
+    brings_rows = bool(call.files or getattr(request, "refresh", None))
+    with open_database(path, call.notify, write=write, create=write and brings_rows) as database:
         call.jobs = Jobs(database)
+        if verb.name == "schedule run":
+            return _run_schedule(verb, request, call)
         if not verb.is_job:
             value = verb.function(call, request)
+            if verb.name in ("promote", "rollback"):
+                _publish_decision(call)
             return jsonable(list(value) if isinstance(value, Iterator) else value)
         # The files' tables, the job and its run commit together, so a mistake or a kill leaves nothing behind.
         with database.one_transaction():
-            value = _run(call, verb.function(call, request)["job_id"], detach=vars(request)["detach"])
-        if verb.name == "schedule run":
-            from service.jobs.webhooks import Courier
+            return _run(call, verb.function(call, request)["job_id"], detach=vars(request)["detach"])
 
-            courier = Courier(call.jobs)
-            courier.send_due()
-            courier.wait()
-        return value
+
+def _run_schedule(verb: Verb, request: Any, call: Call) -> Any:
+    """With all that a server would do before and after the job."""
+    from service.jobs import schedules
+    from service.jobs.webhooks import Courier
+    from service.outputs.follow_ups import FollowUps
+
+    schedules.refresh(call, request.name)
+    with call.database.one_transaction():
+        value = _run(call, job_id := verb.function(call, request)["job_id"], detach=request.detach)
+    notices, error = FollowUps(call.jobs).follow(job_id)
+    for notice in notices:
+        call.notify(notice)
+    courier = Courier(call.jobs)
+    courier.send_due()
+    courier.wait()
+    if error:
+        raise status.follow_up_error(job_id, error)
+    return value
+
+
+def _publish_decision(call: Call) -> None:
+    from service.outputs.follow_ups import FollowUps
+
+    for error in FollowUps(call.jobs).publish_outdated():
+        call.notify(f"The decision is stored, but not yet published. {error}")
 
 
 def _run(call: Call, job_id: int, *, detach: bool) -> Any:

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from miner.errors import InputError
 from miner.options import Options, option
+from miner.options.base import flag
 from service.files.options import FileOptions
 from service.limits import Limit
 
@@ -59,16 +60,24 @@ class OneSchedule(Options):
 
 @dataclass(frozen=True, kw_only=True)
 class Timing(OneSchedule):
-    table: str = option("The stored table or view to read.")
+    table: str = option("The stored table or view to read. With --refresh, the first run can make it.")
     cron: str = option('When, as in "0 3 * * *" for 03:00 every day.')
     timezone: str = option("The time zone of --cron, such as Europe/Paris.", "UTC")
     where: str | None = option(WHERE_HELP, None)
     replace: bool = option("Replace the schedule if it exists.", False)
     webhook: str | None = option("A webhook of the configuration file, which is told of failures and alerts.", None)
+    refresh: str | None = option("A source of the configuration file, from which each run first fills the table.", None)
+    source_table: str | None = option("The table or view to read in that source. Default: the name of --table.", None)
+    since: str | None = option("A column that grows with each new row, so that only new rows are fetched.", None)
+    key: Sequence[str] = option("The column that tells rows apart. A fetched row replaces the one with its key.", ())
+    publish: str | None = option("A target of the configuration file, which gets the views after each run.", None)
 
     def __post_init__(self) -> None:
         super().__post_init__()
         check_name(self.name, "A schedule's name")
+        for name in ("source_table", "since"):
+            if getattr(self, name) is not None and not self.refresh:
+                raise InputError(f"{flag(name)} is for --refresh. Name a source, or leave it out.")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -15,6 +15,7 @@ import urllib3
 
 from miner.errors import InputError
 from miner.options import Options
+from service import config
 from service.errors import FaultError, UnreachableError
 from service.files.sources import LocalFile
 from service.jobs.call import Call
@@ -34,6 +35,10 @@ _ROLLBACK_SECONDS = 2
 class Server(Connection):
     def perform(self, verb: Verb, request: Options, call: Call) -> Any:
         body = jsonable(values_of(request))
+        # A URL in a name's place may hold a password, so it is never sent.
+        for option, section in config.NAMED_BY.items():
+            if body.get(option) is not None:
+                config.require_name(section, body[option])
         if call.out:
             body["out"] = _plain(body["out"])
         for field, file in call.files.items():

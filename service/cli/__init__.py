@@ -124,7 +124,7 @@ def _print(verb: Verb, value: Any, shared: Shared) -> None:
 def _add_verb(verb: Verb) -> None:
     def run(shared: Shared, given: dict[str, Any]) -> None:
         options = keywords(given, verb.request)
-        for name, default in () if shared.as_json else ON_SCREEN.get(verb.name, {}).items():
+        for name, default in () if shared.as_json or options.get("out") else ON_SCREEN.get(verb.name, {}).items():
             # A flag that was not given is False.
             if options.get(name, False) is False:
                 options[name] = default

@@ -26,6 +26,8 @@ _SHOWS: dict[str, Callable[[Any], None]] = {
     "audit": fuzzy_screen.show_audit,
     "stability": fuzzy_screen.show_stability,
     "load": verb_screen.show_load,
+    "drop": lambda done: Page().line(f"Dropped {done['table']}. Its runs stay."),
+    "publish": verb_screen.show_publication,
     "predict": screen.show_prediction,
     "sql": verb_screen.show_result,
     "rules": screen.show_run,

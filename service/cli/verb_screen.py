@@ -22,13 +22,23 @@ def show_load(loaded: Value) -> None:
     page, columns = Page(), loaded["columns"]
     size = f"{count(loaded['rows'], 'row')} and {count(len(columns), 'column')}"
     page.paragraph(f"Table {loaded['table']} has {size}.", "bold")
+    if loaded["added"] != loaded["rows"]:
+        page.paragraph(f"Added {count(loaded['added'], 'row')}, and replaced {loaded['replaced']:,}.")
     rows = ((column["name"], column["type"], f"{column['missing']:,}") for column in columns[:SHOWN_COLUMNS])
     page.table(("column", "type", "missing"), rows, (False, False, True))
     if len(columns) > SHOWN_COLUMNS:
         page.paragraph(f"... and {len(columns) - SHOWN_COLUMNS:,} more. --json lists them all.", indent=2)
 
 
-def show_result(result: list[list[Any]]) -> None:
+def show_publication(published: Value) -> None:
+    counts = published["tables"]
+    print(f"Published {count(len(counts), 'table')} with {count(sum(counts.values()), 'row')}.")
+
+
+def show_result(result: list[list[Any]] | Value) -> None:
+    if not isinstance(result, list):
+        Page().line(f"Wrote {count(result['rows'], 'row')} to {result['out']}.")
+        return
     page, (columns, *rows) = Page(), result
     cells = ([screen.cell(text) for text in row] for row in rows)
     page.table([column["name"] for column in columns], cells, [column["is_number"] for column in columns])

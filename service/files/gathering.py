@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from miner.errors import InputError, nearest
 from miner.model.sql import identifier
 from miner.names import fold
-from service.files import archive, formats, other_databases, parquet, typed
+from service.files import archive, connections, contents, formats, other_databases, parquet, typed
 from service.files.grid import Grid
 from service.files.options import FileOptions
 from service.files.source import Declared, Source, counted, some
@@ -60,45 +60,35 @@ def from_duckdb(file: Path, wanted: str | None, folder: Path, *, is_sealed: bool
 
 def from_url(text: str, wanted: str | None, folder: Path) -> tuple[Path, str]:
     """The copy of a table or view in any database that SQLAlchemy has a driver for, and its origin."""
-    engine = _engine(text)
+    url = sa.make_url(text)
+    engine = connections.engine(url)
+    # SQLite would create the file.
+    if url.get_backend_name() == "sqlite" and not Path(url.database or "").is_file():
+        raise InputError(f"There is no file {url.database!r}. An absolute path takes four slashes.")
     # A password may also stand among the query's parameters.
-    url = engine.url
     place = sa.URL.create(url.drivername, url.username, None, url.host, url.port, url.database).render_as_string()
     try:
-        # SQLAlchemy warns of each type that it does not know. Such a column is read as text.
-        with engine.connect() as connection, warnings.catch_warnings(action="ignore", category=sa.exc.SAWarning):
-            schema, _, bare = (wanted or "").rpartition(".")
-            inspector = sa.inspect(connection)
-            names = [*inspector.get_table_names(schema or None), *inspector.get_view_names(schema or None)]
-            if connection.dialect.name == "postgresql":
-                names += inspector.get_materialized_view_names(schema or None)
-                names += inspector.get_foreign_table_names(schema or None)  # type: ignore[attr-defined]
-            name = _choose(bare or None, names, place)
-            table = sa.Table(name, sa.MetaData(), schema=schema or None, autoload_with=connection, resolve_fks=False)
-            path = _file_for(name, folder)
+        with engine.connect() as connection:
+            table = table_in(connection, wanted, place)
+            path = _file_for(table.name, folder)
             other_databases.copy(connection, table, path)
     except sa.exc.SQLAlchemyError as error:
         raise InputError(f"Cannot read {place}: {_first_line(getattr(error, 'orig', error))}") from error
     return path, f"{place}#{table.fullname}"
 
 
-def _engine(text: str) -> sa.Engine:
-    scheme = text.partition("://")[0]
-    try:
-        url = sa.make_url(text)
-        engine = sa.create_engine(url, poolclass=sa.NullPool)
-    except sa.exc.NoSuchModuleError as error:
-        raise InputError(
-            f"{scheme}:// is not a kind of database that SQLAlchemy knows. Download a file first, or pipe it to -."
-        ) from error
-    except ImportError as error:
-        raise InputError(f"{scheme}:// needs the Python package {error.name}. Install it with pip.") from error
-    except (sa.exc.ArgumentError, ValueError) as error:
-        raise InputError(f"The URL is not of the form {scheme}://user:password@host:port/database.") from error
-    # SQLite would create the file.
-    if url.get_backend_name() == "sqlite" and not Path(url.database or "").is_file():
-        raise InputError(f"There is no file {url.database!r}. An absolute path takes four slashes.")
-    return engine
+def table_in(connection: sa.Connection, wanted: str | None, place: str) -> sa.Table:
+    """The table or view NAME or SCHEMA.NAME. `place` is what messages call the database."""
+    # SQLAlchemy warns of each type that it does not know. Such a column is read as text.
+    with warnings.catch_warnings(action="ignore", category=sa.exc.SAWarning):
+        schema, _, bare = (wanted or "").rpartition(".")
+        inspector = sa.inspect(connection)
+        names = [*inspector.get_table_names(schema or None), *inspector.get_view_names(schema or None)]
+        if connection.dialect.name == "postgresql":
+            names += inspector.get_materialized_view_names(schema or None)
+            names += inspector.get_foreign_table_names(schema or None)  # type: ignore[attr-defined]
+        name = _choose(bare or None, names, place)
+        return sa.Table(name, sa.MetaData(), schema=schema or None, autoload_with=connection, resolve_fks=False)
 
 
 def from_files(paths: Sequence[Path], options: FileOptions, path: Path) -> Path:
@@ -108,7 +98,7 @@ def from_files(paths: Sequence[Path], options: FileOptions, path: Path) -> Path:
         raise InputError(f"The pattern matches both {kinds[True].name} and {kinds[False].name}. Narrow it to one kind.")
     with scratch_database() as database, database.transaction() as tx:
         if True in kinds:
-            parquet.write_source(tx, _joined(tx, paths), path)
+            parquet.write_source(tx, _joined(tx, paths), path, _listing(tx, {file: file for file in paths}, options))
             return path
         parts = {file: path.with_suffix(f".{i}") for i, file in enumerate(paths)}
         grids = {file: _copied(database, file, options, part) for file, part in parts.items()}
@@ -123,8 +113,14 @@ def from_files(paths: Sequence[Path], options: FileOptions, path: Path) -> Path:
             fact: sorted({name for grid in grids.values() for name in getattr(grid, fact)})
             for fact in ("pointed", "text", "exact")
         }
-        parquet.write_grid(tx, replace(whole, **of_any), path)  # type: ignore[arg-type]
+        parquet.write_grid(tx, replace(whole, **of_any), path, _listing(tx, parts, options))  # type: ignore[arg-type]
     return path
+
+
+def _listing(tx: Transaction, copies: Mapping[Path, Path], options: FileOptions) -> dict[str, str]:
+    """`copies` has a Parquet file with each file's rows."""
+    counts = {file: tx.sql(f"SELECT count(*) FROM {parquet.relation([copy])}")[0][0] for file, copy in copies.items()}
+    return contents.listing([contents.Member(f.name, contents.digest(f, options), n) for f, n in counts.items()])
 
 
 def _joined(tx: Transaction, paths: Sequence[Path]) -> Source:

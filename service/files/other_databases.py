@@ -5,7 +5,7 @@ hold. So every value travels as text, and a column takes the first of its likely
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from pathlib import Path
@@ -29,9 +29,16 @@ _IS_MISSING = re.compile(cells.MISSING).fullmatch
 _ZONED = "TIMESTAMP WITH TIME ZONE"
 
 
-def copy(connection: sa.Connection, table: sa.Table, path: Path) -> None:
+def copy(
+    connection: sa.Connection,
+    table: sa.Table,
+    path: Path,
+    where: sa.ColumnElement[bool] | None = None,
+    heard: Callable[[], None] = lambda: None,
+) -> None:
+    """`heard` is called as rows arrive."""
     raw = path.with_suffix(".cells")
-    held = _copy_cells(connection, table, raw)
+    held = _copy_cells(connection, table, raw, sa.true() if where is None else where, heard)
     with scratch_database() as database, database.transaction() as tx:
         relation = parquet.relation([raw])
         types, parsers, told = {}, {}, dict[str, list[str]]()
@@ -46,7 +53,9 @@ def copy(connection: sa.Connection, table: sa.Table, path: Path) -> None:
         parquet.write_source(tx, Source(relation, types, parsers, notices, declared=Declared(blobs=blobs)), path)
 
 
-def _copy_cells(connection: sa.Connection, table: sa.Table, path: Path) -> list[set[type]]:
+def _copy_cells(
+    connection: sa.Connection, table: sa.Table, path: Path, where: sa.ColumnElement[bool], heard: Callable[[], None]
+) -> list[set[type]]:
     """Write every value as text, and give the Python types that each column held."""
     import pyarrow as pa
     import pyarrow.parquet as pq
@@ -67,7 +76,8 @@ def _copy_cells(connection: sa.Connection, table: sa.Table, path: Path) -> list[
     typed = [_declared(column.type, "") not in (cells.TEXT, "BLOB") for column in table.columns]
     size = max(1, _BATCH_CELLS // len(columns))
     with pq.ParquetWriter(path, schema) as writer:
-        for rows in connection.execution_options(yield_per=size).execute(sa.select(*columns)).partitions():
+        for rows in connection.execution_options(yield_per=size).execute(sa.select(*columns).where(where)).partitions():
+            heard()
             batch = []
             for kinds, is_typed, values in zip(held, typed, zip(*rows, strict=True), strict=True):
                 if is_typed and not is_postgresql and str in map(type, values):

@@ -79,15 +79,15 @@ def facts(source: Source) -> dict[str, str]:
     return {_SOURCE_KEY: json.dumps({"types": types, "notices": source.notices, **told})}
 
 
-def write_source(tx: Transaction, source: Source, path: Path) -> None:
+def write_source(tx: Transaction, source: Source, path: Path, more: Mapping[str, str] = {}) -> None:
     """Write a file that `as_written` gives back without any loss."""
     spelt = {name: "VARCHAR" for name, type in source.types.items() if type in SPELT_TYPES}
-    _write(tx, typed.cast(source, spelt).query, facts(source), path)
+    _write(tx, typed.cast(source, spelt).query, {**facts(source), **more}, path)
 
 
-def write_grid(tx: Transaction, grid: Grid, path: Path) -> None:
+def write_grid(tx: Transaction, grid: Grid, path: Path, more: Mapping[str, str] = {}) -> None:
     told = {key: fact for key, fact in asdict(grid).items() if key not in ("relation", "names", "is_in_place")}
-    _write(tx, f"FROM {grid.relation}", {_GRID_KEY: json.dumps(told)}, path)
+    _write(tx, f"FROM {grid.relation}", {_GRID_KEY: json.dumps(told), **more}, path)
 
 
 def _write(tx: Transaction, query: str, metadata: Mapping[str, str], path: Path) -> None:

@@ -1,6 +1,6 @@
 """Whatever a user names as a source, as one local file. This runs on the client, and imports little for a plain file.
 
-Only this module and `gathering` open URLs, globs and other databases, so a server never has to.
+A server opens no URL, glob or database that a request names, but only those of its operator's file.
 """
 
 import glob
@@ -40,7 +40,7 @@ def is_external(source: Any) -> bool:
     """Whether the source is anything but a name, which can only be that of a stored table."""
     if not isinstance(source, str):
         return True
-    if source == "-" or _URL.match(source) or _is_file(source) or _matches(source):
+    if source == "-" or _URL.match(source) or _is_file(source) or matches(source):
         return True
     passwords.refuse(source, "The source")
     return False
@@ -54,7 +54,7 @@ def as_file(source: Any, options: FileOptions) -> Iterator[LocalFile]:
         if os.path.isfile(path) and path.suffix.lower() not in DUCKDB_SUFFIXES:  # noqa: PTH113
             if options.source_table is not None:
                 raise InputError(f"--source-table is for databases, and {path.name} is none. A sheet takes --sheet.")
-            yield LocalFile(path, path.name, str(path.resolve()), _version([path]), (path,))
+            yield LocalFile(path, path.name, str(path.resolve()), version_of([path]), (path,))
             return
     with scratch.folder() as folder:
         yield _made(source, options, folder)
@@ -91,8 +91,8 @@ def _made(source: Any, options: FileOptions, folder: Path) -> LocalFile:
             return replace(copy, made_from=(Path(name),))
         with Path(name).open("rb") as pipe:
             return _spooled(pipe, options, folder)
-    if paths := _matches(name):
-        version = _version(paths)
+    if paths := matches(name):
+        version = version_of(paths)
         file = gathering.from_files(paths, options, folder / f"{_common_stem(name)}.parquet")
         return LocalFile(file, file.name, str(Path(name).absolute()), version, tuple(paths))
     passwords.refuse(name, "The source")
@@ -134,7 +134,7 @@ def _is_file(name: str) -> bool:
     return os.path.exists(name) and not os.path.isdir(name)  # noqa: PTH110, PTH112
 
 
-def _matches(pattern: str) -> list[Path]:
+def matches(pattern: str) -> list[Path]:
     if not re.search(r"[*?[]", pattern):
         return []
     return sorted(filter(Path.is_file, map(Path, glob.glob(pattern, recursive=True))))  # noqa: PTH207
@@ -160,6 +160,6 @@ def _by_content(path: Path, origin: str | None = None) -> LocalFile:
     return LocalFile(path, path.name, origin or version, version)
 
 
-def _version(paths: list[Path]) -> str:
+def version_of(paths: list[Path]) -> str:
     stats = [(s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in map(Path.stat, paths)]
     return hashlib.sha256(repr(stats).encode()).hexdigest()

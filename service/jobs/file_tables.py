@@ -42,8 +42,8 @@ def keep_or_take_back(tx: Transaction) -> None:
     for record in records:
         table, job_id = record.table_name, record.job_id
         later = (job for job in jobs if job.job_id >= job_id)
-        states = {job.job_id: job.state for job in later if _reads(job, job.request.options, table)}
-        is_scheduled = any(_reads(schedule, schedule.options, table) for schedule in schedules)
+        states = {job.job_id: job.state for job in later if reads(job, job.request.options, table)}
+        is_scheduled = any(reads(schedule, schedule.options, table) for schedule in schedules)
         # A job that was pruned may have been done.
         is_wanted = State.DONE in states.values() or job_id not in states or is_scheduled
         if fold(table) in undecided or (not is_wanted and {*states.values()} & {*UNFINISHED}):
@@ -58,7 +58,7 @@ def keep_or_take_back(tx: Transaction) -> None:
                 StageOutput.delete(tx, StageOutput.of_table(table))
 
 
-def _reads(work: Job | Schedule, options: Json, table: str) -> bool:
+def reads(work: Job | Schedule, options: Json, table: str) -> bool:
     further = (options.get(field) or "" for field in METHODS[work.kind].table_options)
     return fold(table) in map(fold, (work.table_name, *further))
 

@@ -22,7 +22,7 @@ from service.store import fingerprints, row_ids, tables
 from service.store.database import Database
 from service.store.memory_guard import guarded
 from service.store.query import SERVER_SECONDS, require_expression
-from service.store.records import UNFINISHED, FileTable, Job, Pin
+from service.store.records import UNFINISHED, FileTable, Job, Load, Pin
 from service.store.transaction import ALIAS, DatabaseError, Transaction
 
 ROW_ID, COMPUTED = "roughmine_row_id", "roughmine_sql_"
@@ -163,6 +163,7 @@ def replace_table(tx: Transaction, table: str, query: str) -> int:
     """Give a user's table the query's rows, and return their number. Once they are final, call `row_ids.review`."""
     preserve(tx, table)
     row_ids.end_version(tx, table)
+    Load.update(tx, Load.of_table(table), taken=None, fetched=None)
     return int(tx.sql(f"CREATE OR REPLACE TABLE {tables.qualified(table)} AS {query}")[0][0])
 
 

@@ -2,25 +2,27 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate
 from pathlib import Path
 
 from miner.errors import InputError, require_columns
 from miner.model.sql import identifier
 from miner.names import fold, free_name
 from miner.options.base import ValueOptions
-from service.files import cells, formats, tidy
+from service.files import cells, contents, formats, tidy
 from service.files.columns import SAMPLE_ROWS
 from service.files.options import FileOptions, ReadOptions
 from service.files.source import Source, select_list, some
 from service.files.sources import LocalFile
-from service.jobs import inputs
+from service.jobs import inputs, merging
+from service.jobs.merging import Merged
 from service.options import values_of
 from service.store import fingerprints, recall, row_ids, tables
 from service.store.database import Database, Notify
 from service.store.recall import Recalled
-from service.store.records import Load
+from service.store.records import FileTable, Load
 from service.store.transaction import DatabaseError, Transaction
 
 _STAGED = "temp.main.roughmine_staged"
@@ -31,7 +33,11 @@ Types = Mapping[str, str]
 
 @dataclass(frozen=True)
 class Loader:
-    """One file on its way into the database. `follows_writes` says that the transaction must not be restarted."""
+    """One file on its way into the database. `follows_writes` says that the transaction must not be restarted.
+
+    The `key` has the columns that tell its rows apart, if any. `widens_decimals` is for a table whose scales were
+    only guessed from its first rows.
+    """
 
     database: Database
     tx: Transaction
@@ -39,6 +45,8 @@ class Loader:
     options: ReadOptions
     notify: Notify
     follows_writes: bool = False
+    key: Sequence[str] = ()
+    widens_decimals: bool = False
 
     @property
     def path(self) -> Path:
@@ -52,11 +60,14 @@ class Loader:
         """Create or replace the table. One that is `kept` was asked for, and `mirror` never gives it other rows."""
         relation = tables.qualified(table)
         self._tidy(relation, source := self._create(table))
+        if self.key:
+            merging.require_key(self.tx, relation, merging.spelt(self.tx, relation, self.key, "--key"), self.path.name)
         row_ids.review(self.tx, table)
         fingerprint = fingerprints.of_table(self.tx, table)
         Load.delete(self.tx, Load.of_table(table))
         load = Load(table_name=table, fingerprint=fingerprint, is_kept=kept, **self._learnt(relation, source).stored())
-        replace(load, path=self._origin(), version=self._version()).insert(self.tx)
+        taken = [member.digest for member in self._members()]
+        replace(load, path=self._origin(), version=self._version(), taken=taken).insert(self.tx)
 
     def mirror(self) -> str:
         """The name of a table that holds the file as it is now.
@@ -77,9 +88,32 @@ class Loader:
         self.store(table, kept=False)
         return table
 
-    def append(self, table: str) -> None:
-        """Add the file's rows, unless a value would change on its way into the table's types."""
+    def append(self, table: str, *, again: bool = False) -> Merged:
+        """Add the rows of the file, or of a pattern's files. Without `again`, those that the table took are skipped."""
+        members, is_table = self._members(), Load.of_table(table)
+        taken = [digest for load in Load.select(self.tx, is_table) for digest in load.taken or ()]
+        skipped = set() if again else {member.digest for member in members} & set(taken)
+        if names := [member.name for member in members if member.digest in skipped]:
+            outcome = "nothing has changed" if len(names) == len(members) else "only the other files are added"
+            self.notify(f"Table {table!r} already took {some(names)}, so {outcome}. Pass --again to append anyway.")
+            if len(names) == len(members):
+                # The table is now asked for, so a job that brought the file and fails must not take it back.
+                FileTable.delete(self.tx, FileTable.of_table(table))
+                return Merged()
+        ends = accumulate(member.rows for member in members)
+        spans = [range(end - m.rows, end) for m, end in zip(members, ends, strict=True) if m.digest in skipped]
+        merged = self.merge(table, left_out=spans)
+        Load.update(self.tx, is_table, taken=list(dict.fromkeys([*taken, *(member.digest for member in members)])))
+        return merged
+
+    def merge(self, table: str, *, since: str | None = None, left_out: Sequence[range] = ()) -> Merged:
+        """Add the file's rows, unless a value would change on its way into the table's types.
+
+        They replace the table's rows with their key, or without one, those with their value of the column `since`.
+        """
         target = tables.qualified(table)
+        if tables.oid(self.tx, table) is None:
+            raise InputError(f"{table!r} is a view, which takes no rows. Name a table.")
         types = self.tx.columns(target)
         wanted = {fold(name): tables.family(type) or "text" for name, type in types.items()}
         wanted |= dict.fromkeys(map(fold, self._months(target, types)), "month")
@@ -90,6 +124,9 @@ class Loader:
         require_columns(extra, types, f"{self.path.name} has it, so its rows do not fit")
         if absent := [name for name in types if fold(name) not in staged]:
             raise InputError(f"{self.path.name} lacks {some(absent)}, which {table!r} has.")
+        if left_out:
+            places = " OR ".join(f"row_number() OVER () BETWEEN {span.start + 1} AND {span.stop}" for span in left_out)
+            self.tx.sql(f"CREATE OR REPLACE TEMP TABLE {_STAGED} AS FROM {_STAGED} QUALIFY NOT ({places})")
         self._tidy(_STAGED, source, like=target)
         held = {name: staged[fold(name)] for name in types}
         for name in (name for name in types if wanted[fold(name)] == "month" and held[name] != cells.TEXT):
@@ -99,20 +136,29 @@ class Loader:
         if odd := self._misfits(_STAGED, held, types):
             self._widen(table, types, held, odd)
             types |= dict.fromkeys(odd, "DOUBLE")
-        values = (_appended_sql(target, name, held[name], type) for name, type in types.items())
-        self.tx.sql(
-            f"INSERT INTO {target} ({', '.join(map(identifier, types))}) SELECT {', '.join(values)} FROM {_STAGED}"
-        )
+        values = (f"{_appended_sql(target, n, held[n], type)} AS {identifier(n)}" for n, type in types.items())
+        rows = f"SELECT {', '.join(values)} FROM {_STAGED}"
+        if self.key:
+            merged = merging.by_key(self.tx, table, rows, self.key, self.path.name)
+        else:
+            merged = merging.by_mark(self.tx, table, rows, since) if since else merging.append(self.tx, table, rows)
         known = recall.recall(self.tx, table).merged(self._learnt(_STAGED, source)).stored()
         if Load.select(self.tx, is_table := Load.of_table(table)):
             Load.update(self.tx, is_table, **known)
         else:
             Load(table_name=table, **known).insert(self.tx)
+        return merged
+
+    def _members(self) -> list[contents.Member]:
+        with self.database.transaction(apart=True) as tx:
+            listed = contents.members(tx, self.path)
+        return listed or [contents.Member(self.path.name, contents.digest(self.path, self.options), 0)]
 
     def _widen(self, table: str, types: Types, held: Types, odd: Mapping[str, str]) -> None:
         """Make columns DOUBLE so as to take the `odd` values, which they would round, or refuse the file."""
         target = tables.qualified(table)
-        numbers = (name for name in odd if types[name] in ("BIGINT", "FLOAT") and tables.family(held[name]) == "number")
+        narrow = ("BIGINT", "FLOAT", *["DECIMAL"] * self.widens_decimals)
+        numbers = (name for name in odd if types[name].startswith(narrow) and tables.family(held[name]) == "number")
         doubles = dict.fromkeys(numbers, "DOUBLE")
         rounded = self._misfits(target, types, doubles) | self._misfits(_STAGED, held, doubles)
         for name, misfit in odd.items():
@@ -175,6 +221,9 @@ class Loader:
         return source
 
     def _tidy(self, relation: str, source: Source, like: str | None = None) -> None:
+        # Keys such as aB and Ab are two.
+        keys = [name for name in source.types if fold(name) in map(fold, self.key)]
+        source = replace(source, exact=[*source.exact, *keys])
         notices = [*source.notices, *tidy.tidy(self.tx, relation, source, like)]
         if not self.tx.sql(f"SELECT 1 FROM {relation} LIMIT 1"):
             raise InputError(f"{self.path.name} has column names but no rows.")

@@ -1,7 +1,8 @@
 """Taking an accepted job to the point where a worker can claim it, by pinning its rows.
 
 A view or a condition may be slow. So a server gives each job a thread, which holds no lock while it reads. Its
-transaction begins before the job's id is given out, so it sees the tables as they were then.
+transaction begins before the job's id is given out, so it sees the tables as they were then. A job that first
+refreshes its table sees them as they are after that.
 """
 
 import logging
@@ -15,11 +16,13 @@ import duckdb
 from miner.errors import InputError
 from service.errors import FaultError
 from service.jobs import inputs
-from service.jobs.queue import IS_UNPINNED, NOW, Queue, own_jobs
+from service.jobs.queue import IS_UNPINNED, NOW, Queue, own_jobs, schedule_of
+from service.jobs.refreshing import Refresh
 from service.jobs.requests import select_rows
 from service.store import runs, tables
 from service.store.records import Job, Pin, State
 from service.store.transaction import DatabaseError, Row, Transaction
+from service.system import stopping
 
 _LOG = logging.getLogger("roughmine")
 # A job waits for a load under way about as long as copying its rows would take, and then copies them.
@@ -30,6 +33,7 @@ class Pinner:
     def __init__(self, queue: Queue) -> None:
         self._queue, self._database = queue, queue.database
         self._active: dict[int, Future[Transaction | None]] = {}
+        self._refreshing: dict[int, stopping.Stop] = {}
 
     def start(self, job_id: int) -> None:
         """Without a server this does all the work, and raises its errors."""
@@ -44,6 +48,8 @@ class Pinner:
         return set(self._active)
 
     def stop(self, job_id: int) -> None:
+        if refreshing := self._refreshing.get(job_id):
+            refreshing.ask()
         if (begun := self._active.get(job_id)) and (tx := begun.result()):
             tx.interrupt()
 
@@ -85,6 +91,8 @@ class Pinner:
 
     def _pin_or_fail(self, job_id: int, begun: Future[Transaction | None]) -> None:
         try:
+            if self._refresh(job_id, begun):
+                begun = self._active[job_id] = Future()
             self._pin(job_id, begun)
         except Exception as error:
             # The job was cancelled, or the server is stopping.
@@ -97,6 +105,36 @@ class Pinner:
             if not begun.done():
                 begun.set_result(None)
             del self._active[job_id]
+
+    def _refresh(self, job_id: int, begun: Future[Transaction | None]) -> bool:
+        """Whether the job's schedule has a source. Whoever has started the job does not wait for that."""
+        with self._database.transaction() as tx:
+            schedule = next((schedule_of(tx, job) for job in Job.select(tx, IS_UNPINNED, job_id=job_id)), None)
+        if not (schedule and schedule.refresh):
+            return False
+        begun.set_result(None)
+        with self._database.changing_jobs() as tx:
+            self._set_state(tx, job_id, State.RUNNING, stage="Refreshing the table", started_at=NOW)
+
+        def check(tx: Transaction) -> None:
+            if not Job.select(tx, IS_UNPINNED, job_id=job_id):
+                raise stopping.StoppedError
+
+        notices: list[str] = []
+        try:
+            with stopping.heeding(self._refreshing.setdefault(job_id, stopping.Stop())):
+                Refresh(self._database, self._queue.config, schedule, notices.append, check).run()
+        except InputError:
+            raise
+        except Exception as error:
+            # A job's error goes to webhooks, and nobody can tell what this one holds.
+            _LOG.exception("refresh failed", extra={"job_id": job_id})
+            raise InputError(f"The refresh failed with {type(error).__name__}. The log has the details.") from None
+        finally:
+            del self._refreshing[job_id]
+        with self._database.changing_jobs() as tx:
+            Job.update(tx, Job.c.job_id == job_id, notices=notices)
+        return True
 
     def _pin(self, job_id: int, begun: Future[Transaction | None]) -> None:
         database, is_served = self._database, self._queue.is_served

@@ -9,9 +9,11 @@ import sqlalchemy as sa
 from cronsim import CronSim, CronSimError
 
 from miner.errors import InputError, nearest
-from service.jobs import inputs, requests
+from miner.names import fold
+from service.jobs import inputs, merging, requests
 from service.jobs.call import Call
 from service.jobs.queue import add_job, own_jobs
+from service.jobs.refreshing import Refresh, is_database
 from service.jobs.store import Jobs
 from service.json_values import jsonable
 from service.methods import METHODS
@@ -20,7 +22,10 @@ from service.store import promotions, runs, tables
 from service.store.database import Database
 from service.store.records import UNFINISHED, Job, Request, Schedule
 from service.store.transaction import Row, Transaction
+from service.system import stopping
 
+SCORED = ("scored_by_run", "scored_at")
+"""The columns that a table of scores has beside those of `predict`."""
 _VIEW = sa.text("FROM mining.schedules").columns(options=sa.JSON)
 
 
@@ -33,9 +38,13 @@ def add(call: Call, request: Any) -> Row:
         call.jobs.config.find("webhooks", request.webhook)
     watching = values_of(request, Watching) if isinstance(request, Watching) else {}
     with call.database.transaction() as tx:
-        table = tables.require(tx, request.table)
-        options = requests.with_columns(options, tx.columns(tables.qualified(table)))
-        inputs.select(tx, table, request.where)
+        table, steps = request.table, _steps(call, tx, request)
+        if not request.refresh or tables.find(tx, table):
+            table = tables.require(tx, table)
+            options = requests.with_columns(options, tx.columns(tables.qualified(table)))
+            inputs.select(tx, table, request.where)
+            merging.spelt(tx, tables.qualified(table), request.key, "--key")
+            merging.spelt(tx, tables.qualified(table), [request.since] if request.since else [], "--since")
         if options.get("start_from") not in (None, name):
             runs.find(tx, options["start_from"])
     if not getattr(request, "fresh", True):
@@ -66,13 +75,58 @@ def add(call: Call, request: Any) -> Row:
             created_at=tx.now(),
             after_job_id=after_job_id,
             webhook=request.webhook,
-            **jsonable(watching),
+            **jsonable(watching | steps),
         ).insert(tx)
         if watching.get("promote") and not promotions.promoted(tx, name):
             call.notify(f"Until a run of {name!r} is promoted by hand, each new one is live at once, better or not.")
         if not call.jobs.is_served:
             call.notify("Schedules fire only while `roughmine serve` owns the database.")
         return _listed(tx, name)
+
+
+def _steps(call: Call, tx: Transaction, request: Any) -> Row:
+    """The checked options of what comes before and after the method."""
+    table, into = tables.find(tx, request.table), getattr(request, "score_into", None)
+    if request.publish is not None:
+        call.jobs.config.find("targets", request.publish)
+    if request.refresh is not None:
+        url = call.jobs.config.find("sources", request.refresh).url
+        if not is_database(url) and (request.since or request.source_table):
+            raise InputError(
+                "That source has files, each of which is taken once. Leave out --since and --source-table."
+            )
+        if not request.table.strip() or (table and tables.oid(tx, table) is None):
+            raise InputError(
+                f"--refresh fills a table, and {request.table!r} cannot be one. Name another with --table."
+            )
+    elif request.key and not into:
+        raise InputError("--key is for --refresh or --score-into. Pass one of those, or leave it out.")
+    if into is not None:
+        others = Schedule.select(tx, Schedule.c.name != request.name)
+        if not into.strip() or fold(into) in map(fold, (request.table, *(each.score_into or "" for each in others))):
+            raise InputError("--score-into needs a table of its own, which no other schedule scores into.")
+        require_scores(tx, into)
+    named = {name: getattr(request, name) for name in ("refresh", "source_table", "since", "key", "publish")}
+    return named | {"score_into": into}
+
+
+def require_scores(tx: Transaction, name: str) -> str | None:
+    """The table of scores, if it exists. Any other table of that name is refused."""
+    found = tables.find(tx, name)
+    if found and (tables.oid(tx, found) is None or set(SCORED) - tx.columns(tables.qualified(found)).keys()):
+        raise InputError(f"{found!r} exists, and holds no schedule's scores. Give --score-into a new name.")
+    return found
+
+
+def refresh(call: Call, name: str) -> None:
+    """Without a server, this comes before the job's one transaction. A server's `Pinner` does it as part of the job."""
+    with call.database.transaction() as tx:
+        schedule = _find(tx, name)
+    if schedule.refresh:
+        call.progress("Refreshing the table", 0)
+        # The job that follows can be stopped, although this has committed.
+        with stopping.heeding(stopping.Stop()):
+            Refresh(call.database, call.jobs.config, schedule, call.notify).run()
 
 
 def listing(call: Call) -> list[Row]:
@@ -185,4 +239,9 @@ def _fire(database: Database, name: str, now: datetime) -> int | None:
 
 def submit(tx: Transaction, schedule: Schedule, due: datetime | None = None) -> int:
     request = Request(schedule.options, schedule.row_filter, name=schedule.name)
-    return add_job(tx, schedule.kind, schedule.table_name, request, schedule=schedule.name, due_at=due)
+    origin = {
+        "schedule": schedule.name,
+        "due_at": due,
+        "awaits_follow_up": bool(schedule.score_into or schedule.publish),
+    }
+    return add_job(tx, schedule.kind, schedule.table_name, request, **origin)

@@ -37,7 +37,10 @@ def wait(call: Call, job_id: int) -> Row:
     with call.jobs.watching(job_id) as ended:
         with call.database.transaction() as tx:
             job = _find(tx, job_id)
-        if job["state"] not in UNFINISHED:
+            is_followed = call.jobs.is_served and Job.select(tx, job_id=job_id, state=State.DONE, awaits_follow_up=True)
+        if is_followed:
+            job["stage"] = "Scoring or publishing"
+        elif job["state"] not in UNFINISHED:
             # Whoever hears of a failure must find nothing stored.
             is_clear = job["state"] == State.DONE or not call.jobs.is_served or call.jobs.take_back(job_id)
             return result(call, job_id) if is_clear else {"pending": job}
@@ -55,6 +58,10 @@ def result(call: Call, job_id: int) -> Row:
         if listed["parent_id"]:
             raise InputError(f"Job {job_id} is a part of job {listed['parent_id']}. Wait for that.")
         [job] = Job.select(tx, job_id=job_id)
+        for notice in job.notices or ():
+            call.notify(notice)
+        if job.follow_up_error:
+            raise follow_up_error(job_id, job.follow_up_error)
         if job.result is None:
             call.notify(listed["stage"])
             [job] = Job.select(tx, Job.c.result.is_not(None), run_id=job.run_id, analysis_id=job.analysis_id)
@@ -66,6 +73,10 @@ def result(call: Call, job_id: int) -> Row:
     for notice in value.get("notices", ()):
         call.notify(notice)
     return value
+
+
+def follow_up_error(job_id: int, cause: str) -> InputError:
+    return InputError(f"Job {job_id} is done, and its result is stored. {cause}")
 
 
 def cancel(call: Call, job_id: int) -> Row:

@@ -38,11 +38,9 @@ def predict(call: Call, request: Predict) -> Row:
         for source in read(call, tx, request, model, run.table_name, rows):
             tx.make_room(len(source.types))
             try:
-                values = rule_inputs.values(tx, model, source, run.table_name, is_file=bool(file))
-                if request.feed_check:
-                    feeds.check(tx, rule_inputs.once_read(model), values, source.relation, is_file=bool(file))
-                query = _query(rule_inputs.once_read(model), source, values, verbatim=verbatim)
-                count = formats.write(tx, query, call.out) if call.out else inputs.replace_table(tx, str(into), query)
+                traits = {"feed_check": request.feed_check, "is_file": bool(file), "verbatim": verbatim}
+                scored = query(tx, model, source, run.table_name, **traits)
+                count = formats.write(tx, scored, call.out) if call.out else inputs.replace_table(tx, str(into), scored)
                 break
             except DatabaseError as error:
                 if not source.may_cause(error):
@@ -54,7 +52,7 @@ def predict(call: Call, request: Predict) -> Row:
             call.notify(notice)
         if model.predicts.ranks and model.deciding and model.positive not in model.predicts.labels:
             call.notify(f"Run {run.run_id} flags no row. {RANK_INSTEAD}")
-        for old, new in _renamed(source).items():
+        for old, new in renamed(source).items():
             call.notify(f"The input's own column {old!r} is {new!r} in the output.")
     return {"run_id": run.run_id, "rows": count, "out": request.out, "into": into}
 
@@ -75,7 +73,24 @@ def read(
     return formats.read(call.database, rows, replace(options, recalled=(*options.recalled, *of_rules)))
 
 
-def _renamed(source: Source) -> dict[str, str]:
+def query(
+    tx: Transaction,
+    model: RuleSet,
+    source: Source,
+    mined: str,
+    *,
+    feed_check: bool,
+    is_file: bool = False,
+    verbatim: bool = False,
+) -> str:
+    """The SQL of the source's rows with their predictions. `mined` is the run's table."""
+    values = rule_inputs.values(tx, model, source, mined, is_file=is_file)
+    if feed_check:
+        feeds.check(tx, rule_inputs.once_read(model), values, source.relation, is_file=is_file)
+    return _query(rule_inputs.once_read(model), source, values, verbatim=verbatim)
+
+
+def renamed(source: Source) -> dict[str, str]:
     """New names for the input's own columns of the names that are added."""
     taken = {fold(name) for name in source.types}
     return {name: free_name(f"input_{name}", taken) for name in source.types if fold(name) in ADDED}
@@ -84,7 +99,7 @@ def _renamed(source: Source) -> dict[str, str]:
 def _query(model: RuleSet, source: Source, values: Mapping[str, str], *, verbatim: bool) -> str:
     """The source's rows in order, with the columns that are added. `verbatim` leaves its cells unparsed."""
     # The inner query holds each column twice: as it is shown, and as the rules read it.
-    inner, outer, names = {}, [], _renamed(source)
+    inner, outer, names = {}, [], renamed(source)
     for i, name in enumerate(source.types):
         shown = f"roughmine {i}"
         inner[shown] = identifier(name) if verbatim else source.value(name)

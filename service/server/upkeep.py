@@ -11,6 +11,7 @@ from miner.errors import InputError
 from service.jobs import schedules
 from service.jobs.store import Jobs
 from service.jobs.webhooks import Courier
+from service.outputs.follow_ups import FollowUps
 from service.server.backups import Backups
 from service.server.dispatch import Dispatcher
 from service.server.own_workers import OwnWorkers
@@ -39,7 +40,7 @@ class Upkeep:
         self._jobs.pinner.pin_changed_again()
         self._jobs.take_over()
         duties = [(self._dispatch, 0), (self._sweep, _TICK), (self._fire, _TICK), (self._tidy, 2), (self._free_room, 1)]
-        duties += [(Courier(self._jobs).send_due, _TICK)]
+        duties += [(Courier(self._jobs).send_due, _TICK), (FollowUps(self._jobs).keep_up, _TICK)]
         duties += [(self.backups.keep_up, 1)] if self.backups else []
         threads = [Thread(target=self._repeat, args=duty, daemon=True) for duty in duties]
         for thread in threads:

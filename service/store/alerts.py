@@ -11,6 +11,10 @@ def of_failure(tx: Transaction, schedule: Schedule, job_id: int, error: str) -> 
     _raise(tx, schedule, "job_failed", job_id, f"Job {job_id} of {schedule.name} failed: {error}", {"error": error})
 
 
+def of_follow_up(tx: Transaction, schedule: Schedule, event: str, job_id: int | None, error: str) -> None:
+    _raise(tx, schedule, event, job_id, f"Schedule {schedule.name}: {error}", {"error": error})
+
+
 def of_drift(tx: Transaction, schedule: Schedule, job_id: int, drift: Drift) -> list[str]:
     """Raise one alert for all the limits that the live run has broken. Gives notices of it, and of unchecked limits."""
     scores, live, texts = drift.on_new_rows or {}, drift.previous_run_id, schedule.alert or []
@@ -35,7 +39,7 @@ def of_drift(tx: Transaction, schedule: Schedule, job_id: int, drift: Drift) -> 
     return [f"Alert. {text}", *notices]
 
 
-def _raise(tx: Transaction, schedule: Schedule, event: str, job_id: int, text: str, details: Json) -> None:
+def _raise(tx: Transaction, schedule: Schedule, event: str, job_id: int | None, text: str, details: Json) -> None:
     now = tx.now()
     Alert(
         alert_id=str(uuid4()),

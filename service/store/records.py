@@ -126,7 +126,8 @@ class Work(Record):
 @dataclass(frozen=True, kw_only=True)
 class Job(Work):
     """One use of the method `kind`. It has the `digest` of its rows once they are pinned, and a `result` if it stored
-    a run or an analysis. `reserved_id` is the id that this will have.
+    a run or an analysis. `reserved_id` is the id that this will have. `notices` tell of a schedule's steps before
+    and after the method.
     """
 
     table_name: str
@@ -138,6 +139,9 @@ class Job(Work):
     digest: str | None = None
     result: Json | None = None
     reserved_id: int | None = None
+    notices: list[str] | None = None
+    awaits_follow_up: bool | None = None
+    follow_up_error: str | None = None
 
 
 @_stored_in("_parts", key="job_id")
@@ -205,12 +209,32 @@ class Schedule(Record):
     alert: list[str] | None = None
     webhook: str | None = None
     promote: str | None = None
+    refresh: str | None = None
+    source_table: str | None = None
+    since: str | None = None
+    key: list[str] | None = None
+    score_into: str | None = None
+    publish: str | None = None
+
+
+@_stored_in("_publications")
+@dataclass(frozen=True, kw_only=True)
+class Publication(Record):
+    """The `stamp` of the store as schedules last published it to a target, and why any later attempt failed."""
+
+    target: str
+    stamp: str | None = None
+    published_at: datetime | None = None
+    error: str | None = None
 
 
 @_stored_in("_loads")
 @dataclass(frozen=True, kw_only=True)
 class Load(Record):
-    """Which file a table came from, and how it was read. A table that `is_kept` was asked for by name."""
+    """Which file a table came from, and how it was read. A table that `is_kept` was asked for by name.
+
+    `taken` has the digest of each file whose rows it got, and `fetched` the versions of those that a schedule saw.
+    """
 
     table_name: str
     path: str = ""
@@ -219,6 +243,8 @@ class Load(Record):
     fingerprint: str = ""
     missing: list[Any]
     reading: Json
+    taken: list[Any] | None = None
+    fetched: Json | None = None
 
 
 @_stored_in("_file_tables")
@@ -293,12 +319,12 @@ class Seen(Record):
 @_stored_in("_alerts")
 @dataclass(frozen=True, kw_only=True)
 class Alert(Record):
-    """A broken limit or a failed job of a schedule. It has a `next_attempt_at` while it waits for its webhook."""
+    """A broken limit or a failure of a schedule. It has a `next_attempt_at` while it waits for its webhook."""
 
     alert_id: str
     schedule: str
     event: str
-    job_id: int
+    job_id: int | None
     text: str
     details: Json
     webhook: str | None

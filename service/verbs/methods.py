@@ -108,6 +108,7 @@ class Stability(_OfMethod, JobRequest, StabilityOptions): ...
 
 class ScheduleMine(_OfMethod, Watching, MineOptions, Timing):
     fresh: bool = option("Mine each run afresh, and not from the rules of the live run.", False)
+    score_into: str | None = option("A table that gets the live run's scores of new rows after each run.", None)
 
 
 class ScheduleDiscretise(_OfMethod, CutOptions, Timing): ...

@@ -58,6 +58,11 @@ class Snapshot(Options):
             raise InputError("--out needs a file's name.")
 
 
+@dataclass(frozen=True, kw_only=True)
+class Publish(Options):
+    to: str = argument("A target of the configuration file, or without a server a PostgreSQL or SQLite URL.")
+
+
 @verb("rules", OnRun, json_key="rules")
 def rules(call: Call, request: OnRun) -> Any:
     """Show a run's rules, by default the live run's."""
@@ -130,3 +135,12 @@ def snapshot(call: Call, request: Snapshot) -> Any:
     call.progress("Copying the database", 0)
     copying.snapshot(call.database, call.out)
     return {"out": request.out, "bytes": call.out.stat().st_size}
+
+
+@verb("publish", Publish, writes=True)
+def publish(call: Call, request: Publish) -> Any:
+    """Copy the `mining` views and the live rules' SQL to PostgreSQL or SQLite."""
+    from service.outputs import publishing
+
+    call.progress("Publishing", 0)
+    return publishing.publish(call.jobs, request.to, call.notify)

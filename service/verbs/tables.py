@@ -1,10 +1,11 @@
 """Verbs that take rows in, and give rows out."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from miner.errors import InputError
-from miner.options import option
+from miner.options import Options, option
 from service.files.options import FileOptions, ReadOptions
 from service.jobs.call import Call
 from service.options import argument
@@ -18,13 +19,22 @@ class Load(FileOptions):
     table: str | None = option("The table's name. Default: the file's.", None)
     replace: bool = option("Replace the table if it exists.", False)
     append: bool = option("Add the rows to the table if it exists.", False)
+    key: Sequence[str] = option("The column that tells rows apart. An appended row replaces the one with its key.", ())
+    again: bool = option("Append a file even if the table has taken it before.", False)
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.replace and self.append:
             raise InputError("Pass either --replace or --append, not both.")
+        if self.again and not self.append:
+            raise InputError("--again is for --append. Pass both, or neither.")
         if self.table is not None and not self.table.strip():
             raise InputError("--table needs a name.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Drop(Options):
+    table: str = argument("The stored table or view to remove.")
 
 
 @verb("load", Load, writes=True, sources=("file",))
@@ -36,18 +46,28 @@ def load(call: Call, request: Load) -> Any:
     if "file" not in call.files:
         raise InputError("`load` takes an upload. The server reads no path that a client names.")
     with call.database.changing_tables() as tx:
-        loader = call.loader(tx, "file", ReadOptions.of(request))
+        loader = replace(call.loader(tx, "file", ReadOptions.of(request)), key=request.key)
         existing = tables.find(tx, request.table or loader.default_table)
         table = existing or request.table or loader.default_table
         if existing and not (request.replace or request.append):
             raise InputError(f"Table {table!r} exists. Pass --replace, --append, or --table with a new name.")
         if existing and request.append:
-            loader.append(table)
+            added, replaced = loader.append(table, again=request.again)
         else:
             loader.store(table)
+            added, replaced = tables.count(tx, table), 0
         types, missing = tx.columns(tables.qualified(table)), tidy.missing_counts(tx, tables.qualified(table))
         columns = [{"name": name, "type": type, "missing": missing[name]} for name, type in types.items()]
-        return {"table": table, "rows": tables.count(tx, table), "columns": columns}
+        rows = tables.count(tx, table)
+        return {"table": table, "rows": rows, "added": added, "replaced": replaced, "columns": columns}
+
+
+@verb("drop", Drop, writes=True)
+def drop(call: Call, request: Drop) -> Any:
+    """Remove a table that no schedule or job uses. Its runs stay."""
+    from service.jobs import dropping
+
+    return dropping.drop(call, request.table)
 
 
 @verb("predict", Predict, writes="into", sources=("source",))
@@ -61,6 +81,6 @@ def predict(call: Call, request: Predict) -> Any:
 @verb("sql", Sql)
 def sql(call: Call, request: Sql) -> Any:
     """Run read-only SQL on your tables and the `mining` views."""
-    from service.outputs.sql import select
+    from service.outputs.sql import select, write
 
-    return select(call, request)
+    return write(call, request) if call.out else select(call, request)

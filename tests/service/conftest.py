@@ -2,18 +2,15 @@
 
 import json
 import os
-import secrets
-import shutil
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
 import duckdb
 import pytest
 from click.testing import CliRunner
 
-from benchmarks.cluster import Cluster, free_port
+from benchmarks.cluster import Cluster, running_postgresql
 from service.cli import app
 
 
@@ -127,25 +124,8 @@ def served(cluster):
 @pytest.fixture(scope="session")
 def postgresql(program):
     """The SQLAlchemy URL of a PostgreSQL server on loopback. Tests share it, so each names its tables apart."""
-    programs, port, password = program("initdb").resolve().parent, free_port(), secrets.token_hex(8)
-    # PostgreSQL refuses to run as root.
-    user = "nobody" if os.geteuid() == 0 else None
-    with tempfile.TemporaryDirectory() as home:
-        Path(home, "password").write_text(password)
-        if user:
-            shutil.chown(home, user)
-
-        def run(name, *arguments):
-            done = subprocess.run([programs / name, *arguments], user=user, cwd=home, env={}, capture_output=True)
-            assert done.returncode == 0, done.stderr.decode()
-
-        access = ("-U", "test", "-A", "password", "--pwfile", "password")
-        run("initdb", "-D", "data", *access, "-E", "UTF8", "--no-locale", "--no-sync")
-        run("pg_ctl", "start", "-D", "data", "-l", "log", "-o", f"-h 127.0.0.1 -p {port} -k '' -F")
-        try:
-            yield f"postgresql+psycopg://test:{password}@127.0.0.1:{port}/postgres"
-        finally:
-            run("pg_ctl", "stop", "-D", "data", "-m", "immediate")
+    with running_postgresql(program("initdb")) as url:
+        yield url
 
 
 @pytest.fixture

@@ -214,7 +214,7 @@ def test_slow_sql_is_a_job_that_holds_up_nothing(cli, plain, steps, owning):
         slow += [owner.mine(steps("file.csv"), where=f"x < {ENDLESS}")]
         slow += [client.fuzzy("steps", membership=f"x / {ENDLESS}")["job_id"]]
         eventually(lambda: [job["job_id"] for job in client.jobs() if job["stage"] == "Selecting the rows"] == slow)
-        client.load(steps(), append=True)
+        client.load(steps(), append=True, again=True)
         assert [owner.run(job)["n_rows"] for job in (quick, owner.mine("steps"))] == [90, 180]
         assert [client.cancel(job)["state"] for job in slow] == ["cancelled"] * 4
         eventually(lambda: owner.jobs.tidy() or not owner.jobs.pinner.active())
@@ -267,7 +267,7 @@ def test_a_filter_on_unchanged_rows_copies_nothing(owner, steps, write, monkeypa
         assert fire() == 1
         owner.client.load(write("outside.csv", "x,class", "85,yes"), table="steps", append=True)
         assert fire() == 1
-    owner.client.load(steps(), append=True)
+    owner.client.load(steps(), append=True, again=True)
     assert fire() == 2
 
 

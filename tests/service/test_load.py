@@ -9,8 +9,8 @@ def test_gzip_and_parquet(cli, plain):
     Path("z.csv.gz").write_bytes(gzip.compress(b"a,b\n1,01\n"))
     plain("COPY (SELECT 1::BIGINT AS a, '01' AS b) TO 'p.parquet'", db=":memory:")
     columns = [{"name": "a", "type": "BIGINT", "missing": 0}, {"name": "b", "type": "VARCHAR", "missing": 0}]
-    assert cli.json("load", "z.csv.gz") == {"table": "z", "rows": 1, "columns": columns}
-    assert cli.json("load", "p.parquet") == {"table": "p", "rows": 1, "columns": columns}
+    assert cli.json("load", "z.csv.gz") == {"table": "z", "rows": 1, "added": 1, "replaced": 0, "columns": columns}
+    assert cli.json("load", "p.parquet") == {"table": "p", "rows": 1, "added": 1, "replaced": 0, "columns": columns}
 
 
 @pytest.mark.parametrize("rows", [("1,2.5,a", "2,3.5,b", "3,4.5,a"), ("a,x,p", "b,x,q", "a,y,p")])

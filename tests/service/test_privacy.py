@@ -86,7 +86,7 @@ def test_a_server_keeps_a_private_database_private(cli, cluster, steps):
     # The server soon folds its log into the file.
     modes = set()
     while not modes:
-        client.load("steps.csv", append=True)
+        client.load("steps.csv", append=True, again=True)
         with suppress(FileNotFoundError):
             modes.add(mode(log))
     client.snapshot(out="copy.duckdb")

@@ -94,7 +94,7 @@ def test_runs_do_not_overlap_and_an_unchanged_table_is_not_mined_again(cli, step
     assert tick(minutes[4]) == [at("2020-01-01 00:04")]
     assert "unchanged since job 1" in cli.json("jobs")[-1]["stage"]
     assert cli.json("wait", cli.json("jobs")[-1]["job_id"])["run_id"] == 1
-    cli("load", steps(), "--append")
+    cli("load", steps(), "--append", "--again")
     tick(*minutes[5:7])
     assert plain("SELECT name, n_rows, options->>'max_length' FROM mining.runs") == [
         ("nightly", n, "1") for n in (90, 180)
@@ -157,7 +157,7 @@ def test_a_schedule_shows_its_own_last_job(cli, plain, steps):
     assert last() == (2, None, "done", None, 1)
 
     # Its next job is still queued when another schedule takes the name.
-    cli("load", steps(), "--append")
+    cli("load", steps(), "--append", "--again")
     assert tick(at("2020-01-02 03:00"), at("2020-01-02 04:00"), run=False)
     cli("schedule", "remove", "nightly")
     assert "Earlier runs" in cli(*ADD, "--cron", "0 4 * * *").stderr

@@ -22,7 +22,7 @@ from service.verbs import VERBS
 LOANS = "loans.csv --target outcome"
 SCRIPT = f"""
 load loans.csv --table t
-load loans.csv --table t --append
+load loans.csv --table t --append --again
 mine {LOANS}
 mine loans --target outcome --beta 0.1 --where "age >= 30" --cuts income=40000 --ignore age
 mine {LOANS} --method lem2 --name lem2 --ignore income --ignore savings --ignore debt_ratio

@@ -237,6 +237,6 @@ def test_a_server_refuses_huge_values_unharmed(cli, cluster):
     # What DuckDB counts may take all of its limit, and spill.
     assert reader.sql("SELECT count(DISTINCT range) AS n FROM range(20000000)") == [{"n": 20_000_000}]
     assert reader.sql("SELECT repeat('x', 5000000) AS x") == [{"x": "x" * 5_000_000}]
-    assert cli.json("load", "steps.csv", "--table", "steps", "--append")["rows"] == 180
+    assert cli.json("load", "steps.csv", "--table", "steps", "--append", "--again")["rows"] == 180
     assert "cut off after 100 rows" in cli("sql", "FROM steps").stderr
     check_values(cli)

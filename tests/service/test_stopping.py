@@ -46,7 +46,7 @@ Database.changing_tables = changing_tables
 signal.signal(signal.SIGINT, signal.default_int_handler)
 cli.main()
 """
-APPEND = ("load", "steps.csv", "--table", "t", "--append")
+APPEND = ("load", "steps.csv", "--table", "t", "--append", "--again")
 
 
 @pytest.fixture(scope="module")
@@ -80,7 +80,7 @@ def paused(spawn):
 
 def rows(client):
     """Counted by a write, which waits for any that is still under way."""
-    return client.load("steps.csv", table="t", append=True)["rows"] - 90
+    return client.load("steps.csv", table="t", append=True, again=True)["rows"] - 90
 
 
 @pytest.mark.parametrize(

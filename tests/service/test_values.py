@@ -80,7 +80,7 @@ def test_months_are_ordered_and_printed_as_months(client, check_run, format):
     assert "IF month >= 2022-07 THEN y = new" in texts(client.mine("t.csv", target="y"))
     assert predicted(client, "t.csv") == predicted(client, pd.DataFrame({"month": MONTHS})) == labels
     check_run(1)
-    client.load("t.csv", append=True)
+    client.load("t.csv", append=True, again=True)
     assert client.sql("SELECT max(month) AS last, count(DISTINCT month) AS n FROM t") == [{"last": "2024-12", "n": 60}]
 
 
@@ -229,7 +229,7 @@ def test_padded_amounts_have_a_way_to_numbers(cli, write, plain):
         assert "IF amount >= 700 THEN y = b" in texts(cli.json("mine", source, *TARGET, "--number", "amount"))
         cli("predict", "t.csv", "--into", "scored", "--replace")
         assert plain("SELECT count_if(prediction = y) FROM scored") == [(300,)]
-    cli("load", "t.csv", "--append")
+    cli("load", "t.csv", "--append", "--again")
     assert "holds 'x'" in cli.error("load", write("u.csv", "amount", "007", "x"), "--number", "amount")
     assert "The nearest is 'amount'" in cli.error("load", "u.csv", "--number", "amuont")
 
@@ -237,15 +237,15 @@ def test_padded_amounts_have_a_way_to_numbers(cli, write, plain):
 def test_a_missing_code_for_one_column_holds_for_later_files(cli, write, plain):
     write("t.csv", "score,delta,y", "-9,-9,a", "5,-999,b")
     cli("load", "t.csv", "--missing-in", "score=-9")
-    cli("load", "t.csv", "--append", "--missing", "-999")
-    assert "'-999', 'score=-9'" in cli("load", "t.csv", "--append").stderr
+    cli("load", "t.csv", "--append", "--again", "--missing", "-999")
+    assert "'-999', 'score=-9'" in cli("load", "t.csv", "--append", "--again").stderr
     assert plain("SELECT count(score), count_if(delta = -9), count_if(delta = -999) FROM t") == [(3, 3, 1)]
 
 
 def test_a_missing_code_is_kept_for_a_user_s_own_table(cli, write, plain):
     plain("CREATE TABLE t (x INT, y TEXT)")
-    cli("load", write("t.csv", "x,y", "-999,a"), "--append", "--missing", "-999")
-    cli("load", "t.csv", "--append")
+    cli("load", write("t.csv", "x,y", "-999,a"), "--append", "--again", "--missing", "-999")
+    cli("load", "t.csv", "--append", "--again")
     assert plain("SELECT count(*), count(x) FROM t") == [(2, 0)]
 
 

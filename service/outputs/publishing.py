@@ -1,0 +1,89 @@
+"""Copying the `mining` views and the live rules' SQL to another database, in one transaction on either side."""
+
+import json
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from miner.errors import InputError
+from miner.model.ruleset import RuleSet
+from miner.model.sql import DIALECTS, identifier, literal
+from service.files import connections
+from service.jobs.queue import Queue
+from service.outputs.targets import PostgreSQL, SQLite, Target
+from service.store import runs
+from service.store.database import Notify
+from service.store.transaction import Row, Transaction
+from service.system import modes, stopping
+
+_BATCH_ROWS = 10_000
+# A view with `row_id` tells of single rows.
+_VIEWS = """
+    SELECT table_name FROM duckdb_columns() SEMI JOIN duckdb_views() ON table_oid = view_oid
+    WHERE database_name = current_database() AND schema_name = 'mining' AND table_name SIMILAR TO '[a-z][a-z_0-9]*'
+    GROUP BY table_name HAVING NOT bool_or(column_name = 'row_id') ORDER BY table_name"""
+
+
+def publish(queue: Queue, place: str, notify: Notify) -> Row:
+    """`place` is the name of a target, or without a server also a URL."""
+    database, is_named = queue.database, queue.is_served or "://" not in place
+    assert database.path
+    text = queue.config.find("targets", place).url if is_named else place
+    home = queue.config.path.parent if is_named and queue.config.path else Path()
+    counts = {}
+    try:
+        url = connections.parse(text, home, database.path)
+        if url.drivername == "sqlite":
+            _create_private(Path(str(url.database)), database.path)
+        with connections.linked(url) as link:
+            target = SQLite(link) if url.drivername == "sqlite" else PostgreSQL(link)
+            with database.transaction() as tx:
+                relations = {view: f"mining.{identifier(view)}" for (view,) in tx.sql(_VIEWS)}
+                relations["scoring"] = _scoring(tx, url.get_backend_name(), notify)
+                for view, relation in relations.items():
+                    counts[target.name(view)] = tx.sql(f"SELECT count(*) FROM {relation}")[0][0]
+                    target.replace(view, types := tx.columns(relation), _batches(tx, relation, types, target))
+            stopping.current().settle()
+            link.connection.commit()
+    except InputError as error:
+        raise InputError(f"Cannot publish{f' to target {place!r}' * is_named}: {error}") from None
+    return {"target": place if is_named else None, "tables": counts}
+
+
+def _create_private(file: Path, source: Path) -> None:
+    if not file.exists():
+        try:
+            with modes.no_wider_than([source], file.parent):
+                file.touch()
+        except OSError as error:
+            raise InputError(f"Its file cannot be made: {error.strerror}.") from None
+
+
+def _batches(tx: Transaction, relation: str, types: dict[str, str], target: Target) -> Iterator[list[tuple[Any, ...]]]:
+    values = ", ".join(target.value(identifier(column), type) for column, type in types.items())
+    yield from iter(partial(tx.native.execute(f"SELECT {values} FROM {relation}").fetchmany, _BATCH_ROWS), [])
+
+
+def _scoring(tx: Transaction, engine: str, notify: Notify) -> str:
+    """A relation with each name's live run, and the expressions that `export` gives for the target."""
+    rows = []
+    for (name,) in tx.sql("SELECT name FROM mining.live_runs"):
+        run = runs.live(tx, name)
+        assert run
+        row: Row = {"name": name, "run_id": run.run_id, "table_name": run.table_name, "target": run.target}
+        model = RuleSet.from_json(run.model)
+        for column, expression in (
+            ("prediction_sql", model.prediction_sql),
+            ("probability_sql", model.probability_sql),
+        ):
+            try:
+                row[column] = expression(DIALECTS[engine])
+            except InputError as error:
+                notify(f"Run {run.run_id} has no {column}. {error}")
+        rows.append(row)
+    types = {"name": "VARCHAR", "run_id": "BIGINT"}
+    types |= dict.fromkeys(("table_name", "target", "prediction_sql", "probability_sql"), "VARCHAR")
+    listed = f"from_json({literal(json.dumps(rows))}, {literal(json.dumps([types]))})"
+    tx.sql(f"CREATE TEMP TABLE roughmine_scoring AS SELECT unnest({listed}, recursive := true), now() AS published_at")
+    return "temp.main.roughmine_scoring"
