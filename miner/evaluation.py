@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from statistics import fmean
 from typing import Any
@@ -14,6 +14,7 @@ from miner import tuning
 from miner.calling import taking
 from miner.errors import InputError
 from miner.figures import shares
+from miner.figures.losses import column_losses, mean_losses
 from miner.figures.measurement import Counts, count_on, with_figures
 from miner.figures.ranking import Ranked, auc, calibration
 from miner.figures.tally import MOST_PROBABILITIES, by_score, tally
@@ -21,10 +22,11 @@ from miner.fitting import fit
 from miner.kernels import Array
 from miner.model.rules import ABSTAIN
 from miner.model.ruleset import RuleSet
+from miner.model.uses import uses
 from miner.options import EvaluateOptions, MineOptions
 from miner.progress import Progress, between, quiet
 from miner.results import Estimate, Evaluation
-from miner.results.scores import Scores
+from miner.results.scores import Loss, Scores
 from miner.rules.costs import Costs
 from miner.tables.folds import Folds, folds_by_column
 from miner.tables.pool import read_shards
@@ -49,12 +51,20 @@ class _Trial:
     options: MineOptions
     folds: int
     most_rows: int | None
+    wants_losses: bool = False
 
     @classmethod
     def of(
-        cls, table: DecisionTable, order: Shuffled, options: MineOptions, folds: int, most_rows: int | None = None
+        cls,
+        table: DecisionTable,
+        order: Shuffled,
+        options: MineOptions,
+        folds: int,
+        most_rows: int | None = None,
+        *,
+        wants_losses: bool = False,
     ) -> "_Trial":
-        trial = cls(table.source, table.class_weights, table.is_sample, options, folds, most_rows)
+        trial = cls(table.source, table.class_weights, table.is_sample, options, folds, most_rows, wants_losses)
         vars(trial).update(table=table, all_rows=order)
         return trial
 
@@ -131,16 +141,17 @@ class _Fold:
     conditions: int
     matched: float = 0.0
     matched_right: float = 0.0
+    losses: dict[str, Loss] = field(default_factory=dict)
 
 
 @step
 def hold_out(fold: int, trial: _Trial, progress: Progress) -> _Fold:
     train, test = trial.split(fold)
     model = fit(train, trial.options, lambda _, done: progress(f"Testing on unseen rows, fold {fold + 1}", done))
-    return _tested(model, test, is_repeated=trial.repeats is not None)
+    return _tested(model, test, is_repeated=trial.repeats is not None, wants_losses=trial.wants_losses)
 
 
-def _tested(model: RuleSet, test: DecisionTable, *, is_repeated: bool) -> _Fold:
+def _tested(model: RuleSet, test: DecisionTable, *, is_repeated: bool, wants_losses: bool = True) -> _Fold:
     # The rows are converted already.
     model, n_classes = model.with_readings({}), len(model.classes)
     labels, (predicted, rule_ids) = test.labels, model.decide(test.frame)
@@ -161,6 +172,7 @@ def _tested(model: RuleSet, test: DecisionTable, *, is_repeated: bool) -> _Fold:
         matched_right=float(weights[(predicted == labels) & (rule_ids > 0)].sum()),
         rules=len(model.deciding),
         conditions=sum(rule.length for rule in model.deciding),
+        losses=column_losses(model, test) if wants_losses else {},
     )
 
 
@@ -285,7 +297,8 @@ def start_estimate(
     table: DecisionTable, order: Shuffled, options: MineOptions, runner: Runner
 ) -> Callable[[RuleSet, Counts, Progress], Estimate | None]:
     """Start five-fold cross-validation, which on a large table stops once enough rows have been tested."""
-    trial = _Trial.of(table, order, options, tuning.FOLDS, None if table.is_sample else tuning.ESTIMATE_ROWS)
+    most_rows = None if table.is_sample else tuning.ESTIMATE_ROWS
+    trial = _Trial.of(table, order, options, tuning.FOLDS, most_rows, wants_losses=True)
     if trial.n_rows < tuning.FOLDS:
         return lambda model, counts, progress: None
     share = tuning.TESTED_ROWS / trial.n_rows
@@ -303,16 +316,17 @@ def start_estimate(
         rule_accuracy = sum(fold.matched_right for fold in tested) / matched if matched else None
         if is_unlike := not trial.by_column and _are_unlike(model, counts, tested):
             tested, method = [_tested(model, table, is_repeated=True)], _UNLIKE
-        scores = _scores(tested, table, options)
-        return Estimate(**scores, method=method, rule_accuracy=rule_accuracy, is_unseen=not is_unlike)
+        scores, losses = _scores(tested, table, options), mean_losses(uses(model), [fold.losses for fold in tested])
+        return Estimate(**scores, method=method, rule_accuracy=rule_accuracy, is_unseen=not is_unlike, losses=losses)
 
     return estimate
 
 
 def own_estimate(model: RuleSet, table: DecisionTable, options: MineOptions, method: str) -> Estimate:
     """The scores of rules that may have been fitted to these very rows."""
-    scores = _scores([_tested(model, table, is_repeated=True)], table, options)
-    return Estimate(**scores, method=method, rule_accuracy=None, is_unseen=False)
+    tested = _tested(model, table, is_repeated=True)
+    scores, losses = _scores([tested], table, options), tuple(tested.losses.values())
+    return Estimate(**scores, method=method, rule_accuracy=None, is_unseen=False, losses=losses)
 
 
 def _are_unlike(model: RuleSet, counts: Counts, tested: list[_Fold]) -> bool:

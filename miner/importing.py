@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 def as_model(written: "Written", table: DecisionTable) -> RuleSet:
-    """The rule set that the text describes. What it leaves out is 0 until `completed` has counted it."""
+    """The rule set that the text describes. Rates that it leaves out are 0 until `with_rates` has them."""
     rules, n = written.rules, len(table.decision.classes)
     model = model_of(table, rules, ABSTAIN if written.default is None else written.default, table.class_rows)
     if written.scale and any(rule.weight is None for rule in rules):
@@ -40,10 +40,10 @@ def as_model(written: "Written", table: DecisionTable) -> RuleSet:
     if n != 2 or len(labels) > 1 or written.default == ABSTAIN:
         if is_marked:
             raise InputError("Rates and points need rules that all name one of two classes. Try --positive.")
-        return model
+        return _with_shares(model, written, table)
     positive = next(iter(labels), model.positive) or 0
     if not is_marked and (positive != model.positive or not rules):
-        return model
+        return _with_shares(model, written, table)
     model = replace(model, positive=positive, default_shares=(), default_value=written.default_value or 0.5)
     if written.scale:
         return replace(model, predictor="scorecard", rules=tuple(sorted(rules, key=lambda rule: -(rule.weight or 0))))
@@ -51,12 +51,10 @@ def as_model(written: "Written", table: DecisionTable) -> RuleSet:
     return replace(model, predictor="segments", rules=flagged, cut=(len(rules) + 1) * (written.default == positive))
 
 
-def completed(model: RuleSet, written: "Written", table: DecisionTable) -> RuleSet:
-    """The measured rules with the rates, shares, default and cut that the text left out."""
-    if not model.places:
-        return model
+def with_rates(model: RuleSet, written: "Written") -> RuleSet:
+    """Measured segments or a scorecard with the rates and cut that the text left out. Neither changes a figure."""
     if not model.predicts.ranks:
-        return _with_shares(model, written, table)
+        return model
     rows, own = np.array(model.places).T
     if model.predicts.is_list:
         # One imagined row at the mean keeps a segment from being called certain.

@@ -9,14 +9,15 @@ from miner.figures import findings, notices
 from miner.figures.measurement import Counts, count_mined, with_figures
 from miner.figures.profiles import profiles_of
 from miner.fitting import find_rules, finished, for_table
-from miner.importing import as_model, completed
+from miner.importing import as_model, with_rates
 from miner.model.conditions import Condition
 from miner.model.predicates import predicate
 from miner.model.ruleset import RuleSet
 from miner.options import CutOptions, ImportOptions, MineOptions, ReductOptions
-from miner.pipeline import Reduced, Task, code_table, reduce_table
+from miner.pipeline import Task, code_table, reduce_table
 from miner.progress import Progress, between, quiet
-from miner.reducts.search import AttributeSet, ReductSearch
+from miner.reducts.precision import PrecisionSearch
+from miner.reducts.search import ReductSearch
 from miner.results import Cuts, Mining, Reducts
 from miner.rules.generation import model_of
 from miner.starting import inherited
@@ -87,21 +88,14 @@ def import_rules(frame: Any, given: ImportOptions, progress: Progress) -> Mining
     chosen = {name: value for name, value in given.chosen().items() if name != "rules"}
     shards, options = as_shards(frame), MineOptions(**table_options(given.rules) | chosen)
     table = read_shards(shards, options, between(progress, 0.0, 0.5))
-    written, order = read_rules(given.rules, table), shuffled(table, options.seed)
+    written = read_rules(given.rules, table)
     model = for_table(as_model(written, table), table)
-    reduced = Reduced(
-        table, order, code_table(table, order, options), (AttributeSet((), "the rules were written"),), ()
-    )
-
-    def count(model: RuleSet) -> Counts:
-        return count_mined(model, table, shards, findings.partitions(reduced), options.weight, decisions=True)
-
-    model = completed(with_figures(model, count(model)), written, table)
-    model = replace(with_figures(model, counts := count(model)), profiles=profiles_of(model, table))
-    reduction = findings.reduction(reduced, counts, options, shards.runner, model.rules, model.rules)
+    counts = count_mined(model, table, shards, weight=options.weight, decisions=True)
+    model = replace(with_rates(with_figures(model, counts), written), profiles=profiles_of(model, table))
     idle = [str(rule_id) for rule_id, figures in enumerate(model.figures, 1) if not figures.strength]
     told = [f"No row matches rule {listing(idle)}. Check the spelling of its values."] * bool(idle)
     estimate = own_estimate(model, table, options, "counting the written rules on these rows")
+    reduction = findings.no_reduction(table)
     return Mining(model, reduction, round(sum(model.class_rows)), _row_filter(table), estimate, (*table.notices, *told))
 
 
@@ -145,5 +139,8 @@ def approximate_reducts(
     reduced = reduce_table(table, order, options, shards.runner, between(progress, 0.0, 0.3), every_reduct=True)
     no_rules, partitions = model_of(table, (), 0, table.class_rows), findings.partitions(reduced)
     counts = count_mined(no_rules, table, shards, partitions, progress=between(progress, 0.3, 1.0))
-    core = tuple(table.attributes[a].name for a in ReductSearch(reduced.coded).core(reduced.found))
+    coded, beta = reduced.coded, options.beta
+    search = ReductSearch(coded) if beta is None else PrecisionSearch.of(table, coded.bins, beta)
+    needed = search.core(reduced.found)
+    core = None if needed is None else tuple(table.attributes[a].name for a in needed)
     return replace(findings.reduction(reduced, counts, options, shards.runner), table_core=core)

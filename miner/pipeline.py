@@ -9,6 +9,7 @@ from miner.cuts.discretisers import discretise_by
 from miner.model.ruleset import RuleSet
 from miner.options import CutOptions, MineOptions
 from miner.progress import Progress, between, quiet
+from miner.reducts.precision import PrecisionSearch
 from miner.reducts.search import AttributeSet, ReductSearch
 from miner.results import Reduct
 from miner.rules.carried import Start
@@ -40,12 +41,17 @@ class Task:
         progress = between(self.progress, 0.0, until)
         return reduce_table(self.table, self.order, self.options, self.runner, progress, every_reduct=self.every_reduct)
 
+    def unreduced(self) -> "Reduced":
+        """For a method that finds no reduct. The notices still need the table in bins."""
+        return Reduced(self.table, self.order, code_table(self.table, self.order, self.options, self.runner), parted=())
+
 
 @dataclass(frozen=True)
 class Reduced:
     """A table after the first stages. `order` is its rows, shuffled.
 
     `found` holds its reducts, the best first, and `superreduct` the attributes that rules may draw on.
+    `parted` names the attributes whose density cuts were used, unless all were.
     `searched` holds the bins of a method that has cuts of its own. One that worked at a `beta` of its own names it,
     and one whose blocks no cuts can describe has `measured` its reducts itself.
     """
@@ -53,8 +59,9 @@ class Reduced:
     table: DecisionTable
     order: Shuffled
     coded: Coded
-    found: tuple[AttributeSet, ...]
-    superreduct: tuple[int, ...]
+    found: tuple[AttributeSet, ...] = ()
+    superreduct: tuple[int, ...] = ()
+    parted: tuple[str, ...] | None = None
     searched: tuple[Bins, ...] = ()
     beta: float | None = None
     measured: tuple[Reduct, ...] = ()
@@ -108,9 +115,14 @@ def reduce_table(
     def reduce() -> tuple[tuple[AttributeSet, ...], tuple[int, ...]]:
         reducts = ReductSearch(coded)
         superreduct = tuple(reducts.superreduct)
-        return tuple(reducts.reducts()) if every_reduct else (reducts.best,), superreduct
+        if options.beta is None:
+            return tuple(reducts.reducts()) if every_reduct else (reducts.best,), superreduct
+        found = PrecisionSearch.of(table, coded.bins, options.beta).reducts(superreduct)
+        # Noise too can keep gamma, so rules get only those attributes of the reducts that beat chance.
+        return found, tuple(a for a in superreduct if any(a in reduct.attributes for reduct in found))
 
-    return Reduced(table, order, coded, *runner.stage("reducts", options.chosen(after_reducts=False), reduce))
+    depends = options.chosen(after_reducts=False) | ({} if options.beta is None else {"beta": options.beta})
+    return Reduced(table, order, coded, *runner.stage("reducts", depends, reduce))
 
 
 def default_rules(task: Task) -> Searched:

@@ -34,6 +34,9 @@ ESTIMATE_ROWS = 500_000  # The most that the folds share out, as more would chan
 GIVE_AWAY = 0.1  # A column that alone leaves only this share of the errors is named as a possible leak.
 LEAK_ACCURACY, LEAK_LIFT, LEAK_ROWS = 0.95, 4, 20  # Honest columns seldom make a rare class so certain, so often.
 UNLIKE_ERRORS = 2  # By chance, folds may beat the rules on their own rows by so many standard errors.
+FEW_SHUFFLED, MOST_SHUFFLED = 2000, 20_000  # Rows that a column's loss is counted on. Fewer are shuffled several times.
+SHUFFLED_CELLS, LEAST_SHUFFLED = 4_000_000, 500  # Many columns get fewer rows, which keeps the losses cheap.
+CELL_CONDITIONS = 10  # So many conditions cost a row as much time as one more column does.
 BETA_SLACK = 0.03  # Rules may miss their beta on unseen rows by this much, which is chance, before a notice says so.
 
 # Cuts
@@ -60,6 +63,10 @@ LAX_RARE = 3  # A row outside the largest class counts as so many there, as it w
 MOST_ATTRIBUTES = 63  # In the superreduct. More may sharpen a rule, and slow every step of the search.
 MOST_PASSES = 24  # Bounds the time on wide tables where each pass takes only an attribute or two.
 MOST_REDUCTS = 5  # Enough to show alternatives. Each costs a search, and a count on the whole table.
+GAMMA_TOLERANCE = 0.01  # With a beta, a reduct may lose this share of gamma. The last few rows would take many columns.
+PRECISION_TRIES = 7  # Searches for further ones. More give rules more columns, and each takes passes over all rows.
+PRECISION_ORDERS = 6  # Orders in which one of them tries to build a reduct round a telling attribute.
+CORE_CELLS = 50_000_000  # Subsets times rows that are tried to prove an attribute to be in their core.
 LAZY_ROWS, LAZY_CANDIDATES = 3000, 4  # From so many rows, the last step's best few are scored first, for speed.
 PAIR_CELLS = 2_000_000  # Pairs times rows in one screening. More find weaker pairs, and take longer.
 PAIR_ROWS = 512  # Pairs are screened on at least so many rows, as fewer leave their 64 cells too thin.

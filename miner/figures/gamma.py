@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-import numpy as np
 import polars as pl
 
 from miner.cuts.discretise import Bins, ordered_codes, value_codes
-from miner.granules.blocks import find_blocks
+from miner.figures.gain import expected_gain, regions
+from miner.granules.blocks import Blocks, find_blocks, whole_rows
 from miner.granules.equivalence import granulate
 from miner.kernels import Array, each
 from miner.progress import Progress, quiet
@@ -20,18 +20,11 @@ from miner.tables.table import DecisionTable
 from miner.work import step
 
 _SHARD_ROWS = 1 << 18
-_FINEST_SHARE = 10**9
 
 
 def default_beta(class_rows: Array) -> float:
     """Half the error of always answering the majority class, so that no attributes give a gamma of 0."""
     return min(float(f"{(1 - class_rows.max() / class_rows.sum()) / 2:.2g}"), 0.49)
-
-
-def gamma(codes: Sequence[Array], sizes: Sequence[int], labels: Array, weights: Array, beta: float) -> float:
-    """The share of rows in granules where one class has at least 1 - beta of the rows."""
-    rows = int(weights.sum())
-    return (rows - find_blocks(codes, sizes, labels, weights).unlabelled(beta)) / rows
 
 
 @dataclass(frozen=True)
@@ -93,36 +86,43 @@ def granules_of(table: DecisionTable, partition: Sequence[Grouping], weights: Ar
 
 @dataclass(frozen=True)
 class Granulated:
-    """A reduct's attributes, and their granules as `count_granules` gives them, in the columns that `places` names."""
+    """A reduct's attributes, and their granules as `count_granules` gives them, in the columns that `places` names.
+
+    Bounds are chosen for the `positive` class, if there is one.
+    """
 
     found: AttributeSet
     attributes: tuple[str, ...]
     granules: pl.DataFrame
     places: tuple[int, ...]
+    positive: int | None
 
 
 @step
 def measure(reduct: Granulated, beta: float, progress: Progress = quiet) -> Reduct:
-    """Gamma after each attribute, and each one's significance: the gamma lost by dropping it alone."""
+    """Gamma and the expected gain after each attribute, and each one's significance: the gamma lost without it."""
     coded = [dictionary(reduct.granules[str(place)]) for place in reduct.places]
     codes, sizes = [value_codes(indexes.to_numpy()) for _, indexes in coded], [len(v) + 1 for v, _ in coded]
-    labels, weights = reduct.granules["label"].to_numpy(), reduct.granules["weight"].to_numpy()
-    if (weights != np.floor(weights)).any():
-        # Blocks are counted in whole rows, and gamma is only a share.
-        weights = np.ceil(weights * (_FINEST_SHARE / weights.sum()))
-    weights = weights.astype(np.int64)
+    labels, weights = reduct.granules["label"].to_numpy(), whole_rows(reduct.granules["weight"].to_numpy())
+    rows = int(weights.sum())
 
-    def gamma_of(kept: Sequence[int]) -> float:
-        return gamma([codes[a] for a in kept], [sizes[a] for a in kept], labels, weights, beta)
+    def blocks_of(kept: Sequence[int]) -> Blocks:
+        return find_blocks([codes[a] for a in kept], [sizes[a] for a in kept], labels, weights)
 
-    places = range(0 if reduct.found.kind == "superreduct" else len(codes))
-    gammas = [gamma_of(range(taken)) for taken in (*places, len(codes))]
-    without = [gamma_of([a for a in places if a != dropped]) for dropped in places]
+    def gamma(blocks: Blocks) -> float:
+        return (rows - blocks.unlabelled(beta)) / rows
+
+    places, whole = range(0 if reduct.found.kind == "superreduct" else len(codes)), blocks_of(range(len(codes)))
+    steps = [(gamma(blocks), expected_gain(blocks)) for blocks in (blocks_of(range(taken + 1)) for taken in places)]
+    without = [gamma(blocks_of([a for a in places if a != dropped])) for dropped in places]
+    bounds = regions(whole, reduct.positive) if places and reduct.positive is not None else None
     return Reduct(
         attributes=reduct.attributes,
-        gammas=tuple(gammas[1:]),
-        significances=tuple(gammas[-1] - rest for rest in without),
-        gamma=gammas[-1],
+        gammas=tuple(own for own, _ in steps),
+        significances=tuple(gamma(whole) - rest for rest in without),
+        gamma=gamma(whole),
         stopped=reduct.found.stopped,
         kind=reduct.found.kind,
+        gains=tuple(own for _, own in steps),
+        **(bounds._asdict() if bounds else {}),
     )

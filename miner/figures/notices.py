@@ -138,7 +138,9 @@ def missing_rules(reduced: Reduced, model: RuleSet, options: MineOptions) -> lis
     )
     if not reduced.table.attributes and not model.rules:
         return [f"No rules: every column was set aside. {always}"]
-    if not reduced.found[0].attributes and not model.rules:
+    if reduced.found and not reduced.superreduct and not model.rules:
+        if reduced.found[0].is_precise and not reduced.found[0].attributes:
+            return [f"No rules: at --beta {options.beta} the reduct is empty, as {reduced.found[0].stopped}. {always}"]
         return [f"No rules: no attribute predicts {model.target} better than chance. {always}"]
     if model.predicts.ranks:
         return [] if model.rules else [f"No rules: none{within} sets enough rows apart. {always}"]

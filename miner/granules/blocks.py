@@ -11,6 +11,7 @@ from miner.kernels import Array, each, kernel, sorted_with_order
 
 NO_LABEL = -1
 _CHUNK = 1 << 16
+_FINEST_SHARE = 10**9
 
 
 @lru_cache
@@ -25,6 +26,12 @@ def admissible(wrong: Array, rows: Array, beta: float) -> Array:
     if not share:
         return np.asarray(wrong <= 0)
     return np.asarray(wrong * np.int64(share.denominator) <= rows * np.int64(share.numerator))
+
+
+def whole_rows(weights: Array) -> Array:
+    """Whole numbers in the weights' proportions, as blocks are judged in those and gamma is only a share."""
+    is_whole = (weights == np.floor(weights)).all()
+    return np.asarray(weights if is_whole else np.ceil(weights * (_FINEST_SHARE / weights.sum())), np.int64)
 
 
 @dataclass(frozen=True)

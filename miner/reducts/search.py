@@ -21,11 +21,12 @@ _MOST_BINS = 65_535
 
 @dataclass(frozen=True)
 class AttributeSet:
-    """A reduct as indexes of attributes, in the order taken, and why the search stopped."""
+    """A reduct as indexes of attributes, in the order taken, and why it stopped. If it `is_precise`, it keeps gamma."""
 
     attributes: tuple[int, ...]
     stopped: str
     kind: str = "approximate"
+    is_precise: bool = False
 
 
 class _MixedGranules(NamedTuple):
@@ -186,7 +187,7 @@ class ReductSearch:
         if not self.best.attributes:
             return []
         # Where one class has nearly all rows, the others are the evidence.
-        rows = min(len(self.labels), tuning.LAX_RARE * (len(self.labels) - np.bincount(self.labels).max()))
+        rows = min(len(self.labels), tuning.LAX_RARE * (len(self.labels) - int(np.bincount(self.labels).max())))
         bar = min(self.bar, tuning.LAX_BAR * max(1, rows / tuning.LAX_ROWS))
         passes = [self.extend(list(self.best.attributes), self.everything, bar)]
         free = self.everything.copy()

@@ -7,11 +7,16 @@ import polars as pl
 
 from miner.display import Displayed
 from miner.model.ruleset import RuleSet
+from miner.model.uses import uses
 from miner.progress import Progress as Progress
 from miner.results.reduction import Reduct as Reduct
 from miner.results.reduction import Reducts as Reducts
 from miner.results.scores import Estimate as Estimate
 from miner.results.scores import Evaluation as Evaluation
+
+_USE_COLUMNS = pl.Schema(
+    {"attribute": pl.String, "rules": pl.Int64, "accuracy_lost": pl.Float64, "auc_lost": pl.Float64}
+)
 
 
 @dataclass(frozen=True)
@@ -45,6 +50,15 @@ class Mining(Displayed):
     @property
     def segments(self) -> pl.DataFrame:
         return self.model.segments_frame()
+
+    @property
+    def columns(self) -> pl.DataFrame:
+        """The columns that deciding rules use, in how many, and what is lost without each. The dearest come first."""
+        lost = {loss.attribute: (loss.accuracy, loss.auc) for loss in (self.estimate.losses if self.estimate else ())}
+        rows = [(name, rules, *lost.get(name, (None, None))) for name, rules in uses(self.model).items()]
+        by = "auc_lost" if self.model.predicts.ranks else "accuracy_lost"
+        frame = pl.DataFrame(rows, _USE_COLUMNS, orient="row")
+        return frame.sort(by, descending=True, nulls_last=True, maintain_order=True)
 
     @property
     def default_decision(self) -> Any:

@@ -14,7 +14,12 @@ CUT_COLUMNS = pl.Schema({"attribute": pl.String, "cut": pl.Float64, "text": pl.S
 
 @dataclass(frozen=True)
 class Reduct:
-    """Attributes in the order they were taken, with gamma after each and the significance of each."""
+    """Attributes in the order they were taken, with gamma after each and the significance of each.
+
+    `gains` has the expected gain after each. For a positive class, the bounds on its rate are chosen from the data
+    unless a beta is given. Granules at or above the upper one hold `positive_share` of the rows, and those at or below
+    the lower one `negative_share`.
+    """
 
     attributes: tuple[str, ...]
     gammas: tuple[float, ...]
@@ -22,13 +27,19 @@ class Reduct:
     gamma: float
     stopped: str
     kind: str = "approximate"
+    gains: tuple[float, ...] = ()
+    lower_bound: float | None = None
+    upper_bound: float | None = None
+    negative_share: float | None = None
+    positive_share: float | None = None
 
 
 @dataclass(frozen=True)
 class Reducts(Displayed):
     """The reducts of a table, best first, and the decision table they were found on.
 
-    `beta` is the admissible error at which gamma is counted.
+    `beta` is the admissible error at which gamma is counted. It is None for a method that finds no reduct.
+    `is_precise` says that the user gave that beta, and that the reducts keep gamma at it.
     `attributes` has the columns attribute, type, role and significance.
     `cuts` has the columns attribute, cut, text and origin.
     The exact kinds know the table's core and gamma whichever reducts they list, and are `partial` if the budget
@@ -36,13 +47,14 @@ class Reducts(Displayed):
     """
 
     found: tuple[Reduct, ...]
-    beta: float
+    beta: float | None
     attributes: pl.DataFrame
     cuts: pl.DataFrame
     notices: tuple[str, ...]
     table_core: tuple[str, ...] | None = None
     table_gamma: float | None = None
     partial: bool = False
+    is_precise: bool = False
 
     @property
     def reducts(self) -> list[list[str]]:
@@ -54,8 +66,8 @@ class Reducts(Displayed):
         return None if self.table_core is None else list(self.table_core)
 
     @property
-    def gamma(self) -> float:
-        return self.found[0].gamma if self.table_gamma is None else self.table_gamma
+    def gamma(self) -> float | None:
+        return self.found[0].gamma if self.found and self.table_gamma is None else self.table_gamma
 
     def reducts_frame(self) -> pl.DataFrame:
         """The reducts with the columns of `mining.found_reducts`."""

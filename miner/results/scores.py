@@ -47,16 +47,27 @@ class Scores(Displayed):
     calibration: tuple[tuple[float, float, float], ...] | None = None
 
 
+@dataclass(frozen=True)
+class Loss:
+    """The accuracy, and the AUC of a positive class, that rules lose when a column is shuffled among the rows."""
+
+    attribute: str
+    accuracy: float
+    auc: float | None
+
+
 @dataclass(frozen=True, kw_only=True)
 class Estimate(Scores):
     """A run's own scores. `rule_accuracy` is the accuracy on the rows that a rule decided, if any.
 
     Where the folds' rules did better than the run's do on their own rows, those are counted, and none `is_unseen`.
+    `losses` are those of the columns that the run's rules use.
     """
 
     method: str
     rule_accuracy: float | None
     is_unseen: bool = True
+    losses: tuple[Loss, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,8 +4,7 @@ import re
 from collections.abc import Sequence
 
 from service.cli.page import Page
-from service.cli.screen import best_reduct
-from service.outputs.wording import Value, count
+from service.outputs.wording import EXPECTED_GAIN, Value, bounds, count
 
 _LINES = 20
 _FEW = 8
@@ -48,8 +47,25 @@ def show_reducts(found: Value) -> None:
         core = ", ".join(found["core"] or ()) or "no attribute" + " for certain" * found["partial"]
         if found["core"] is not None:
             page.paragraph(f"Core, in every reduct of the table: {core}", indent=2)
-        best_reduct(page, found)
+        _best_reduct(page, found)
     stored(page, found, "The reducts are in mining.found_reducts.")
+
+
+def _best_reduct(page: Page, found: Value) -> None:
+    best = found["searches"][0]
+    page.heading(f"Reduct: {_names(best['attributes'])}")
+    if best["attributes"]:
+        named = {"gamma": best["gammas"], "significance": best["significances"], "expected gain": best.get("gains")}
+        columns = {name: [f"{figure:.3f}" for figure in figures] for name, figures in named.items() if figures}
+        rows = zip(best["attributes"], *columns.values(), strict=True)
+        page.table(("after adding", *columns), rows, (False, *[True] * len(columns)))
+        beta = f"{found['beta']:.3g}"
+        meaning = f"Gamma is the share of rows that these attributes classify with error at most beta = {beta}."
+        if best["kind"] == "fuzzy":
+            meaning = "Gamma is a row's mean membership in the fuzzy lower approximation of its class."
+        page.paragraph(f"{meaning} {EXPECTED_GAIN}" if best.get("gains") else meaning, "dim", indent=2)
+    page.paragraph(bounds(best), indent=2)
+    page.paragraph(f"The search stopped because {best['stopped']}.", indent=2)
 
 
 def show_approximations(found: Value) -> None:

@@ -12,6 +12,7 @@ from service.cli.page import Page
 from service.outputs.wording import Value, beyond_accuracy, count, exceptions, flagging, is_uneven, ranking, riskiest
 
 MAX_RULES = 50
+_MAX_COLUMNS = 12
 _LEGEND = (
     "Strength: rows that match the rule. Support: those of them in its class. Accuracy: support / strength. "
     "Coverage: support / rows of that class. Lift: accuracy / that class's share of all rows."
@@ -22,8 +23,9 @@ def show_mining(run: Value) -> None:
     page = Page()
     _rules(page, run)
     _estimate(page, run)
-    if run["command"] == "mine":
-        best_reduct(page, run)
+    _columns(page, run)
+    if run.get("is_precise") and run["reducts"][0]:
+        _basis(page, run)
 
 
 def _estimate(page: Page, run: Value) -> None:
@@ -125,19 +127,31 @@ def _list_rules(
         page.paragraph(more, indent=2)
 
 
-def best_reduct(page: Page, reduction: Value) -> None:
-    best = reduction["searches"][0]
-    page.heading(f"Reduct: {', '.join(best['attributes']) or 'no attributes'}")
-    if best["attributes"]:
-        steps = zip(best["attributes"], best["gammas"], best["significances"], strict=True)
-        rows = ((name, f"{gamma:.3f}", f"{significance:.3f}") for name, gamma, significance in steps)
-        page.table(("after adding", "gamma", "significance"), rows, (False, True, True))
-        beta = f"{reduction['beta']:.3g}"
-        meaning = f"Gamma is the share of rows that these attributes classify with error at most beta = {beta}."
-        if best["kind"] == "fuzzy":
-            meaning = "Gamma is a row's mean membership in the fuzzy lower approximation of its class."
-        page.paragraph(meaning, "dim", indent=2)
-    page.paragraph(f"The search stopped because {best['stopped']}.", indent=2)
+def _columns(page: Page, run: Value) -> None:
+    if not (columns := run.get("columns")):
+        return
+    page.heading(f"The rules use {count(len(columns), 'column')}")
+    name, key, form = "accuracy", "accuracy_lost", "{:z.1%}"
+    if PREDICTORS[run["predictor"]].ranks:
+        name, key, form = "AUC", "auc_lost", "{:z.3f}"
+    rows = (
+        (column["attribute"], f"{column['rules']:,}", "-" if column[key] is None else form.format(column[key]))
+        for column in columns[:_MAX_COLUMNS]
+    )
+    page.table(("column", "rules", f"{name} lost without it"), rows, (False, True, True))
+    if len(columns) > _MAX_COLUMNS:
+        page.paragraph(f"... and {len(columns) - _MAX_COLUMNS:,} more, in mining.attributes.", indent=2)
+    if estimate := run["estimate"]:
+        tested = "unseen rows" if estimate["is_unseen"] else "these rows"
+        page.paragraph(f"Each loss is counted on {tested}, with that column's values shuffled.", "dim", indent=2)
+
+
+def _basis(page: Page, run: Value) -> None:
+    """The reducts of a run whose rules were drawn from them alone."""
+    found = [reduct for reduct in run["searches"] if reduct["kind"] != "superreduct"]
+    page.heading(f"{count(len(found), 'reduct')} at beta = {run['beta']:g}, which the search for rules drew on")
+    for reduct in found:
+        page.paragraph(f"{', '.join(reduct['attributes'])} (gamma {reduct['gamma']:.3f})", indent=2)
 
 
 def show_rows(rows: Sequence[Value]) -> None:

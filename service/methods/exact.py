@@ -28,6 +28,7 @@ def summarise_reducts(reduction: "Reducts") -> Summary:
         "core": reduction.core,
         "gamma": reduction.gamma,
         "beta": reduction.beta,
+        "is_precise": reduction.is_precise,
         "partial": reduction.partial,
         "searches": [asdict(reduct) for reduct in reduction.found[:_LISTED]],
         "notices": reduction.notices,

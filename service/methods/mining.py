@@ -23,6 +23,7 @@ def _summarise_mining(mining: "Mining") -> Summary:
         "points": mining.model.points_frame().to_dicts(),
         "places": mining.model.places if mining.model.predicts.is_list else (),
         "estimate": mining.estimate and asdict(mining.estimate),
+        "columns": mining.columns.to_dicts(),
         **summarise_reducts(mining.reduction),
         "notices": mining.notices,
     }

@@ -7,8 +7,13 @@ from itertools import groupby
 from typing import Any
 
 from miner.model.predictors import PREDICTORS
+from miner.model.predictors.base import percent
 
 Value = dict[str, Any]
+
+EXPECTED_GAIN = (
+    "The expected gain is 0 if columns tell nothing of the class and 1 if they settle it. Unlike gamma, it never falls."
+)
 
 _UNEVEN = 0.6
 _MOST_BANDS = 12
@@ -99,3 +104,14 @@ def exceptions(run: Value, rules: Sequence[Value]) -> set[int]:
     early = {r["rule_id"] for r in deciding if r["decision"] == run["default_decision"] and r["rule_id"] < last}
     predictor = PREDICTORS[run["predictor"]]
     return early if predictor.is_list and not predictor.ranks else set()
+
+
+def bounds(reduct: Value) -> str:
+    """The regions of a reduct whose bounds were chosen from the data, if they were."""
+    if reduct.get("upper_bound") is None:
+        return ""
+    return (
+        f"By bounds chosen from the data, {percent(reduct['positive_share'])} of rows lie in groups where the positive "
+        f"class has a rate of at least {100 * reduct['upper_bound']:g}%, and {percent(reduct['negative_share'])} in "
+        f"groups where it has at most {100 * reduct['lower_bound']:g}%."
+    )

@@ -38,9 +38,9 @@ def columns_and_tables(mining: "Mining") -> tuple[Row, dict[str, "pl.DataFrame"]
         "notices": list(mining.notices),
         "model": model.to_json(),
     }
-    lists = {"attributes": pl.List(pl.String), "gammas": pl.List(pl.Float64), "significances": pl.List(pl.Float64)}
+    lists = dict.fromkeys(("gammas", "gains", "significances"), pl.List(pl.Float64))
     reducts = [
-        {"reduct_id": reduct_id, "beta": float(reduction.beta), **jsonable(asdict(reduct))}
+        {"reduct_id": reduct_id, "beta": reduction.beta, **jsonable(asdict(reduct))}
         for reduct_id, reduct in enumerate(reduction.found, 1)
     ]
     frames = {
@@ -48,9 +48,9 @@ def columns_and_tables(mining: "Mining") -> tuple[Row, dict[str, "pl.DataFrame"]
         "conditions": model.conditions_frame(),
         "segments": model.segments_frame(),
         "points": model.points_frame(),
-        "reducts": pl.DataFrame(reducts, schema_overrides=lists),
+        "reducts": pl.DataFrame(reducts, schema_overrides={"attributes": pl.List(pl.String), **lists}),
         "cuts": reduction.cuts,
-        "attributes": reduction.attributes,
+        "attributes": reduction.attributes.join(mining.columns, "attribute", "left", maintain_order="left"),
     }
     return run, frames
 

@@ -12,7 +12,7 @@ from scipy.sparse.csgraph import connected_components
 import miner
 from miner.granules.blocks import find_blocks
 from miner.progress import quiet
-from miner.workbench.exact.cells import Cells
+from miner.reducts.cells import Cells
 from miner.workbench.fuzzy import intervals
 from miner.workbench.fuzzy.partition import cut_blocks, kohonen_centres, membership, overlap, paper_blocks, positions
 from miner.workbench.fuzzy.rules import dependency_reduct

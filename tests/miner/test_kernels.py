@@ -15,8 +15,7 @@ import miner
 from miner import tuning
 from miner.cuts import density
 from miner.cuts.discretise import ordered_codes
-from miner.figures.gamma import gamma
-from miner.granules.blocks import admissible
+from miner.granules.blocks import admissible, find_blocks
 from miner.granules.equivalence import granulate
 from miner.kernels import sorted_with_order
 from miner.model.significance import log_tail
@@ -162,7 +161,7 @@ def test_gamma_of_a_worked_table():
     columns = dict(zip("abcefd", np.array([list(map(int, row)) for row in rows], np.uint16).T, strict=True))
 
     def of(names, beta):
-        return gamma([columns[name] for name in names], [2] * len(names), columns["d"], np.ones(9, int), beta)
+        return 1 - find_blocks([columns[name] for name in names], [2] * len(names), columns["d"]).unlabelled(beta) / 9
 
     assert [of(names, 0) for names in ("abcef", "bf", "acef", "abce", "")] == pytest.approx(
         [7 / 9, 7 / 9, 5 / 9, 4 / 9, 0]

@@ -30,7 +30,7 @@ def test_the_demo_finds_its_planted_rules(cli, plain, check_run):
     shown = cli("demo")
     assert "applicant_id" in shown.stderr
     assert max(map(len, shown.stdout.splitlines())) <= 80
-    for part in ("IF credit_score <", "OTHERWISE outcome = repaid", "gamma", "unseen rows", "majority class"):
+    for part in ("IF credit_score <", "OTHERWISE outcome = repaid", "lost without it", "unseen rows", "majority class"):
         assert part in " ".join(shown.stdout.split())
     used = plain("SELECT DISTINCT attribute FROM mining.conditions ORDER BY 1")
     assert [name for (name,) in used] == ["credit_score", "debt_ratio", "employment", "housing", "income"]

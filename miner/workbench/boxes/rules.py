@@ -16,6 +16,7 @@ from miner.model.scoring import class_shares
 from miner.options import MineOptions
 from miner.pipeline import Searched, Task
 from miner.progress import Progress, between
+from miner.reducts.search import ReductSearch
 from miner.rules.costs import Costs
 from miner.rules.generation import model_of
 from miner.tables.roles import Attribute
@@ -50,9 +51,9 @@ def box_rules(task: Task) -> Searched:
     table, order, options, progress = task.table, task.order, task.options, task.progress
     rows = order.rows if order.originals is None else order.rows[order.originals]
     values = _numbers(table, rows) if set(options.criteria) != {"evidence"} else None
-    reduced = task.reduced(until=0.1)
+    reduced = task.unreduced()
     is_wide = len(table.attributes) > MOST_ATTRIBUTES
-    kept = sorted(reduced.superreduct) if is_wide else list(range(len(table.attributes)))
+    kept = sorted(ReductSearch(reduced.coded).superreduct) if is_wide else list(range(len(table.attributes)))
     space = _space(table, _candidate_cuts(reduced.coded, kept, options, len(rows)), rows)
     densities = None if values is None else Densities.of(space, values, options.bandwidth)
     found = partition(space, densities, options, between(progress, 0.2, 1.0))
@@ -78,7 +79,7 @@ def box_rules(task: Task) -> Searched:
     if is_wide:
         notice += f" Only the {len(kept):,} most telling of {len(table.attributes):,} columns were cut."
     bins = dict(enumerate(reduced.coded.bins)) | dict(zip(kept, space.bins, strict=True))
-    return Searched(replace(reduced, superreduct=tuple(kept), searched=tuple(bins.values())), model, (notice,))
+    return Searched(replace(reduced, searched=tuple(bins.values())), model, (notice,))
 
 
 def _candidate_cuts(coded: Coded, kept: list[int], options: MineOptions, n_rows: int) -> tuple[Bins, ...]:

@@ -111,9 +111,8 @@ def dominance_rules(task: Task) -> Searched:
             found.append(_Found(union, bounds, (rows[:n_outside].sum() + 1) / (rows.sum() + 2)))
     found = [rule for rule in found if len(rule.bounds) <= (options.max_length or len(rule.bounds))]
     listed, default, left = _as_list(ordered, found)
-    reduced = replace(task, progress=between(progress, 0.9, 1.0)).reduced(until=1.0)
     model = replace(model_of(table, listed, default, left), default_shares=class_shares(left, default))
-    return Searched(replace(reduced, superreduct=tuple(range(len(table.attributes)))), model, tuple(notices))
+    return Searched(task.unreduced(), model, tuple(notices))
 
 
 def _packed(space: _Space, bounds: Bounds) -> Array:

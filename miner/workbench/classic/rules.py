@@ -59,7 +59,7 @@ def classic_rules(task: Task) -> Searched:
     table, options, progress = task.table, task.options, task.progress
     if options.nominal:
         table = replace(table, attributes=tuple(as_nominal(a, table.frame) for a in table.attributes))
-    reduced = replace(task, table=table).reduced(until=0.1)
+    reduced = replace(task, table=table).unreduced()
     universe = read_universe(table, options, coded=reduced.coded)
     notices: list[str] = []
     blocks = find_blocks(universe.codes, universe.sizes, table.labels, sample_weights(table, notices))
@@ -91,7 +91,8 @@ def classic_rules(task: Task) -> Searched:
             ranked.append(((concept.kind, -(counts[label] + 1) / (counts.sum() + 2), rule.length), rule))
     rules = [rule for _, rule in sorted(ranked, key=itemgetter(0)) if rule.length <= limits.max_length]
     model = model_of(table, rules, int(table.class_rows.argmax()), table.class_rows)
-    return Searched(replace(reduced, superreduct=tuple(range(len(table.attributes)))), model, tuple(notices))
+    parted = tuple(bins.attribute.name for bins in universe.bins if bins)
+    return Searched(replace(reduced, parted=parted), model, tuple(notices))
 
 
 def _search(

@@ -19,12 +19,12 @@ from miner.granules.blocks import NO_LABEL, Blocks, find_blocks
 from miner.kernels import Array
 from miner.options.exact import ApproximateOptions
 from miner.progress import Progress, between
+from miner.reducts.cells import Cells
 from miner.tables.frames import as_frame
 from miner.tables.table import listing
 from miner.values import to_text
 from miner.workbench.exact import ziarko
 from miner.workbench.exact.budget import Budget
-from miner.workbench.exact.cells import Cells
 from miner.workbench.exact.dominance import read_ordered
 from miner.workbench.exact.incomplete import Incomplete
 from miner.workbench.exact.universe import Target, Universe, read_target, read_universe

@@ -21,11 +21,11 @@ from miner.kernels import Array
 from miner.options.exact import BireductOptions
 from miner.pipeline import code_table
 from miner.progress import Progress, between
+from miner.reducts.cells import Cells
 from miner.reducts.search import ReductSearch
 from miner.tables.frames import as_frame
 from miner.tables.sampling import shuffled
 from miner.tables.table import read_table
-from miner.workbench.exact.cells import Cells
 from miner.workbench.exact.universe import read_universe
 
 Attributes = tuple[int, ...]

@@ -13,9 +13,9 @@ import numpy as np
 
 from miner.kernels import Array
 from miner.progress import Progress, quiet
+from miner.reducts.cells import Cells, Partition, Trail
 from miner.workbench.exact.bits import as_integer, members
 from miner.workbench.exact.budget import Budget
-from miner.workbench.exact.cells import Cells, Partition, Trail
 
 PAIRS_TRIED = 200
 _ENTRIES_KEPT = 8

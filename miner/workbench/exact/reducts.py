@@ -11,11 +11,11 @@ from miner.granules.blocks import Blocks, find_blocks
 from miner.kernels import Array
 from miner.options.exact import KindOptions
 from miner.progress import Progress, between, quiet
+from miner.reducts.cells import Cells, Trail
 from miner.results import Reduct, Reducts
 from miner.tables.table import DecisionTable, listing
 from miner.workbench.exact import ziarko
 from miner.workbench.exact.budget import Budget
-from miner.workbench.exact.cells import Cells, Trail
 from miner.workbench.exact.conflicts import Conflicts
 from miner.workbench.exact.discernibility import ReductEnumeration, core_of, one_reduct, refuter
 from miner.workbench.exact.dominance import read_ordered

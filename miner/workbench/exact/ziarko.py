@@ -6,8 +6,8 @@ With beta above 0, gamma is not monotone, so nothing short of trying every subse
 from collections.abc import Iterator, Sequence
 from functools import partial
 
+from miner.reducts.cells import Cells, Trail
 from miner.workbench.exact.budget import CELLS_IN_A_STEP, Budget
-from miner.workbench.exact.cells import Cells, Trail
 
 Attributes = tuple[int, ...]
 

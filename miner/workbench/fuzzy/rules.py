@@ -13,13 +13,13 @@ from miner.model.rules import ABSTAIN
 from miner.options import MineOptions
 from miner.pipeline import Reduced, Searched, Task
 from miner.progress import Progress, between
+from miner.reducts.cells import Cells, Partition
 from miner.reducts.search import AttributeSet
 from miner.results import Reduct
 from miner.rules.generation import model_of
 from miner.tables.roles import Attribute
 from miner.tables.sampling import draw_sample
 from miner.tables.thresholds import threshold
-from miner.workbench.exact.cells import Cells, Partition
 from miner.workbench.exact.reducts import reduct_steps
 from miner.workbench.fuzzy.intervals import interval_rules
 from miner.workbench.fuzzy.partition import cut_blocks, kohonen_centres, paper_blocks, positions

@@ -226,18 +226,17 @@ def _cut_lines(cuts: Sequence[Cut], places: Sequence[float], span: float) -> Fig
     return {"shapes": lines, "annotations": labels}
 
 
-def gamma_steps(reduct: dict[str, Any]) -> Figure:
-    names = [f"+ {name}" if i else name for i, name in enumerate(reduct["attributes"])]
-    gammas = reduct["gammas"]
-    before = np.minimum([0, *gammas[:-1]], gammas)
-    tips = [f"Gamma {gamma:.3f} after {_text(name)}" for name, gamma in zip(reduct["attributes"], gammas, strict=True)]
+def reduct_steps(attributes: list[str], steps: list[float], measure: str) -> Figure:
+    names = [f"+ {name}" if i else name for i, name in enumerate(attributes)]
+    before = np.minimum([0, *steps[:-1]], steps)
+    tips = [f"{measure} {step:.3f} after {_text(name)}" for name, step in zip(attributes, steps, strict=True)]
     bar = {"type": "bar", "orientation": "h", "hovertext": tips}
-    labels = {"text": [f"{gamma:.3f}" for gamma in gammas], "textposition": "outside", "cliponaxis": False}
+    labels = {"text": [f"{step:.3f}" for step in steps], "textposition": "outside", "cliponaxis": False}
     traces = [
         {**bar, "x": before.tolist(), "marker": {"color": "#8896ab55"}},
-        {**bar, "x": (gammas - before).tolist(), "marker": {"color": PALETTE[0]}, **labels},
+        {**bar, "x": (steps - before).tolist(), "marker": {"color": PALETTE[0]}, **labels},
     ]
-    x = {"range": [0, 1.12], "tickvals": [0, 0.25, 0.5, 0.75, 1], "showgrid": True, "title": {"text": "Gamma"}}
+    x = {"range": [0, 1.12], "tickvals": [0, 0.25, 0.5, 0.75, 1], "showgrid": True, "title": {"text": measure}}
     y = _named_axis(names, 26) | {"autorange": "reversed"}
     return _figure(traces, x, y, barmode="stack", bargap=0.35, height=max(200, 90 + _height(y, 28)))
 

@@ -21,7 +21,7 @@ from service.json_values import jsonable
 from service.outputs.exports.plain import rule_rows
 from service.outputs.report import charts, finding, risk
 from service.outputs.report.counts import Counter, Spread
-from service.outputs.wording import exceptions
+from service.outputs.wording import EXPECTED_GAIN, bounds, exceptions
 from service.store import runs
 from service.store.database import Database
 from service.store.records import Run
@@ -61,9 +61,9 @@ def content(database: Database, run: Run, diff: Row | None) -> dict[str, Any]:
     ranks = model.predicts.ranks
     with database.transaction() as tx:
         reducts, stored_cuts, attributes = (runs.frame(tx, run, name) for name in ("reducts", "cuts", "attributes"))
-    reduct = min(reducts, key=lambda found: found["reduct_id"])
+    reduct = min(reducts, key=lambda found: found["reduct_id"], default=None)
     granule_cuts = sorted((cut for cut in stored_cuts if cut["origin"] != "rule"), key=lambda cut: cut["cut"])
-    cuts = _cuts(model, [] if ranks else reduct["attributes"], granule_cuts)
+    cuts = _cuts(model, [] if ranks or not reduct else reduct["attributes"], granule_cuts)
     counted = _Counted()
     try:
         with database.transaction() as tx:
@@ -71,7 +71,7 @@ def content(database: Database, run: Run, diff: Row | None) -> dict[str, Any]:
             counted.types = counter.types
             for name in (name for name in cuts if name in counter.types):
                 counted.spreads[name] = counter.spread(name, [cut.at for cut in cuts[name] if cut.in_rule])
-            if not stale:
+            if reduct and not stale:
                 counted.regions = counter.regions(reduct["attributes"], granule_cuts, reduct["beta"])
             if not stale and model.predicts.is_list and not model.places:
                 model = replace(model, places=counter.places())
@@ -113,10 +113,21 @@ def content(database: Database, run: Run, diff: Row | None) -> dict[str, Any]:
         "options": _options(run.options),
         "attributes": attributes,
         "used": list(cuts),
-        "reduct": reduct,
-        "other_reducts": [found for found in reducts if found is not reduct and found["kind"] != "superreduct"],
-        "steps": reduct["gammas"] and charts.gamma_steps(reduct),
-        "regions": _regions(counted.regions, groups, round(reduct["gamma"] * run.n_rows)),
+        "reduct": reduct and _reduct(reduct, reducts, model),
+        "regions": reduct and _regions(counted.regions, groups, round(reduct["gamma"] * run.n_rows)),
+    }
+
+
+def _reduct(best: Row, reducts: list[Row], model: RuleSet) -> Row:
+    """A run that has no expected gains shows gamma in their place."""
+    measure, steps = ("Expected gain", best["gains"]) if best["gains"] else ("Gamma", best["gammas"])
+    return best | {
+        "others": [found for found in reducts if found is not best and found["kind"] != "superreduct"],
+        "beyond": [name for name in model.attributes if name not in best["attributes"]],
+        "measure": measure,
+        "meaning": EXPECTED_GAIN if best["gains"] else "",
+        "bounds": bounds(best),
+        "steps": steps and charts.reduct_steps(best["attributes"], steps, measure),
     }
 
 

@@ -82,14 +82,15 @@ class Cells:
     def by(self, attributes: Sequence[int]) -> Partition:
         return self.split(self.whole, attributes)
 
-    def _counts(self, partition: Partition) -> tuple[Array, Array]:
+    def counts(self, partition: Partition) -> tuple[Array, Array]:
+        """The rows of each mixed block, and the most of them in one class."""
         rows, most = np.empty((2, len(partition.starts) - 1), np.int64)
         _count_classes(partition.cells, partition.starts, self.labels, self.rows, rows, most)
         return rows, most
 
     def unlabelled(self, partition: Partition, beta: float) -> int:
         """The rows in no class's lower approximation."""
-        rows, most = self._counts(partition)
+        rows, most = self.counts(partition)
         return int(rows @ ~admissible(rows - most, rows, beta))
 
     def gamma(self, partition: Partition, beta: float) -> float:
@@ -97,7 +98,7 @@ class Cells:
 
     def outvoted(self, partition: Partition) -> int:
         """The rows outside the majority class of their block."""
-        rows, most = self._counts(partition)
+        rows, most = self.counts(partition)
         return int(rows.sum() - most.sum())
 
     def without_each(
