@@ -5,13 +5,14 @@ from dataclasses import replace
 from functools import lru_cache
 
 from miner.errors import InputError, require_columns
-from miner.figures.profiles import check_feed
+from miner.figures.profiles import check_added, check_feed
 from miner.model.rules import ABSTAIN
 from miner.model.ruleset import Rule, RuleSet
 from miner.options import MineOptions, Preset
 from miner.retiring import with_growth
 from miner.rules.carried import Start
 from miner.tables.roles import SET_ASIDE
+from miner.tables.shards import InMemory
 from miner.tables.table import DecisionTable
 from miner.values import family, to_text
 
@@ -32,6 +33,11 @@ def inherited(options: MineOptions) -> MineOptions:
     )
 
 
+def is_steady(earlier: RuleSet, options: MineOptions) -> bool:
+    """Whether there are rules to keep, of a kind that a person reads."""
+    return bool(earlier.deciding) and options.preset != "accurate" and options.method == "default" and not options.defer
+
+
 def start_of(table: DecisionTable, options: MineOptions) -> tuple[Start, MineOptions, tuple[str, ...]]:
     """The start, the options with the preset that it settles, and any notice."""
     fixed = _fixed(table, options)
@@ -44,7 +50,7 @@ def start_of(table: DecisionTable, options: MineOptions) -> tuple[Start, MineOpt
     earlier = earlier_run(options.start_from)
     if earlier.target == options.target:
         _require_columns(earlier, table, options)
-    if options.preset == "accurate" or options.method != "default" or options.defer or not earlier.deciding:
+    if not is_steady(earlier, options):
         return Start(None, fixed), options, ()
     if reason := _misfit(earlier, table, options):
         return Start(None, fixed), options, (f"The rules were mined afresh, as the run to start from {reason}.",)
@@ -64,7 +70,12 @@ def start_of(table: DecisionTable, options: MineOptions) -> tuple[Start, MineOpt
         default=labels[earlier.default],
         places=earlier.places if len(rules) == len(earlier.deciding) else (),
     )
-    return with_growth(Start(moved, fixed), table), replace(options, preset=_PRESETS[earlier.predictor]), ()
+    start = with_growth(Start(moved, fixed), table)
+    if start.n_before and options.feed_check:
+        read = {name: profile for name, profile in moved.profiles.items() if name in moved.attributes}
+        # The rows are converted already.
+        check_added(replace(moved, profiles=read).with_readings({}), InMemory(table.frame[start.n_before :]))
+    return start, replace(options, preset=_PRESETS[earlier.predictor]), ()
 
 
 def _fixed(table: DecisionTable, options: MineOptions) -> tuple[Rule, ...]:

@@ -6,6 +6,9 @@ from miner import tuning
 from miner.errors import InputError
 from miner.model.rules import Profile
 
+Gaps = Mapping[str, tuple[float, float, str | None]]
+"""Each column's missing rows, its rows of unknown text, and an example of that."""
+
 
 def is_broken(before: float, count: float, n_rows: float) -> bool:
     """Whether `count` of the rows is far more than the share `before`. A subset or a small batch may differ a lot."""
@@ -16,10 +19,7 @@ def is_broken(before: float, count: float, n_rows: float) -> bool:
     )
 
 
-def require_sound(
-    profiles: Mapping[str, Profile], counts: Mapping[str, tuple[float, float, str | None]], n_rows: float
-) -> None:
-    """`counts` has each column's missing rows, its rows of unknown text, and an example of that."""
+def require_sound(profiles: Mapping[str, Profile], counts: Gaps, n_rows: float) -> None:
     for name, (missing, unknown, example) in counts.items():
         profile = profiles[name]
         for count, before, state in (

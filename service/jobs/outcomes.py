@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 
-from service.jobs import inputs, rivals
+from service.jobs import growth, rivals
 from service.jobs.protocol import Outcome
 from service.jobs.queue import schedule_of
 from service.json_values import jsonable
 from service.methods import METHODS
 from service.methods.base import Method
-from service.store import alerts, drift, runs, schema, seen
+from service.store import alerts, drift, runs, schema
 from service.store.records import UNFINISHED, Analysis, Job, Pin, Run
 from service.store.transaction import Row, Transaction
 
@@ -67,7 +67,7 @@ def prepare(
 
     run = Run(name=str(job.request.name), **shared, **outcome.run)
     run = replace(run, row_filter=f"({where}) AND {run.row_filter}") if where else run
-    compared, rows = drift.rivals(tx, run), seen.Sighting(tx, seen.Rows(inputs.rows(pin), inputs.ROW_ID))
+    compared, rows = drift.rivals(tx, run), growth.sighting(tx, pin)
     comparisons = drift.with_rivals(tx, run, outcome.tables["rules"].to_dicts(), rows)
     earlier = drift.neighbours(tx, run)[0]
     mined = rows.remember(run.run_id, earlier)

@@ -19,12 +19,23 @@ class Claim:
 
 
 @dataclass(frozen=True)
+class Growth:
+    """A job's table is that of its earlier run, with rows appended. That run had the same options."""
+
+    run_id: int
+    rows_before: int
+    row_filter: str
+    estimate: Json | None
+
+
+@dataclass(frozen=True)
 class Described:
     """One of a job's tables. `empty` is an Arrow table with its columns, and `model` the JSON of the job's --run."""
 
     n_rows: int
     empty: Any
     model: str | None
+    growth: Growth | None = None
 
 
 @dataclass(frozen=True)

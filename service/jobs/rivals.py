@@ -8,7 +8,7 @@ from miner.errors import InputError
 from miner.model.ruleset import RuleSet
 from miner.model.sql import identifier
 from service.errors import FaultError
-from service.jobs import inputs
+from service.jobs import growth, inputs
 from service.jobs.protocol import Rival
 from service.jobs.queue import schedule_of
 from service.store import promotions, runs, seen, tables
@@ -31,7 +31,7 @@ def find(tx: Transaction, job: Job, pin: Pin) -> Rival | None:
         return None
     live, rows, row_id = runs.find(tx, run_id), inputs.rows(pin), inputs.ROW_ID
     types = {name: type for name, type in tx.columns(rows).items() if name != row_id}
-    new = seen.Sighting(tx, seen.Rows(rows, row_id)).new_to(live) if live.target == schedule.target else None
+    new = growth.sighting(tx, pin).new_to(live) if live.target == schedule.target else None
     [(n_new,)] = tx.sql(f"SELECT count({identifier(live.target)}) FROM {new}") if new else [(0,)]
     if n_new < seen.FEWEST_NEW_ROWS:
         return None

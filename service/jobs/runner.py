@@ -7,6 +7,7 @@ is enough, and each further one helps.
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from copy import copy
 from functools import cached_property
 from threading import Event, Lock, Thread
 from typing import Any
@@ -126,6 +127,8 @@ class JobRunner(Runner):
 class JobShards(Shards):
     """One of a job's tables. `computed` has the texts of the SQL options whose values it holds as further columns."""
 
+    _first = 0
+
     def __init__(self, lease: Lease, field: str, computed: Sequence[str] = ()) -> None:
         self.runner = JobRunner(lease)
         self.described = lease.store.describe(lease.key[0], field)
@@ -138,7 +141,13 @@ class JobShards(Shards):
 
     @property
     def n_rows(self) -> int:
-        return self.described.n_rows
+        return self.described.n_rows - self._first
+
+    def after(self, n_rows: int) -> "JobShards":
+        """The rows that follow the first ones."""
+        later = copy(self)
+        later._first = n_rows
+        return later
 
     def frame(self) -> pl.DataFrame:
         needed = 16 * self.n_rows * len(self.schema)
@@ -155,7 +164,11 @@ class JobShards(Shards):
 
     def _read(self, columns: list[str] | None) -> pl.DataFrame:
         # A server holds each reply in memory.
-        ranges = self._ranges(len(columns or self.schema)) if self._lease.store.is_served else [(0, self.n_rows)]
+        ranges = (
+            self._ranges(len(columns or self.schema))
+            if self._lease.store.is_served
+            else [(self._first, self.described.n_rows)]
+        )
         return pl.concat([self._shard(columns, rows) for rows in ranges], rechunk=True)
 
     def _shard(self, columns: Sequence[str] | None, rows: tuple[int, int]) -> pl.DataFrame:
@@ -163,7 +176,7 @@ class JobShards(Shards):
 
     def _ranges(self, n_columns: int) -> list[tuple[int, int]]:
         size = shard_rows(n_columns)
-        return [(start, start + size) for start in range(0, max(self.n_rows, 1), size)]
+        return [(start, start + size) for start in range(self._first, max(self.described.n_rows, 1), size)]
 
     def scan(
         self,

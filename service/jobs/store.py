@@ -13,16 +13,15 @@ import sqlalchemy as sa
 
 from miner.errors import InputError
 from service.errors import LostError
-from service.jobs import file_tables, inputs, outcomes, rivals
+from service.jobs import file_tables, growth, inputs, outcomes, rivals
 from service.jobs.pinning import Pinner
 from service.jobs.protocol import Buffer, Described, JobStore, Outcome, Rival
 from service.jobs.queue import NOW, Queue
 from service.jobs.version import code_version
 from service.json_values import jsonable
 from service.settings import ServerSettings
-from service.store import runs
 from service.store.database import Database
-from service.store.records import FileTable, Job, Json, Part, Pin, Run, Stage, StageOutput, State
+from service.store.records import FileTable, Job, Json, Part, Pin, Stage, StageOutput, State
 from service.store.schema import job_ids
 from service.store.transaction import Transaction
 
@@ -53,11 +52,10 @@ class Jobs(Queue, JobStore):
     def describe(self, job_id: int, field: str) -> Described:
         with self.database.transaction() as tx:
             pin, [job] = _pin(tx, job_id, field), Job.select(tx, job_id=job_id)
-            # A schedule starts from whichever run is live when its job begins, and from none at first.
-            wanted = str(job.request.run or job.request.options.get("start_from") or "")
-            run = next(iter(Run.select(tx, run_id=int(wanted))), None) if wanted.isdecimal() else None
-            run = runs.live(tx, wanted) if wanted and not wanted.isdecimal() else run
-            return Described(pin.n_rows, inputs.read(tx, pin, None, 0, 0), run.model if run else None)
+            run, empty = growth.earlier_run(tx, job), inputs.read(tx, pin, None, 0, 0)
+            if not run:
+                return Described(pin.n_rows, empty, None)
+            return Described(pin.n_rows, empty, run.model, growth.since(tx, run, job, pin))
 
     def rival(self, job_id: int) -> Rival | None:
         with self.database.transaction() as tx:

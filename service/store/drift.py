@@ -120,7 +120,11 @@ def _compare(
     if (old.fingerprint, old.row_filter) == (new.fingerprint, new.row_filter):
         counts, scores = before.figures, watching.NO_SCORES | {"new_rows": 0}
     elif rows:
-        accuracy, counts = watching.on_all_rows(tx, before, old, f"(FROM {rows.rows.relation} WHERE {new.row_filter})")
+        if _logic(before, old) == _logic(after, new) and after.places and not after.is_numeric:
+            accuracy, counts = _accuracy(after), after.figures
+        else:
+            relation = f"(FROM {rows.rows.relation} WHERE {new.row_filter})"
+            accuracy, counts = watching.on_all_rows(tx, before, old, relation)
         if unseen := rows.new_to(old):
             scores, of_rules = watching.on_new_rows(tx, before, old, f"(FROM {unseen} WHERE {new.row_filter})")
     changes = []
@@ -140,6 +144,20 @@ def _compare(
         changes.append(change)
     accuracies = {"previous_accuracy": old.estimated_accuracy, "previous_accuracy_now": accuracy}
     return Drift(run_id=new.run_id, previous_run_id=old.run_id, on_new_rows=scores, **accuracies), changes
+
+
+def _logic(model: RuleSet, run: Run) -> object:
+    """Runs that agree in this have the same counts on any rows."""
+    rules = [(rule.conditions, rule.label, rule.decides, rule.weight) for rule in model.rules]
+    outcomes = model.target, model.classes, model.bins, model.predictor, model.predicts.labels
+    return rules, outcomes, model.readings, run.options.get("weight")
+
+
+def _accuracy(model: RuleSet) -> float:
+    predictor = model.predicts
+    places = zip(model.places, predictor.labels, strict=True)
+    right = (own if label == model.positive or not predictor.ranks else rows - own for (rows, own), label in places)
+    return sum(right) / sum(model.class_rows)
 
 
 def _change(was: Row, now: Row) -> str:

@@ -2,8 +2,12 @@
 
 import hashlib
 
+from miner.names import fold
 from service.store.tables import count, oid, qualified
 from service.store.transaction import Transaction
+
+Sums = tuple[int, int | None]
+"""The number of some rows, and the sum of their hashes."""
 
 # A value for each way in which DuckDB hashes. While their hashes add up to this sum, its `hash` is `row_hashes`'.
 _SAMPLES = (
@@ -22,25 +26,54 @@ def hasher(tx: Transaction) -> str:
 
 def digest(tx: Transaction, relation: str) -> str:
     """A digest of a relation's columns, types and rows, whatever the order of the rows."""
-    if hasher(tx) == str(_PROBE_SUM):
-        # The constant comes last so that the last column's hash is mixed like the others.
-        sums = tx.sql(f"SELECT count(*), sum(hash(*COLUMNS(*), 0)) FROM {relation}")
-    else:
-        # This imports NumPy, which `predict` is otherwise spared.
-        from service.store import row_hashes
-
-        sums = [row_hashes.count_and_sum(tx, relation)]
-    return hashlib.sha256(repr((tx.columns(relation), sums)).encode()).hexdigest()[:32]
+    return _digest(tx, relation, _sums(tx, relation))
 
 
 def of_table(tx: Transaction, name: str) -> str:
-    """Its `digest`, counted only once for each version of a table. A view can change by itself."""
+    """Its `digest`. A table's rows are hashed only once, but a view can change by itself."""
     relation = qualified(name)
-    if (found := oid(tx, name)) is None:
-        return digest(tx, relation)
+    return digest(tx, relation) if oid(tx, name) is None else _digest(tx, relation, _table_sums(tx, name))
+
+
+def of_first(tx: Transaction, name: str, n_rows: int) -> str | None:
+    """The fingerprint that a table had with its first rows alone. Only the later ones are read for it."""
+    n_now, total = _table_sums(tx, name)
+    later = _last_sum(tx, name, n_now - n_rows) if n_rows <= n_now else None
+    return None if later is None else _digest(tx, qualified(name), (n_rows, (total or 0) - later))
+
+
+def _digest(tx: Transaction, relation: str, sums: Sums) -> str:
+    return hashlib.sha256(repr((tx.columns(relation), [sums])).encode()).hexdigest()[:32]
+
+
+def _sums(tx: Transaction, relation: str) -> Sums:
+    if hasher(tx) != str(_PROBE_SUM):
+        # This imports NumPy, which `predict` is otherwise spared.
+        from service.store import row_hashes
+
+        return row_hashes.count_and_sum(tx, relation)
+    # The constant comes last so that the last column's hash is mixed like the others.
+    [(n_rows, total)] = tx.sql(f"SELECT count(*), sum(hash(*COLUMNS(*), 0)) FROM {relation}")
+    return n_rows, total
+
+
+def _table_sums(tx: Transaction, name: str) -> Sums:
     # Replacing a table gives it a new oid, and the only other change that roughmine makes is to append.
-    version = (found, tx.columns(relation), count(tx, name))
-    known = tx.fingerprints.get(name)
-    if not known or known[0] != version:
-        known = tx.fingerprints[name] = version, digest(tx, relation)
-    return known[1]
+    version, n_rows = (oid(tx, name), tx.columns(qualified(name))), count(tx, name)
+    known, (n_known, total) = tx.fingerprints.get(name, (None, (0, None)))
+    later = _last_sum(tx, name, n_rows - n_known) if known == version and 0 < n_known <= n_rows else None
+    sums = _sums(tx, qualified(name)) if later is None else (n_rows, (total or 0) + later)
+    tx.fingerprints[name] = version, sums
+    return sums
+
+
+def _last_sum(tx: Transaction, name: str, n_rows: int) -> int | None:
+    """The sum of the hashes of a table's last rows, unless its rowids cannot tell those."""
+    relation = qualified(name)
+    if not n_rows:
+        return 0
+    if "rowid" in map(fold, tx.columns(relation)):
+        return None
+    [(last,)] = tx.sql(f"SELECT max(rowid) FROM {relation}")
+    n_found, total = _sums(tx, f"(FROM {relation} WHERE rowid > {last - n_rows})")
+    return total if n_found == n_rows else None

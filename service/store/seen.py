@@ -6,7 +6,7 @@ those of the run before it, it shares that run's batches of hashes, and adds one
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
 from miner.model.sql import identifier
 from miner.names import fold
@@ -23,10 +23,15 @@ _HASHED_AS = {"float": "FLOAT", "number": "DOUBLE", "text": "VARCHAR", "date": "
 
 @dataclass(frozen=True)
 class Rows:
-    """A FROM clause. Its column `row_id` numbers its rows, and is none of the user's."""
+    """A FROM clause. Its column `row_id` numbers its rows, and is none of the user's.
+
+    If they are just the first `n_rows` of a stored `table`, that is named.
+    """
 
     relation: str
     row_id: str
+    table: str | None = None
+    n_rows: int = 0
 
     @classmethod
     def of_table(cls, name: str) -> "Rows":
@@ -44,7 +49,7 @@ class Sighting:
         self._families = {
             fold(name): "float" if type == "FLOAT" else tables.family(type) for name, type in types.items()
         }
-        self._sums = cache(self._add_up)
+        self._sums, self._first = cache(self._add_up), cache(partial(fingerprints.of_first, tx))
 
     def remember(self, run_id: int, earlier: int | None) -> Seen:
         """Store the rows' hashes. They are kept once the record that this returns is inserted."""
@@ -83,12 +88,23 @@ class Sighting:
         later = f"FROM {relation} WHERE {row_id} > {skipped}"
         return f"(FROM ({later}) ANTI JOIN ({known}) AS known(roughmine_hash) ON roughmine_hash = {hashed})"
 
+    def rows_before(self, run: Run) -> int | None:
+        """How many rows the table had for this run, if the run read them all, and rows were only appended since."""
+        for seen in self._seen(run.run_id) if self.rows.table else ():
+            n_rows, read = seen.last_row_id + 1, f"FROM mining._seen_rows WHERE batch IN ({_listed(seen.batches)})"
+            if n_rows <= self.rows.n_rows and self._first(self.rows.table, n_rows) == run.fingerprint:
+                return n_rows if self._tx.sql(f"SELECT count(*) {read}") == [(n_rows,)] else None
+        return None
+
     def _seen(self, run_id: int | None) -> list[Seen]:
         """The run's record, if these rows can be hashed as its were."""
         found = Seen.select(self._tx, run_id=run_id, hasher=fingerprints.hasher(self._tx)) if run_id else []
         return [each for each in found if each.families.keys() <= self._families.keys()]
 
     def _begins_with(self, seen: Seen) -> bool:
+        # The fingerprint tells it without reading those rows, unless a column was widened or a filter used.
+        if any(self.rows_before(run) for run in Run.select(self._tx, run_id=seen.run_id)):
+            return True
         return self._sums(self._hash(seen.families), seen.last_row_id) == seen.total
 
     def _add_up(self, hashed: str, last: int) -> str:

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 ALIAS = "roughmine"
 
 Row = dict[str, Any]
-Fingerprints = dict[str, tuple[object, str]]
+Fingerprints = dict[str, tuple[object, tuple[int, int | None]]]
 Result = TypeVar("Result")
 
 

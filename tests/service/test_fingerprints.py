@@ -1,9 +1,12 @@
 """A table is known by its fingerprint, whatever DuckDB's `hash` becomes."""
 
+from pathlib import Path
+
 import pytest
 
 from service.store import fingerprints
 from service.store.database import scratch_database
+from service.store.opening import open_database
 
 # A macro hides the built-in function of its name.
 OTHER_HASH = "CREATE MACRO hash(a, b) AS system.main.hash(1, a), (a, b, c) AS system.main.hash(1, a, b)"
@@ -44,3 +47,18 @@ def test_another_hash_tells_an_unchanged_table_from_a_changed_one(cli, plain, st
     assert "has changed" in cli("rules", "--run", 1).stderr
     assert cli.json("schedule", "run", "s")["run_id"] > first
     assert cli.json("mine", file, "--target", "class")["table_name"] != "steps"
+
+
+@pytest.mark.parametrize("column", ["i", "rowid"])
+def test_an_append_is_hashed_alone_and_can_be_taken_off_again(column):
+    with open_database(Path("t.duckdb"), print, write=True, create=True) as database:
+        found = []
+        for statement in (f"CREATE TABLE t AS SELECT 9 - range AS {column} FROM range(9)", "INSERT INTO t FROM t"):
+            with database.transaction() as tx:
+                tx.sql(statement)
+            with database.transaction() as tx:
+                found.append(fingerprints.of_table(tx, "t"))
+                assert found[-1] == fingerprints.digest(tx, "t")
+        with database.transaction() as tx:
+            assert fingerprints.of_first(tx, "t", 9) == (found[0] if column == "i" else None)
+            assert fingerprints.of_first(tx, "t", 8) not in found

@@ -204,3 +204,22 @@ def test_a_bad_configuration_is_refused_without_its_secrets(cli, steps, monkeypa
         "schedule", "add", "n", "--table", "steps", "--target", "class", "--cron", "0 3 * * *", "--webhook", "ops"
     )
     assert cause in message and "s3cret" not in message
+
+
+@pytest.mark.parametrize(
+    ("rule", "fires"),
+    [
+        ("Fault = 'Policy Holder' AND BasePolicy != 'Liability'", False),
+        ("Year < 1996 AND Fault != 'Third Party'", True),
+    ],
+)
+def test_an_alert_watches_imported_rules(data_dir, write, plain, rule, fires):
+    claims = pl.read_csv(data_dir / "business/insurance_claims.csv.gz", infer_schema_length=None)
+    client, table = service.connect(), {"table": "claims", "target": "FraudFound_P"}
+    client.load(claims.filter(pl.col("Year") < 1996), table="claims")
+    client.schedule_add("n", **table, cron="0 3 1 1 *", alert=["recall<0.6"])
+    client.import_rules(write("policy.txt", f"IF {rule} THEN FraudFound_P = 1"), **table, name="n")
+    client.load(later := claims.filter(Year=1996), table="claims", append=True)
+    client.schedule_run("n")
+    assert plain("SELECT new_rows, new_recall < 0.6 FROM mining.drift") == [(later.height, fires)]
+    assert len(plain("FROM mining.alerts")) == fires

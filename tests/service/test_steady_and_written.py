@@ -139,6 +139,12 @@ def test_a_schedule_starts_from_its_live_run_and_stops_at_a_broken_feed(cli, pla
     assert "Column 'debt' is missing in 100% of 600 rows" in cli.error("schedule", "run", "nightly")
 
 
+def test_a_broken_feed_is_seen_in_a_hundredth_of_the_rows():
+    before = fit(LOANS.head(5940))
+    with pytest.raises(miner.InputError, match="Column 'debt' is missing in 100% of 60 rows"):
+        fit(pl.concat([LOANS.head(5940), LOANS.tail(60).with_columns(debt=None)]), start_from=before)
+
+
 def test_predict_stops_at_a_broken_feed_and_not_at_a_subset(cli, write):
     LOANS.write_csv("loans.csv")
     cli("load", "loans.csv")
