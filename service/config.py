@@ -53,8 +53,12 @@ class Config:
         return [text for place in self.places.values() for text in (place.url, *place.headers.values())]
 
 
+def is_name(text: str) -> bool:
+    return bool(_NAME.fullmatch(text))
+
+
 def require_name(section: Section, name: str) -> None:
-    if not _NAME.fullmatch(name):
+    if not is_name(name):
         kind = section.removesuffix("s")
         raise InputError(f"A {kind} is given by its name in the configuration file, and never as a URL or a path.")
 
@@ -77,7 +81,7 @@ def read(given: str | None = None) -> Config:
         if section not in known or not isinstance(entries, dict):
             raise InputError(f"{path.name} may have only [webhooks.NAME], [sources.NAME] and [targets.NAME].")
         for name, entry in entries.items():
-            if not _NAME.fullmatch(name):
+            if not is_name(name):
                 raise InputError(f"In {path.name}, the names of {section} may have only letters, digits, _ and -.")
             places[section, name] = _place(f"[{section}.{name}] in {path.name}", entry, is_hook=section == "webhooks")
     return Config(path, places)

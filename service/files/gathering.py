@@ -72,7 +72,7 @@ def from_url(text: str, wanted: str | None, folder: Path) -> tuple[Path, str]:
             table = table_in(connection, wanted, place)
             path = _file_for(table.name, folder)
             other_databases.copy(connection, table, path)
-    except sa.exc.SQLAlchemyError as error:
+    except (sa.exc.SQLAlchemyError, engine.dialect.loaded_dbapi.Error) as error:
         raise InputError(f"Cannot read {place}: {_first_line(getattr(error, 'orig', error))}") from error
     return path, f"{place}#{table.fullname}"
 

@@ -5,14 +5,16 @@ hold. So every value travels as text, and a column takes the first of its likely
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
+from itertools import batched
 from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import MONEY
+from sqlalchemy.dialects.postgresql.base import PGDialect
 
 from miner.model.sql import FIRST_EPOCH_MILLISECONDS, identifier
 from miner.values import to_text
@@ -20,6 +22,9 @@ from service.files import cells, parquet
 from service.files.source import Declared, Source, some
 from service.store.database import scratch_database
 from service.store.transaction import Transaction
+
+Batches = Iterator[list[Any]]
+"""Each has an Arrow array of text for each column."""
 
 _BATCH_CELLS = 1_000_000
 _DECIMAL_DIGITS = 38
@@ -73,25 +78,56 @@ def _copy_cells(
     ]
     schema = pa.schema([(str(column.name), pa.string()) for column in table.columns])
     held: list[set[type]] = [set() for _ in columns]
-    typed = [_declared(column.type, "") not in (cells.TEXT, "BLOB") for column in table.columns]
-    size = max(1, _BATCH_CELLS // len(columns))
+    query = sa.select(*columns).where(where)
+    can_copy = connection.dialect.driver == "psycopg" and all(_declared(c.type, "") != "BLOB" for c in table.columns)
     with pq.ParquetWriter(path, schema) as writer:
-        for rows in connection.execution_options(yield_per=size).execute(sa.select(*columns).where(where)).partitions():
+        for batch in _copied(connection, query) if can_copy else _fetched(connection, query, table, held):
             heard()
-            batch = []
-            for kinds, is_typed, values in zip(held, typed, zip(*rows, strict=True), strict=True):
-                if is_typed and not is_postgresql and str in map(type, values):
-                    values = tuple(None if type(value) is str and _IS_MISSING(value) else value for value in values)
-                kinds.update(found := set(map(type, values)) - {type(None)})
-                batch.append(pa.array(values if found <= {str} else list(map(_text, values)), pa.string()))
-            writer.write_batch(pa.record_batch(batch, schema=schema))
+            writer.write_table(pa.table(batch, schema=schema))
     return [set() for _ in columns] if is_postgresql else held
 
 
-def _text(value: Any) -> str | None:
+def _fetched(connection: sa.Connection, query: sa.Select[Any], table: sa.Table, held: list[set[type]]) -> Batches:
+    import pyarrow as pa
+
+    is_strict = connection.dialect.name == "postgresql"
+    typed = [_declared(column.type, "") not in (cells.TEXT, "BLOB") for column in table.columns]
+    for rows in connection.execution_options(yield_per=max(1, _BATCH_CELLS // len(held))).execute(query).partitions():
+        batch = []
+        for kinds, is_typed, values in zip(held, typed, zip(*rows, strict=True), strict=True):
+            if is_typed and not is_strict and str in map(type, values):
+                values = tuple(None if type(value) is str and _IS_MISSING(value) else value for value in values)
+            kinds.update(found := set(map(type, values)) - {type(None)})
+            spell = str if found <= {int, float} else _text
+            texts = values if found <= {str} else [None if value is None else spell(value) for value in values]
+            batch.append(pa.array(texts, pa.string()))
+        yield batch
+
+
+def _copied(connection: sa.Connection, query: sa.Select[Any]) -> Batches:
+    """PostgreSQL's COPY makes no Python object of each cell. It sends a row at a time."""
+    import pyarrow as pa
+    from pyarrow import csv
+
+    names = list(map(str, range(len(query.selected_columns))))
+    parsing = csv.ParseOptions(newlines_in_values=True, ignore_empty_lines=False)
+    nulls = {"null_values": [""], "strings_can_be_null": True, "quoted_strings_can_be_null": False}
+    converting = csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), **nulls)
+    connection.exec_driver_sql("SET LOCAL client_encoding = 'UTF8'")
+    native: Any = connection.connection.driver_connection
+    # In the driver's own style of parameters, each % of a name would be doubled.
+    text = query.compile(dialect=PGDialect(paramstyle="named"), compile_kwargs={"literal_binds": True})
+    with native.cursor().copy(f"COPY ({text}) TO STDOUT (FORMAT csv)") as copy:
+        for rows in batched(copy, max(1, _BATCH_CELLS // len(names)), strict=False):
+            lines = b"".join([f"{','.join(names)}\n".encode(), *rows])
+            reading = csv.ReadOptions(block_size=len(lines) + 1)
+            yield csv.read_csv(pa.py_buffer(lines), reading, parsing, converting).columns
+
+
+def _text(value: Any) -> str:
     if isinstance(value, bytes | memoryview):
         return "".join(chr(b) if 32 <= b < 127 and b not in b"\\'\"" else f"\\x{b:02X}" for b in bytes(value))
-    return None if value is None else to_text(value)
+    return to_text(value)
 
 
 def _declared(type: Any, engine: str) -> str:
@@ -112,8 +148,9 @@ def _declared(type: Any, engine: str) -> str:
 def _likely(tx: Transaction, relation: str, cell: str, declared: str, kinds: set[type]) -> list[tuple[str, str, str]]:
     """The types to try, each with SQL that is null for a value that it would change, and any notice."""
 
-    def cast(type: str, pattern: str = "(?s).*", text: str = cell, notice: str = "") -> tuple[str, str, str]:
-        return type, f"CASE WHEN {cells.matches(text, pattern)} THEN TRY_CAST({text} AS {type}) END", notice
+    def cast(type: str, pattern: str = "", text: str = cell, notice: str = "") -> tuple[str, str, str]:
+        value = f"TRY_CAST({text} AS {type})"
+        return type, f"CASE WHEN {cells.matches(text, pattern)} THEN {value} END" if pattern else value, notice
 
     held = {_TYPES.get(kind, cells.TEXT) for kind in kinds}
     whole = [cast(type, r"-?\d+") for type in ("BIGINT", "HUGEINT")]

@@ -9,6 +9,7 @@ from typing import Any
 from miner.errors import InputError
 from miner.model.ruleset import RuleSet
 from miner.model.sql import DIALECTS, identifier, literal
+from service import config
 from service.files import connections
 from service.jobs.queue import Queue
 from service.outputs.targets import PostgreSQL, SQLite, Target
@@ -27,7 +28,7 @@ _VIEWS = """
 
 def publish(queue: Queue, place: str, notify: Notify) -> Row:
     """`place` is the name of a target, or without a server also a URL."""
-    database, is_named = queue.database, queue.is_served or "://" not in place
+    database, is_named = queue.database, queue.is_served or config.is_name(place)
     assert database.path
     text = queue.config.find("targets", place).url if is_named else place
     home = queue.config.path.parent if is_named and queue.config.path else Path()

@@ -9,7 +9,7 @@ import pytest
 import service
 from miner import InputError
 
-YEARLY = {"target": "y", "cron": "0 3 1 1 *"}
+YEARLY = {"target": "y", "cron": "0 3 1 1 *", "preset": "short", "fresh": True}
 OID = "SELECT table_oid FROM duckdb_tables() WHERE table_name = 't'"
 
 
@@ -120,15 +120,15 @@ def test_through_a_server(cluster, cli):
     assert cluster.client(token=cluster.read_token).sql("SELECT 1 AS a", out="read.csv")["rows"] == 1
 
     client.load(rows(0, 200), table="t")
-    before, oid = client.mine("t", target="y", detach=True)["job_id"], client.sql(OID)
+    before, oid = client.mine("t", target="y", preset="short", detach=True)["job_id"], client.sql(OID)
     client.load(rows(100, 210), table="t", append=True, key="id")
     assert client.sql(OID) == oid
-    between = client.mine("t", target="y", detach=True)["job_id"]
+    between = client.mine("t", target="y", preset="short", detach=True)["job_id"]
     client.load(rows(0, 210, step=20), table="t", append=True, key="id")
     assert client.sql(OID) != oid
     with pytest.raises(InputError, match=f"Job {before} uses 't'"):
         client.drop("t")
-    after = client.mine("t", target="y", detach=True)["job_id"]
+    after = client.mine("t", target="y", preset="short", detach=True)["job_id"]
     cluster.start_worker()
     for job in (before, between, after):
         client.wait(job)

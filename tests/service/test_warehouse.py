@@ -8,6 +8,7 @@ from contextlib import closing
 from pathlib import Path
 
 import duckdb
+import polars as pl
 import psycopg
 import pytest
 import sqlalchemy as sa
@@ -15,9 +16,9 @@ import sqlalchemy as sa
 import service
 from benchmarks.cluster import eventually, free_port
 from miner import InputError
-from service.files import connections, marks
+from service.files import connections, gathering, marks, other_databases
 
-YEARLY = {"table": "loans", "target": "y", "cron": "0 3 1 1 *"}
+YEARLY = {"table": "loans", "target": "y", "cron": "0 3 1 1 *", "preset": "short", "fresh": True}
 ROWS = "SELECT i AS id, DATE '2024-01-01' + i / 100 AS day, i * 37 % 100 AS x, (i * 37 % 100 > 50)::int AS y"
 
 
@@ -101,7 +102,7 @@ def test_a_source_that_is_down_slow_or_fails_halfway_changes_nothing(pg, monkeyp
     for source, table, cause in (
         ("down", "loans", "refused"),
         ("locked", "loans", "authentication failed"),
-        ("pg", "cut", "terminating connection|closed"),
+        ("pg", "cut", "terminating|lost"),
         ("pg", "narrow", "lacks"),
         ("pg", "lons", "nearest is 'loans'"),
         ("pg", "slow", "did not answer"),
@@ -112,6 +113,15 @@ def test_a_source_that_is_down_slow_or_fails_halfway_changes_nothing(pg, monkeyp
             client.schedule_run("n")
         assert pg.password not in str(refusal.value) and "bank_" not in str(refusal.value)
         assert held(client) == before
+
+
+def test_any_text_comes_through_copy(pg, monkeypatch, folder):
+    monkeypatch.setattr(other_databases, "_BATCH_CELLS", 2)
+    texts = ["\ufeffa", None, "", 'b,"c"\r\n\nd', None, None, "\\.", "NULL", "é" * 2_000_000]
+    pg('CREATE TABLE odd ("5%:x" text)')
+    pg.connection.cursor().executemany("INSERT INTO odd VALUES (%s)", [[text] for text in texts])
+    path, _ = gathering.from_url(pg.url, "odd", folder)
+    assert pl.read_parquet(path).to_dict(as_series=False) == {"5%:x": texts}
 
 
 def test_sqlite_as_a_source_and_scores_of_new_rows(monkeypatch, cli):
@@ -178,7 +188,7 @@ def test_publishing_is_all_or_nothing(pg, cli, monkeypatch):
 
     client = service.connect()
     client.load(pg.url, table="loans")
-    first = client.mine("loans", target="y", name="n")["run_id"]
+    first = client.mine("loans", target="y", name="n", preset="segments")["run_id"]
     client.audit("loans", target="y")
     counts = cli.json("publish", pg.url)["tables"]
     views = client.sql("""
@@ -192,7 +202,7 @@ def test_publishing_is_all_or_nothing(pg, cli, monkeypatch):
     assert pg(f"SELECT {prediction}, ({probability})::float FROM loans ORDER BY id") == expected
 
     pg("CREATE VIEW dashboard AS SELECT * FROM mining.live_rules")
-    second = client.mine("loans", target="y", name="n")["run_id"]
+    second = client.mine("loans", target="y", name="n", preset="short")["run_id"]
     assert "refused" in cli.error("publish", "down")
     for action, cause in (
         ("RAISE 'full'", "full"),
@@ -232,6 +242,7 @@ def test_publishing_to_sqlite_follows_decisions(monkeypatch, cli, steps):
     lite("CREATE TABLE Mining_Rules (own)", "other.sqlite")
     assert "did not make" in cli.error("publish", "sqlite:///other.sqlite")
     assert lite("SELECT name FROM sqlite_master", "other.sqlite") == [("Mining_Rules",)]
+    assert "sqlite:///FILE" in cli.error("publish", "other.sqlite")
     assert "own database" in cli.error("publish", "sqlite:///roughmine.duckdb")
     monkeypatch.setitem(sys.modules, "psycopg", None)
     assert "[postgresql]" in cli.error("publish", f"postgresql://ann@127.0.0.1:{free_port()}/bank")

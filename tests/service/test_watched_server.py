@@ -27,13 +27,18 @@ def rows(start, step=50):
 
 @contextmanager
 def receiver(name, *statuses):
-    """Gives the requests that come. It answers with these statuses and then with 200, or for None not at all."""
+    """Gives the requests that come. It answers with these statuses and then with 200.
+
+    For None it never answers, and for bytes it sends only those and hangs up.
+    """
     received, left, ended = [], list(statuses), Event()
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             received.append((self.path, self.headers, json.loads(self.rfile.read(int(self.headers["Content-Length"])))))
-            if status := left.pop(0) if left else 200:
+            if isinstance(status := left.pop(0) if left else 200, bytes):
+                self.wfile.write(status)
+            elif status:
                 self.send_response(status)
                 self.send_header("Location", "/elsewhere")
                 self.end_headers()
@@ -161,13 +166,15 @@ def test_alerts_reach_webhooks_that_fail_hang_or_are_down(server):
     # What waits outlasts the server.
     log = server.logs[server.server]
     server.kill(server.server)
-    with receiver("down") as received, receiver("slow") as late, receiver("ops") as repeated:
+    with receiver("down") as received, receiver("slow", b"HTTP/1.1 2") as late, receiver("ops") as repeated:
         server.start_server(*server.server.args[-2:])
         eventually(lambda: all(each["delivered_at"] for each in alerts().values()))
     assert [(body["event"], body["schedule"]) for _, _, body in received + late] == [
         ("job_failed", "down"),
         ("job_failed", "slow"),
+        ("job_failed", "slow"),
     ]
+    assert late[0][2] == late[1][2]
     assert "No row" in received[0][2]["error"] and not repeated
     assert "s3cret" not in log.read_text() + str(alerts()) + str(client.schedule_list()) + metrics
 
