@@ -15,6 +15,7 @@ from benchmarks.tables import from_folder
 from benchmarks.timing import seconds
 from miner.fitting import fit
 from miner.options import MineOptions
+from miner.results import Evaluation
 from miner.tables.table import read_table
 
 TABLES = {"bank_marketing": ("yes", 20), "abalone19": ("positive", 100)}
@@ -37,9 +38,10 @@ def mean_costs(frame: pl.DataFrame, rare: str, price: float, seed: int) -> list[
     costs = []
     for cost in ({rare: price}, {}):
         scores = miner.evaluate(frame, target="class", cost=cost, seed=seed)
+        assert isinstance(scores, Evaluation)
         i = scores.classes.index(rare)
         costs.append((price * scores.confusion[i][1 - i] + scores.confusion[1 - i][i]) / scores.rows)
-    share = sum(scores.confusion[i]) / scores.rows
+        share = sum(scores.confusion[i]) / scores.rows
     return [*costs, 1 - share, price * share]
 
 
@@ -55,7 +57,7 @@ def methods(folder: Path) -> str:
     rows = []
     for name in _COMPARED:
         scores = (miner.evaluate(from_folder(folder, name), target="class", **way) for way in _WAYS.values())
-        rows.append([name, *(f"{s.accuracy:.1%}, {s.rules:.0f}" for s in scores)])
+        rows.append([name, *(f"{s.accuracy:.1%}, {s.rules:.0f}" for s in scores if isinstance(s, Evaluation))])
     return table(["table", *_WAYS], rows)
 
 

@@ -13,6 +13,7 @@ import miner
 from benchmarks import tables
 from benchmarks.learners import C50, Accurate, Boosting, JRip, Learner, Part, PrunedCart, Roughmine, Short
 from benchmarks.markdown import figure, table
+from miner.results import Estimate
 
 LEARNERS = (Roughmine, C50, JRip, Part, PrunedCart, Short, Accurate, Boosting)
 
@@ -80,7 +81,7 @@ def estimates(data: Path) -> str:
     rows = []
     for name in sorted({*tables.MAIN, *tables.TIMED}):
         frame = tables.from_folder(data, name)
-        if frame.height >= 2000 and (estimate := miner.mine(frame, target="class").estimate):
+        if frame.height >= 2000 and isinstance(estimate := miner.mine(frame, target="class").estimate, Estimate):
             said, found = 100 * estimate.accuracy, cross_validate(Roughmine(frame)).accuracy
             rows.append([name, f"{said:.1f}", f"{found:.1f}", f"{said - found:+.1f}"])
     return table(["table", "estimate %", "cross-validation %", "difference"], rows)

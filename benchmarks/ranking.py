@@ -24,7 +24,7 @@ from benchmarks.markdown import figure, table
 from benchmarks.timing import once, seconds
 from miner import RuleClassifier
 from miner.kernels import Array
-from miner.rules.likelihood import link
+from miner.rules.likelihood import Sums
 
 
 class Scorecard(Roughmine):
@@ -111,7 +111,7 @@ def _ranking(learner: Learner) -> Ranking:
         scores = (score(learner.y[test], chances[test]) for score in (roc_auc_score, average_precision_score))
         rows.append((*scores, size.conditions if size else 0, took))
     auc, precision, conditions, took = np.mean(rows, axis=0).tolist()
-    slope = LogisticRegression(C=np.inf).fit(link(chances)[:, None], learner.y).coef_[0, 0]
+    slope = LogisticRegression(C=np.inf).fit(Sums.link(chances)[:, None], learner.y).coef_[0, 0]
     return Ranking(auc, precision, conditions, slope, took)
 
 

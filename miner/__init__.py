@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from miner.errors import InputError as InputError
     from miner.estimators.fuzzy import FuzzyRoughClassifier as FuzzyRoughClassifier
     from miner.estimators.rules import RuleClassifier as RuleClassifier
+    from miner.estimators.rules import RuleRegressor as RuleRegressor
     from miner.estimators.transformers import DensityDiscretiser as DensityDiscretiser
     from miner.estimators.transformers import ReductSelector as ReductSelector
     from miner.evaluation import evaluate as evaluate
@@ -37,6 +38,7 @@ _MODULES = {
     "DensityDiscretiser": "estimators.transformers",
     "ReductSelector": "estimators.transformers",
     "RuleClassifier": "estimators.rules",
+    "RuleRegressor": "estimators.rules",
     "EvaluateOptions": "options",
     "MineOptions": "options",
     "ReductOptions": "options",

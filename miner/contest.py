@@ -7,6 +7,7 @@ from statistics import NormalDist
 import numpy as np
 import polars as pl
 
+from miner.figures.survival import outranking
 from miner.figures.tally import Asked
 from miner.fitting import fit
 from miner.kernels import Array
@@ -22,6 +23,8 @@ FOLD, IS_MINED = "roughmine_fold", "roughmine_is_mined"
 _LUCK = 0.01
 # With fewer rows of a class, the error of an AUC cannot be estimated.
 _FEWEST_OF_A_CLASS = 10
+# So many parts give a standard error to within an eighth.
+_PARTS = 30
 
 
 @dataclass(frozen=True)
@@ -42,20 +45,57 @@ class Verdict:
 def contest(live: RuleSet, frame: pl.DataFrame, options: MineOptions, progress: Progress = quiet) -> Verdict | None:
     """Each new row has a FOLD, and is scored by rules that were mined on the rows that are IS_MINED, less that fold.
 
-    Two classes are judged by AUC, and more by accuracy. There is no verdict if the rows are too few, or the classes
-    are not the live rules'.
+    Two classes are judged by AUC, more by accuracy, a number by R² and a time by concordance. There is no verdict if
+    the rows are too few, or the classes are not the live rules'.
     """
     asked, scored = Asked.of([live], frame.schema, options.weight), []
     folds = frame.get_column(FOLD).drop_nulls().unique().sort()
     for i, fold in enumerate(folds):
         mined = frame.filter(pl.col(IS_MINED), pl.col(FOLD).ne_missing(fold)).drop(FOLD, IS_MINED)
         report = between(progress, i / len(folds), (i + 1) / len(folds))
-        candidate = fit(read_table(mined, options), options, report)
+        candidate = fit(read_table(mined, options, any_target=True), options, report)
+        if (candidate.target_kind, candidate.event) != (live.target_kind, live.event):
+            return None
+        if live.is_numeric:
+            tested, outcomes, weights = asked.with_outcomes(frame.filter(pl.col(FOLD) == fold))
+            scored.append([weights, live.numbers(tested), candidate.numbers(tested), *outcomes.T])
+            continue
         if not {*candidate.classes} <= {*live.classes} or candidate.bins != live.bins:
             return None
         tested, labels, weights = asked.labelled(frame.filter(pl.col(FOLD) == fold))
         scored.append([labels, weights, *(_scores(model, live, tested, labels) for model in (live, candidate))])
-    return judged(live.positive, *np.hstack(scored)) if scored else None
+    if not scored:
+        return None
+    if live.is_numeric:
+        return (_judged_times if live.event else _judged_numbers)(*np.hstack(scored))
+    return judged(live.positive, *np.hstack(scored))
+
+
+def _judged_numbers(weights: Array, live: Array, candidate: Array, numbers: Array) -> Verdict | None:
+    """R² is the mean of what each row leaves of the variance, so it has the paired test of a mean."""
+    variance = np.cov(numbers, aweights=weights, ddof=0)
+    if not variance > 0:
+        return None
+    old, new = (1 - (numbers - each) ** 2 / variance for each in (live, candidate))
+    error = math.sqrt(np.cov(new - old, aweights=weights, ddof=0) / (weights.sum() * WeightSums.of(weights).tested))
+    return Verdict(
+        "r2", len(numbers), float(old @ weights / weights.sum()), float(new @ weights / weights.sum()), error
+    )
+
+
+def _judged_times(weights: Array, live: Array, candidate: Array, times: Array, events: Array) -> Verdict | None:
+    """The error is the jackknife's, over parts of the rows."""
+    if weights @ events * WeightSums.of(weights).tested < _FEWEST_OF_A_CLASS:
+        return None
+
+    def concordances(weights: Array) -> Array:
+        pairs = np.array([outranking(each, times, events, weights) for each in (live, candidate)]) @ weights
+        return np.asarray(pairs[:, 1] / np.maximum(pairs[:, 0], 1e-300))
+
+    parts = np.arange(len(times)) % _PARTS
+    leads = np.diff([concordances(weights * (parts != part)) for part in range(_PARTS)])
+    old, new = concordances(weights).tolist()
+    return Verdict("concordance", len(times), old, new, math.sqrt(leads.var() * (_PARTS - 1)))
 
 
 def _scores(model: RuleSet, live: RuleSet, frame: pl.DataFrame, labels: Array) -> Array:

@@ -13,11 +13,12 @@ import polars as pl
 from miner import tuning
 from miner.calling import taking
 from miner.errors import InputError
-from miner.figures import shares
+from miner.figures import shares, unseen
 from miner.figures.losses import column_losses, mean_losses
 from miner.figures.measurement import Counts, count_on, with_figures
 from miner.figures.ranking import Ranked, auc, calibration
 from miner.figures.tally import MOST_PROBABILITIES, by_score, tally
+from miner.figures.unseen import NumericFold
 from miner.fitting import fit
 from miner.kernels import Array
 from miner.model.rules import ABSTAIN
@@ -25,7 +26,7 @@ from miner.model.ruleset import RuleSet
 from miner.model.uses import uses
 from miner.options import EvaluateOptions, MineOptions
 from miner.progress import Progress, between, quiet
-from miner.results import Estimate, Evaluation
+from miner.results import Estimate, Evaluation, NumericEstimate, NumericEvaluation
 from miner.results.scores import Loss, Scores
 from miner.rules.costs import Costs
 from miner.tables.folds import Folds, folds_by_column
@@ -70,7 +71,7 @@ class _Trial:
 
     @cached_property
     def table(self) -> DecisionTable:
-        table = read_table(self.frame, self.options)
+        table = read_table(self.frame, self.options, any_target=True)
         return replace(table, class_weights=self.class_weights, is_sample=self.is_sample)
 
     @cached_property
@@ -120,7 +121,8 @@ class _Trial:
         train, test = (replace(table.take(rows[w > 0]), weights=w[w > 0]) for w in (self.repeats - tested, tested))
         return train, test
 
-    def start(self, n: int, runner: Runner) -> Callable[[Progress], list["_Fold"]]:
+    def start(self, n: int, runner: Runner) -> Callable[[Progress], list[Any]]:
+        """What waits for each fold's `_Fold`, or its `NumericFold`."""
         return runner.spread(hold_out, range(n), self, self.frame.height * self.frame.width)
 
 
@@ -145,10 +147,11 @@ class _Fold:
 
 
 @step
-def hold_out(fold: int, trial: _Trial, progress: Progress) -> _Fold:
+def hold_out(fold: int, trial: _Trial, progress: Progress) -> _Fold | NumericFold:
     train, test = trial.split(fold)
     model = fit(train, trial.options, lambda _, done: progress(f"Testing on unseen rows, fold {fold + 1}", done))
-    return _tested(model, test, is_repeated=trial.repeats is not None, wants_losses=trial.wants_losses)
+    tested = NumericFold.of if model.is_numeric else _tested
+    return tested(model, test, is_repeated=trial.repeats is not None, wants_losses=trial.wants_losses)
 
 
 def _tested(model: RuleSet, test: DecisionTable, *, is_repeated: bool, wants_losses: bool = True) -> _Fold:
@@ -219,7 +222,7 @@ def _pooled(tested: list[_Fold], classes: Sequence[Any], label: int | None, cost
 
 
 @taking(EvaluateOptions)
-def evaluate(frame: Any, options: EvaluateOptions, progress: Progress) -> Evaluation:
+def evaluate(frame: Any, options: EvaluateOptions, progress: Progress) -> Evaluation | NumericEvaluation:
     """Cross-validate the main job."""
     shards = as_shards(frame)
     table = read_shards(shards, options, between(progress, 0, 0.2))
@@ -234,15 +237,19 @@ def evaluate(frame: Any, options: EvaluateOptions, progress: Progress) -> Evalua
     folds = trial.by_column.n if trial.by_column else folds
     tested = trial.start(folds, shards.runner)(between(progress, 0.2, 1))
     sampled = f"The folds share out a stratified sample of {table.n_rows:,} of the {table.class_rows.sum():,} rows."
+    method = trial.by_column.method if trial.by_column else f"{folds}-fold cross-validation"
+    notices = table.notices + ((sampled,) if table.is_sample else order.notices)
+    if table.decision.is_numeric:
+        return unseen.evaluation(tested, options.target, method, notices)
     return Evaluation(
         **_scores(tested, table, options),
-        method=trial.by_column.method if trial.by_column else f"{folds}-fold cross-validation",
+        method=method,
         target=options.target,
         folds=folds,
         fold_accuracies=tuple(float(fold.outcomes.trace() / fold.outcomes.sum()) for fold in tested),
         rules=fmean(fold.rules for fold in tested),
         conditions=fmean(fold.conditions for fold in tested),
-        notices=table.notices + ((sampled,) if table.is_sample else order.notices),
+        notices=notices,
     )
 
 
@@ -256,9 +263,11 @@ class RulesEvaluation(Evaluation):
 
 def evaluate_rules(
     model: RuleSet, frame: Any, progress: Progress = quiet, *, weight: str | None = None
-) -> RulesEvaluation:
+) -> RulesEvaluation | NumericEvaluation:
     """Score rules, unchanged, on any table that has their columns and target."""
     shards = as_shards(frame)
+    if model.is_numeric:
+        return unseen.of_rules(model, shards, weight, progress)
     found = tally(model, shards, weight, progress)
     if not found.rows:
         raise InputError(f"No row has a value in column {model.target!r}, so there is nothing to score.")
@@ -295,7 +304,7 @@ def evaluate_rules(
 
 def start_estimate(
     table: DecisionTable, order: Shuffled, options: MineOptions, runner: Runner
-) -> Callable[[RuleSet, Counts, Progress], Estimate | None]:
+) -> Callable[[RuleSet, Counts, Progress], Estimate | NumericEstimate | None]:
     """Start five-fold cross-validation, which on a large table stops once enough rows have been tested."""
     most_rows = None if table.is_sample else tuning.ESTIMATE_ROWS
     trial = _Trial.of(table, order, options, tuning.FOLDS, most_rows, wants_losses=True)
@@ -304,14 +313,19 @@ def start_estimate(
     share = tuning.TESTED_ROWS / trial.n_rows
     if (positive := table.decision.positive) is not None:
         share = max(share, tuning.TESTED_EVENTS * table.n_rows / (table.rows_held()[positive] * len(trial.order.rows)))
+    if table.outcomes is not None and table.decision.event:
+        events = max(table.outcomes[:, 1].sum(), 1)
+        share = max(share, tuning.TESTED_EVENTS * table.n_rows / (events * len(trial.order.rows)))
     needed = min(trial.by_column.n if trial.by_column else tuning.FOLDS, math.ceil(share * tuning.FOLDS))
     wait = trial.start(needed, runner)
 
-    def estimate(model: RuleSet, counts: Counts, progress: Progress) -> Estimate:
+    def estimate(model: RuleSet, counts: Counts, progress: Progress) -> Estimate | NumericEstimate:
         tested = wait(progress)
         method = f"{needed}-fold cross-validation"
         if trial.by_column or needed < tuning.FOLDS:
             method = trial.by_column.method if trial.by_column else f"{sum(f.rows for f in tested):,} held-out rows"
+        if model.is_numeric:
+            return unseen.estimate(model, tested, method)
         matched = sum(fold.matched for fold in tested)
         rule_accuracy = sum(fold.matched_right for fold in tested) / matched if matched else None
         if is_unlike := not trial.by_column and _are_unlike(model, counts, tested):
@@ -322,8 +336,10 @@ def start_estimate(
     return estimate
 
 
-def own_estimate(model: RuleSet, table: DecisionTable, options: MineOptions, method: str) -> Estimate:
+def own_estimate(model: RuleSet, table: DecisionTable, options: MineOptions, method: str) -> Estimate | NumericEstimate:
     """The scores of rules that may have been fitted to these very rows."""
+    if model.is_numeric:
+        return unseen.estimate(model, [NumericFold.of(model, table, is_repeated=True)], method, is_unseen=False)
     tested = _tested(model, table, is_repeated=True)
     scores, losses = _scores([tested], table, options), tuple(tested.losses.values())
     return Estimate(**scores, method=method, rule_accuracy=None, is_unseen=False, losses=losses)

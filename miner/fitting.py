@@ -10,9 +10,12 @@ import numpy as np
 
 from miner import tuning
 from miner.figures.measurement import Counts, count_mined, with_figures
+from miner.figures.numeric import with_predictions
 from miner.figures.profiles import profiles_of
+from miner.figures.survival import grid_of
 from miner.granules.blocks import admissible
 from miner.model.conditions import Condition
+from miner.model.rules import Curve
 from miner.model.ruleset import RuleSet
 from miner.options import MineOptions
 from miner.pipeline import Searched, Task, default_rules
@@ -55,6 +58,8 @@ def finished(
     if model.places and len(kept.deciding) < len(model.deciding):
         kept = with_figures(kept, counts := count(kept), searched.reduced.n_values)
     kept = replace(kept, profiles=profiles_of(kept, table))
+    if kept.is_numeric:
+        return with_predictions(kept, counts.place_sums, counts.weight_sums.tested), counts
     return with_cut(kept, options, Costs.of(table, options)), counts
 
 
@@ -100,6 +105,9 @@ def _method(name: str) -> Callable[[Task], Searched]:
 
 def for_table(model: RuleSet, table: DecisionTable) -> RuleSet:
     """The rules with their keys, and with the table's way of reading its columns and its target."""
+    if table.outcomes is not None and table.decision.event:
+        grid = grid_of(table.outcomes)
+        model = replace(model, baseline=Curve(grid, (1.0,) * len(grid), grid[-1]))
     return replace(model, bins=_bins(table)).with_readings(table.readings).with_keys()
 
 

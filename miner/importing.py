@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from miner.errors import InputError
+from miner.figures.measurement import Counts
+from miner.figures.numeric import rounded_mean, with_curves, with_predictions
 from miner.model.predictors.scorecard import DOUBLING
 from miner.model.rules import ABSTAIN
 from miner.model.ruleset import RuleSet
 from miner.model.scoring import class_shares
 from miner.rules.generation import model_of
-from miner.rules.likelihood import Sums, mean_of
+from miner.rules.likelihood import Sums
 from miner.rules.scorecard_search import likeliest_base
 from miner.tables.table import DecisionTable
 
@@ -23,6 +25,8 @@ def as_model(written: "Written", table: DecisionTable) -> RuleSet:
     """The rule set that the text describes. Rates that it leaves out are 0 until `with_rates` has them."""
     rules, n = written.rules, len(table.decision.classes)
     model = model_of(table, rules, ABSTAIN if written.default is None else written.default, table.class_rows)
+    if model.is_numeric:
+        return _numeric(model, written)
     if written.scale and any(rule.weight is None for rule in rules):
         lacking = next(rule for rule in rules if rule.weight is None)
         raise InputError(f"The rule IF {lacking.premise} needs WITH {written.scale} and a number, as the others have.")
@@ -51,8 +55,32 @@ def as_model(written: "Written", table: DecisionTable) -> RuleSet:
     return replace(model, predictor="segments", rules=flagged, cut=(len(rules) + 1) * (written.default == positive))
 
 
-def with_rates(model: RuleSet, written: "Written") -> RuleSet:
+def _numeric(model: RuleSet, written: "Written") -> RuleSet:
+    if written.scale != "points":
+        return model
+    sizes = [rule.weight if model.event else rule.value for rule in model.rules]
+    if None in sizes:
+        raise InputError(f"The rule IF {model.rules[sizes.index(None)].premise} needs a number in place of its ?.")
+    rules = sorted(model.rules, key=lambda rule: -abs(rule.weight or rule.value or 0))
+    return replace(model, rules=tuple(rules), predictor="scorecard")
+
+
+def _with_values(model: RuleSet, written: "Written", counts: Counts) -> RuleSet:
+    """What the text gives stands, and the rest is counted."""
+    counted = with_predictions(model, counts.place_sums, counts.weight_sums.tested, falling=False)
+    base = counted.default_value
+    if not (model.predicts.is_list or model.event) and model.overall and model.overall.mean is not None:
+        added = sum((rule.value or 0) * own.strength for rule, own in zip(model.rules, model.figures, strict=True))
+        base = rounded_mean(model, model.overall.mean - added / model.overall.rows)
+    rules = (own if rule.value is None else rule for rule, own in zip(model.rules, counted.rules, strict=True))
+    base = base if written.default_value is None else written.default_value
+    return with_curves(replace(model, rules=tuple(rules), default_value=base), counts.place_sums)
+
+
+def with_rates(model: RuleSet, written: "Written", counts: Counts) -> RuleSet:
     """Measured segments or a scorecard with the rates and cut that the text left out. Neither changes a figure."""
+    if model.is_numeric:
+        return _with_values(model, written, counts)
     if not model.predicts.ranks:
         return model
     rows, own = np.array(model.places).T
@@ -64,8 +92,10 @@ def with_rates(model: RuleSet, written: "Written") -> RuleSet:
     else:
         base = np.log(own.sum() / rows.sum()) - np.average(np.arange(len(rows)), weights=rows) * np.log(2) / DOUBLING
         for _ in range(3):
-            base, _ = likeliest_base(Sums(rows, own), np.arange(len(rows)), base)
-        model = replace(model, default_value=min(written.default_value or float(mean_of(np.array(base))), 1 - 1e-9))
+            base, _ = likeliest_base(Sums(rows, own), np.arange(len(rows)) * (np.log(2) / DOUBLING), base)
+        model = replace(
+            model, default_value=min(written.default_value or float(Sums.mean_of(np.array(base))), 1 - 1e-9)
+        )
         model = replace(model, cut=1 if written.cut is None else written.cut)
     return replace(model, default=model.predicts.labels[0])
 

@@ -63,6 +63,7 @@ def mine(frame: Any, options: MineOptions, progress: Progress) -> Mining:
         *notices.leaks(reduced, model),
         *notices.clocks(reduced.table, model, options),
         *notices.missing_rules(reduced, model, options),
+        *notices.capped(table, model),
         *notices.unflagged(model, options),
         *notices.strained_beta(model, unseen, options.beta),
     )
@@ -91,7 +92,7 @@ def import_rules(frame: Any, given: ImportOptions, progress: Progress) -> Mining
     written = read_rules(given.rules, table)
     model = for_table(as_model(written, table), table)
     counts = count_mined(model, table, shards, weight=options.weight, decisions=True)
-    model = replace(with_rates(with_figures(model, counts), written), profiles=profiles_of(model, table))
+    model = replace(with_rates(with_figures(model, counts), written, counts), profiles=profiles_of(model, table))
     idle = [str(rule_id) for rule_id, figures in enumerate(model.figures, 1) if not figures.strength]
     told = [f"No row matches rule {listing(idle)}. Check the spelling of its values."] * bool(idle)
     estimate = own_estimate(model, table, options, "counting the written rules on these rows")

@@ -4,11 +4,13 @@ What has come since is told by subtracting the run's own counts, so the order of
 """
 
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
 from miner import tuning
 from miner.figures.measurement import count_mined, with_figures
+from miner.figures.survival import exposures_of
 from miner.kernels import Array
 from miner.model.ruleset import Rule, RuleSet
 from miner.rules.carried import Start
@@ -25,20 +27,21 @@ def with_growth(start: Start, table: DecisionTable) -> Start:
     earlier = start.earlier
     if not earlier:
         return start
-    if not (earlier.figures and earlier.deciding and earlier.classes == table.decision.classes):
+    if not (earlier.figures and earlier.deciding and (earlier.is_numeric or earlier.classes == table.decision.classes)):
         return replace(start, earlier=replace(earlier, retired=()))
     before = _counts(earlier)
     gained = _counted(earlier, table) - before
     if (gained < -tuning.PLAIN_ERRORS * np.sqrt((before + 1) * table.class_weights.max())).any():
         return replace(start, earlier=replace(earlier, retired=()))
     fixed = {frozenset(rule.conditions) for rule in start.fixed}
-    dead = tuple(
-        rule
-        for rank, rule in enumerate(earlier.deciding)
-        if frozenset(rule.conditions) not in fixed and _has_failed(earlier, rank, before, gained, table)
-    )
+    n_before = _rows_before(earlier, table)
+    if not earlier.is_numeric:
+        failed = [_has_failed(earlier, rank, before, gained, table) for rank in range(len(earlier.deciding))]
+    else:
+        failed = _have_faded(earlier, table.take(np.arange(n_before, table.n_rows))) if n_before else []
+    dead = tuple(rule for rule in compress(earlier.deciding, failed) if frozenset(rule.conditions) not in fixed)
     new_share = max(float(gained[-1, 0] / (before + gained)[-1, 0]), 0)
-    return replace(start, dead=dead, new_share=new_share, n_before=_rows_before(earlier, table))
+    return replace(start, dead=dead, new_share=new_share, n_before=n_before)
 
 
 def _counts(model: RuleSet) -> Array:
@@ -72,6 +75,36 @@ def _has_failed(earlier: RuleSet, rank: int, before: Array, gained: Array, table
     # A rule that still does better than no rule has a part that holds, and is mended instead.
     idle = rows * level * _rate_without(earlier, rule, table)
     return bool(sign * (own - idle) < _IDLE_ERRORS * (np.sqrt(max(idle, 0) + 1) + blur))
+
+
+def _have_faded(earlier: RuleSet, added: DecisionTable) -> list[bool]:
+    """`_has_failed` for each rule of a number or a time. The added rows that a rule leaves alone set the level."""
+    assert added.outcomes is not None
+    model, weights = earlier.with_readings({}), np.ones(added.n_rows) if added.weights is None else added.weights
+    outcomes, predicted = added.outcomes, model.numbers(added.frame)
+
+    def has_faded(rank: int) -> bool:
+        without = replace(model, rules=(*model.rules[:rank], *model.rules[rank + 1 :])).numbers(added.frame)
+        own, others = weights * (without != predicted), weights * (without == predicted)
+        if not (own.any() and others.any()):
+            return False
+        if model.event:
+            exposures = own * exposures_of(outcomes, others, predicted)
+            seen, expected, idle = own @ outcomes[:, 1], exposures @ predicted, exposures @ without
+            noise = np.sqrt(expected + expected**2 / max(others @ outcomes[:, 1], 1) + 1)
+        else:
+            numbers = outcomes[:, 0].clip(*model.caps) if model.caps else outcomes[:, 0]
+            numbers = numbers - np.average(numbers - predicted, weights=others)
+            seen, expected, idle = own @ numbers, own @ predicted, own @ without
+            inside, outside = (float(np.cov(numbers - predicted, aweights=each, ddof=0)) for each in (own, others))
+            # A few rows may look alike by luck, so they are taken to vary at least as the others do.
+            noise = np.sqrt(own.sum() * max(inside, outside) + own.sum() ** 2 * outside / others.sum())
+        sign = np.sign(expected - idle)
+        return bool(
+            sign * (expected - seen) > tuning.DEAD_ERRORS * noise and sign * (seen - idle) < _IDLE_ERRORS * noise
+        )
+
+    return list(map(has_faded, range(len(model.rules))))
 
 
 def _rate_without(earlier: RuleSet, rule: Rule, table: DecisionTable) -> float:

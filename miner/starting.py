@@ -25,12 +25,20 @@ def earlier_run(start_from: str) -> RuleSet:
 
 
 def inherited(options: MineOptions) -> MineOptions:
-    """The options, with the positive class of the run to start from. The rarer of two even classes may change."""
-    earlier = earlier_run(options.start_from) if options.start_from else None
-    is_alike = earlier and earlier.target == options.target and earlier.predicts.ranks and not options.target_bins
-    return (
-        replace(options, positive=earlier.positive_text) if earlier and is_alike and not options.positive else options
-    )
+    """The options, with the kind of target and the positive class of the run to start from.
+
+    More rows may bring a target more values than classes have, and make the other of two even classes the rarer.
+    """
+    earlier, target = earlier_run(options.start_from) if options.start_from else None, options.target
+    if not earlier or earlier.target != target or options.reads_numbers:
+        return options
+    if earlier.is_numeric and target not in options.categorical:
+        if earlier.event:
+            return replace(options, event=earlier.event.name, positive=earlier.event.happened)
+        return replace(options, number=(*options.number, target))
+    if family(earlier.target_type) == "number" and target not in options.categorical:
+        options = replace(options, categorical=(*options.categorical, target))
+    return replace(options, positive=options.positive or earlier.positive_text) if earlier.predicts.ranks else options
 
 
 def is_steady(earlier: RuleSet, options: MineOptions) -> bool:
@@ -41,7 +49,7 @@ def is_steady(earlier: RuleSet, options: MineOptions) -> bool:
 def start_of(table: DecisionTable, options: MineOptions) -> tuple[Start, MineOptions, tuple[str, ...]]:
     """The start, the options with the preset that it settles, and any notice."""
     fixed = _fixed(table, options)
-    if any(rule.label != table.decision.positive for rule in fixed):
+    if not table.decision.is_numeric and any(rule.label != table.decision.positive for rule in fixed):
         if options.preset not in ("auto", "short") or options.flag or options.min_precision or options.monotone:
             raise InputError("These options need every fixed rule to name the positive class. Try --preset short.")
         options = replace(options, preset="short")
@@ -55,6 +63,7 @@ def start_of(table: DecisionTable, options: MineOptions) -> tuple[Start, MineOpt
     if reason := _misfit(earlier, table, options):
         return Start(None, fixed), options, (f"The rules were mined afresh, as the run to start from {reason}.",)
     labels = {label: table.decision.class_of(value) for label, value in enumerate(earlier.classes)}
+    labels = {0: 0, 1: 1} if earlier.is_numeric else labels
     # What a person has marked as flagged stays so, unless the options say what to flag.
     is_cut = options.flag or options.min_precision or options.cost or options.balance
 
@@ -83,9 +92,10 @@ def _fixed(table: DecisionTable, options: MineOptions) -> tuple[Rule, ...]:
         return ()
     from miner.workbench.written import read_rules
 
-    return tuple(
-        replace(rule, value=None, weight=None, flagged=None) for rule in read_rules(options.fixed_rules, table).rules
-    )
+    rules = read_rules(options.fixed_rules, table).rules
+    if table.decision.is_numeric and options.preset != "scorecard" and not all(rule.label for rule in rules):
+        raise InputError("A fixed rule with -= belongs in a scorecard. Pass --preset scorecard.")
+    return tuple(replace(rule, value=None, weight=None, flagged=None) for rule in rules)
 
 
 def _require_columns(earlier: RuleSet, table: DecisionTable, options: MineOptions) -> None:
@@ -112,8 +122,12 @@ def _misfit(earlier: RuleSet, table: DecisionTable, options: MineOptions) -> str
         map(to_text, decision.classes)
     ):
         return "has another target or other classes"
+    if (earlier.target_kind, earlier.event) != (decision.kind, decision.event):
+        return "has another kind of target"
     if not preset or earlier.default == ABSTAIN or options.preset not in ("auto", preset):
         return "has another kind of rules"
+    if earlier.is_numeric:
+        return None
     if preset == "short":
         return "flags no share of rows" if options.flag or options.min_precision else None
     is_alike = len(decision.classes) == 2 and earlier.positive_text == to_text(decision.classes[decision.positive or 0])
@@ -126,7 +140,8 @@ def _is_allowed(rule: Rule, table: DecisionTable, options: MineOptions) -> bool:
         if c.attribute not in table.conversions or family(table.conversions[c.attribute].type) != family(c.type):
             return False
         direction = options.monotone.get(c.attribute)
-        if direction and (c.values or (c.hi if direction == "up" else c.lo) is not None):
+        is_lowering = table.decision.is_numeric and not rule.label
+        if direction and (c.values or (c.hi if (direction == "up") != is_lowering else c.lo) is not None):
             return False
-    is_exception = options.monotone and rule.label != table.decision.positive
+    is_exception = options.monotone and not table.decision.is_numeric and rule.label != table.decision.positive
     return not is_exception and rule.length <= (options.max_length or rule.length)

@@ -13,7 +13,7 @@ UNIQUE_NUMBERS, UNIQUE_TEXT, UNIQUE_MANY = 0.99, 0.9, 0.5  # The share of distin
 COPIED_IDS, FEW_COPIES = 20, 10  # Fewer names than this, or names that recur more often, are likelier a category.
 MOST_COPIES = 100  # Nobody appends a table more often than this by mistake, so such repeats are real rows.
 PROBED_IDS, PROBED_COLUMNS = 200, 30  # Enough to see whether the rows of one id ever differ.
-FEWEST_MEASURED, MANY_LABELS = 5, 20  # A target of fewer values holds labels, and more than many hint at a measurement.
+FEWEST_MEASURED, MANY_LABELS = 5, 20  # A target of fewer values holds labels, and one of more than many is a number.
 
 # Samples
 WHOLE_ROWS, WHOLE_CELLS = 1_000_000, 100_000_000  # A table within these is held whole, in under a gigabyte.
@@ -193,6 +193,31 @@ BORDER_ROUNDS, FULL_BUDGET = 3, 0.99  # Tries to fill the budget, and the share 
 NOTED_BUDGET = 0.85  # If less of the budget is used, a notice says why.
 FILLING_FLOOR = 0.3  # Rows under this share of the rate at the border do not help to fill the budget.
 BORDER_ERRORS = 3  # A border that is found on a sample stays so many standard errors within the budget.
+
+# Numbers and times: the search
+STRATA_SPLITS = 2  # A number is halved so often for cuts and reducts. Thinner strata would need more rows.
+NUMBER_PRICES = (
+    0.003,
+    0.0015,
+)  # Shares of all that can be known, for segments and a scorecard. Higher gives fewer rules.
+TIME_PRICES = 0.004, 0.002  # The same for a time.
+TEACHER_ROUNDS, TEACHER_STEP = 100, 0.3  # As for rates. A number has more to learn, and takes longer steps.
+TEACHER_DEPTH_ROWS = 150  # Each doubling of so many rows or events lets the vote's rules have another condition.
+TEACHER_RESIDUAL = 0.5  # Residuals are scaled to the size that those of two even classes have.
+BASELINE_ROUNDS = 10  # The baseline hazard changes so slowly that it is worked out once in so many rounds.
+FEW_EXTREMES, FEW_EXTREMES_ROOT = 0.01, 1.0  # The share at each end that the search caps: less among many rows.
+FAR_OUT = 3  # A mean caps only the values that lie so many times as far out as those.
+LEAST_NOISE = 0.01  # The share of the variance that counts as noise, even where the vote leaves none.
+FITTED_ROWS = 100  # The vote has fitted about so many rows' worth of the noise.
+AMOUNT_STEPS = 30  # A scorecard's amounts are multiples of a power of ten that goes so often into the spread.
+
+# Numbers and times: the figures
+MEAN_DIGITS = 4  # More would only look precise.
+EVENT_TIMES, CENSORED_TIMES = 4096, 256  # Curves are exact up to so many distinct times. More lengthen the model.
+IMAGINED_EVENTS = 0.5  # A segment without events gets so many, or its hazard would be 0.
+COX_ROUNDS = 200  # Bounds the time where one segment's events all come before another's.
+CONCORDANCE_ROWS = 2  # A concordance is about as sure as a share of so many rows for each event.
+TIME_DIGITS = 4  # A large table's times keep so many for its concordance, which moves it by less than 0.001.
 
 # Steady rules
 STEADY_ROUNDS = 3  # Passes over the rules. A second seldom changes anything.

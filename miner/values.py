@@ -118,3 +118,12 @@ def from_number(number: float, type: str) -> Any:
 def to_stored(value: Any) -> float:
     """A bound as the views hold it: durations in seconds, and dates and times in seconds from the epoch."""
     return to_number(value) / (1e6 if isinstance(value, date | time | timedelta) else 1)
+
+
+def amount(number: float) -> str:
+    """A number for people.
+
+    >>> [amount(number) for number in (1234567.8, 231410.0, -12.5, 1 / 300)]
+    ['1,234,568', '231,410', '-12.5', '0.00333333']
+    """
+    return f"{number:,.0f}" if 1e5 <= abs(number) < 1e15 else f"{number:,.6g}"

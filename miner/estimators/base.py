@@ -7,14 +7,15 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, is_regressor
 from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, column_or_1d, validate_data
 
 from miner.kernels import Array
 from miner.names import fold, free_name
-from miner.options import ReductOptions, TableOptions
+from miner.options import MineOptions, ReductOptions, TableOptions
+from miner.starting import inherited
 from miner.tables.conversion import apply_all
 from miner.tables.frames import as_frame, as_numbers, as_series, is_numbered
 from miner.tables.pool import read_shards
@@ -73,7 +74,9 @@ class Miner(BaseEstimator):  # type: ignore[misc]
             raise ValueError("Input y contains NaN, infinity or missing labels. Leave those rows out.")
         if getattr(y, "dtype", None) is np.dtype(object) and len({isinstance(label, str) for label in np.ravel(y)}) > 1:
             raise ValueError("y mixes text with other labels. Give them all one type.")
-        if labels.dtype.is_float() or labels.dtype == pl.Object:
+        if is_regressor(self):
+            labels = labels if labels.dtype.is_numeric() else pl.Series(np.asarray(labels.to_list(), np.float64))
+        elif labels.dtype.is_float() or labels.dtype == pl.Object:
             check_classification_targets(labels.to_numpy())
         params, columns = self.get_params() | overruled, [labels.alias(target)]
         params.pop("class_weight", None)
@@ -83,8 +86,12 @@ class Miner(BaseEstimator):  # type: ignore[misc]
             params["weight"] = free_name("weight", set(map(fold, (*frame.columns, target))))
             columns.insert(0, pl.Series(params["weight"], _weights(sample_weight, len(labels))))
         options = kind(**{**params, "target": target})
-        # Labels are the caller's own, to the letter.
-        options = replace(options, categorical=(*options.categorical, target), text=(*options.text, target))
+        options = inherited(options) if isinstance(options, MineOptions) else options
+        if is_regressor(self):
+            options = replace(options, number=(*options.number, target))
+        else:
+            # Labels are the caller's own, to the letter.
+            options = replace(options, categorical=(*options.categorical, target), text=(*options.text, target))
         shards = InMemory(frame.hstack(columns))
         table = read_shards(shards, options, nominal=kind is ReductOptions and params["nominal"])
         self.notices_ = table.notices

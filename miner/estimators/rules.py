@@ -1,4 +1,4 @@
-"""The main job as a classifier."""
+"""The main job as a classifier, and as a regressor."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 import polars as pl
-from sklearn.base import ClassifierMixin
+from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from miner.estimators.base import Miner
@@ -14,6 +14,7 @@ from miner.fitting import fit
 from miner.kernels import Array
 from miner.model.importance import importances
 from miner.model.rules import ABSTAIN
+from miner.model.ruleset import RuleSet
 from miner.options import MineOptions, Preset
 from miner.rules.costs import Costs
 from miner.rules.generation import preset_for
@@ -22,7 +23,22 @@ from miner.tables.table import DecisionTable
 _LEAST_COST = 1e-9
 
 
-class RuleClassifier(ClassifierMixin, Miner):  # type: ignore[misc]
+class _OfRules(Miner):
+    model_: RuleSet
+
+    @property
+    def feature_importances_(self) -> Array:
+        check_is_fitted(self)
+        found = importances(self.model_)
+        return np.array([found.get(name, 0.0) for name in self._names()])
+
+    @property
+    def rules_(self) -> pl.DataFrame:
+        check_is_fitted(self)
+        return self.model_.rules_frame()
+
+
+class RuleClassifier(ClassifierMixin, _OfRules):  # type: ignore[misc]
     """The main job as a classifier. The parameters are those of `mine`, less those that X and y settle.
 
     `sample_weight` weighs the rows. `class_weight` changes predictions but no probability: it weighs the rows in
@@ -123,17 +139,6 @@ class RuleClassifier(ClassifierMixin, Miner):  # type: ignore[misc]
             raise ValueError(f"class_weight needs numbers from 0 up, not {self.class_weight!r}.")
         return factors
 
-    @property
-    def feature_importances_(self) -> Array:
-        check_is_fitted(self)
-        found = importances(self.model_)
-        return np.array([found.get(name, 0.0) for name in self._names()])
-
-    @property
-    def rules_(self) -> pl.DataFrame:
-        check_is_fitted(self)
-        return self.model_.rules_frame()
-
     def predict(self, X: Any) -> Array:
         check_is_fitted(self)
         labels = self.model_.decide(self._frame(X, reset=False))[0]
@@ -144,3 +149,49 @@ class RuleClassifier(ClassifierMixin, Miner):  # type: ignore[misc]
     def predict_proba(self, X: Any) -> Array:
         check_is_fitted(self)
         return self.model_.probabilities(self._frame(X, reset=False))
+
+
+class RuleRegressor(RegressorMixin, _OfRules):  # type: ignore[misc]
+    """The twin of `RuleClassifier` for a number: segments with their means, or a scorecard in the units of y.
+
+    >>> X, y = [[x] for x in range(90)], [10] * 30 + [25] * 60
+    >>> RuleRegressor().fit(X, y).predict([[12], [45]]).tolist()
+    [10.0, 25.0]
+    """
+
+    def __init__(
+        self,
+        *,
+        preset: Literal["auto", "segments", "scorecard"] = "auto",
+        monotone: Mapping[str, str] | None = None,
+        discretiser: str = "density",
+        bins: int = 8,
+        max_length: int | None = None,
+        min_strength: int = 1,
+        max_rules: int | None = None,
+        negation: bool = True,
+        ignore: Sequence[str] = (),
+        categorical: Sequence[str] = (),
+        cuts: Mapping[str, Sequence[Any]] | None = None,
+        missing: Sequence[Any] = (),
+        missing_in: Mapping[str, Any] | None = None,
+        text: Sequence[str] = (),
+        number: Sequence[str] = (),
+        order: Mapping[str, Sequence[str]] | None = None,
+        start_from: Any = None,
+        fixed_rules: str | None = None,
+        feed_check: bool = True,
+        seed: int = 0,
+        random_state: int | np.random.RandomState | None = None,
+    ) -> None:
+        for name, value in list(locals().items())[1:]:
+            setattr(self, name, value)
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        shards, table, options, _ = self._read(X, y, MineOptions, sample_weight)
+        self.model_ = fit(table, options, shards=shards)
+        return self
+
+    def predict(self, X: Any) -> Array:
+        check_is_fitted(self)
+        return self.model_.numbers(self._frame(X, reset=False))

@@ -10,6 +10,8 @@ from miner.kernels import Array
 from miner.model.rules import Figures
 
 LEVEL = 0.95
+ERRORS = NormalDist().inv_cdf((1 + LEVEL) / 2)
+"""An interval reaches so many standard errors to each side."""
 
 
 def wilson(share: float, rows: float) -> tuple[float, float]:
@@ -18,7 +20,7 @@ def wilson(share: float, rows: float) -> tuple[float, float]:
     >>> [round(end, 3) for end in wilson(0.9, 100)]
     [0.826, 0.945]
     """
-    z2 = NormalDist().inv_cdf((1 + LEVEL) / 2) ** 2
+    z2 = ERRORS**2
     reach = math.sqrt(z2 * (rows * share * (1 - share) + z2 / 4))
     middle = rows * share + z2 / 2
     return max((middle - reach) / (rows + z2), 0.0), min((middle + reach) / (rows + z2), 1.0)

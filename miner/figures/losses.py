@@ -6,11 +6,12 @@ import numpy as np
 import polars as pl
 
 from miner import tuning
+from miner.figures.deviations import Deviations
 from miner.figures.ranking import Ranked
 from miner.kernels import Array
 from miner.model.ruleset import RuleSet
 from miner.model.uses import uses
-from miner.results.scores import Loss
+from miner.results.scores import LOST, Loss
 from miner.tables.sampling import row_hashes
 from miner.tables.table import DecisionTable
 
@@ -30,6 +31,8 @@ def column_losses(model: RuleSet, table: DecisionTable) -> dict[str, Loss]:
         column.gather(np.concatenate([rows, *(others if name == column.name else rows for name in names)]))
         for column in frame
     )
+    if table.outcomes is not None:
+        return _numeric_losses(names, model.numbers(stacked).reshape(-1, len(rows)), table.outcomes[rows], model.centre)
     predicted = model.predict(stacked)
     right = predicted["prediction"] == pl.Series(model.classes).gather(np.tile(labels, len(names) + 1))
     accuracies = right.fill_null(False).to_numpy().reshape(-1, len(rows)).mean(axis=1).tolist()
@@ -42,9 +45,16 @@ def column_losses(model: RuleSet, table: DecisionTable) -> dict[str, Loss]:
     return {name: Loss(name, accuracies[0] - accuracy, auc) for name, accuracy, auc in losses}
 
 
+def _numeric_losses(names: list[str], predicted: Array, outcomes: Array, centre: float) -> dict[str, Loss]:
+    score = "r2" if outcomes.shape[1] == 1 else "concordance"
+    whole, *left = (getattr(Deviations.of(own, outcomes, np.ones(len(own)), centre), score) for own in predicted)
+    pairs = zip(names, left, strict=True)
+    return {name: Loss(name, **{score: whole.value - own.value}) for name, own in pairs if whole and own}
+
+
 def _drawn(frame: pl.DataFrame, table: DecisionTable, most: int) -> Array:
     """Rows as often as their weights say, whatever their order. Those of a small table come several times."""
-    order = np.lexsort((row_hashes(frame, 0), table.labels))
+    order = np.lexsort((*(() if table.outcomes is None else table.outcomes.T), row_hashes(frame, 0), table.labels))
     reached = np.cumsum(np.ones(table.n_rows) if table.row_weights is None else table.row_weights[order])
     n = min(max(round(reached[-1]), tuning.FEW_SHUFFLED), most, tuning.MOST_SHUFFLED)
     return np.asarray(order[np.searchsorted(reached, (np.arange(n) + 0.5) * (reached[-1] / n))])
@@ -55,8 +65,8 @@ def mean_losses(names: Iterable[str], folds: Sequence[dict[str, Loss]]) -> tuple
 
     def mean(name: str) -> Loss:
         own = [fold[name] for fold in folds if name in fold]
-        aucs = [loss.auc for loss in own if loss.auc is not None]
-        return Loss(name, sum(loss.accuracy for loss in own) / len(folds), sum(aucs) / len(folds) if has_auc else None)
+        return Loss(name, **{score: sum(getattr(loss, score) or 0 for loss in own) / len(folds) for score in known})
 
-    has_auc = any(loss.auc is not None for fold in folds for loss in fold.values())
+    losses = [loss for fold in folds for loss in fold.values()]
+    known = [score for score in LOST if any(getattr(loss, score) is not None for loss in losses)]
     return tuple(map(mean, names))

@@ -1,7 +1,7 @@
 """Measuring rules on a table. Every figure of a rule is counted here, in sums that add up over shards of rows."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from miner.errors import require_columns
+from miner.figures import numeric
 from miner.figures.gamma import Grouping, add_granules, count_granules, granules_of
 from miner.kernels import Array
 from miner.model.matching import matches
@@ -16,7 +17,7 @@ from miner.model.predictors import Predictor
 from miner.model.rules import Figures, MeasuredRule
 from miner.model.ruleset import RuleSet
 from miner.model.scoring import conversions, target_conversion
-from miner.model.significance import log_alternatives, p_value
+from miner.model.significance import log_alternatives, normal_p_value, p_value
 from miner.progress import Progress, quiet
 from miner.tables.columns import plain_series, type_of
 from miner.tables.conversion import Conversion, apply_all, needed
@@ -36,6 +37,7 @@ class Counts:
 
     `rules` has each rule's strength and support. `places` is as in `Rules`, and `right` counts the rows that get
     their own class. `granules` has a frame for each set of attributes asked for.
+    A number or a time has strata for classes, and the sums of `miner.figures.numeric` for each rule and place.
     """
 
     class_rows: Array
@@ -43,6 +45,8 @@ class Counts:
     places: Array
     right: float
     weight_sums: WeightSums
+    rule_sums: Array = field(default_factory=lambda: np.zeros(0))
+    place_sums: Array = field(default_factory=lambda: np.zeros(0))
     granules: tuple[pl.DataFrame, ...] = ()
 
     @property
@@ -78,7 +82,8 @@ def measure(rules: RuleSet, table: Any, *, weight: str | None = None) -> RuleSet
 def count_on(rules: RuleSet, table: Any, *, weight: str | None = None) -> Counts:
     """The counts on a frame or on `Shards` that the rules were not mined on, or not just now."""
     shards, read = as_shards(table), conversions(rules)
-    require_columns([rules.target, *read, *filter(None, [weight])], shards.schema.names(), "the rules read it")
+    others = filter(None, [weight, rules.event.name if rules.event else None])
+    require_columns([rules.target, *read, *others], shards.schema.names(), "the rules read it")
     decision, read[rules.target] = labelling(rules, shards.schema)
     return _scanned(shards, _Asked(rules, decision, read, weight, decisions=True), quiet)
 
@@ -86,6 +91,9 @@ def count_on(rules: RuleSet, table: Any, *, weight: str | None = None) -> Counts
 def labelling(rules: RuleSet, schema: pl.Schema) -> tuple[Decision, Conversion]:
     """How the target of another table gives the rules' classes, once it is converted."""
     require_columns([rules.target], schema.names(), "the rules predict it")
+    if rules.is_numeric:
+        decision = Decision(rules.target, rules.target_type, (0,), kind=rules.target_kind, event=rules.event)
+        return decision, target_conversion(rules, ())
     classes = rules.class_conditions(family(type_of(schema[rules.target]) or "text"))
     cuts = tuple(to_number(each.hi) for each in classes if each.hi is not None)
     one = classes[0].values if classes[0].operator == "!=" else ()
@@ -110,7 +118,7 @@ def count_mined(
         return _scanned(shards, asked, progress)
     weights = table.row_weights
     weights = None if weights is None else weights / table.weight_sums.tested
-    counts = _counted(table.frame, table.labels, weights, asked)
+    counts = _counted(table.frame, table.labels, table.outcomes, weights, asked)
     granules = tuple(granules_of(table, partition, weights) for partition in partitions)
     return replace(counts, weight_sums=table.weight_sums, granules=granules)
 
@@ -122,6 +130,9 @@ def with_figures(model: RuleSet, counts: Counts, n_values: Mapping[str, int] | N
     def shown(rows: Array) -> Any:
         return np.rint(rows).astype(np.int64).tolist() if sums.are_whole else (rows * sums.shown).tolist()
 
+    if model.is_numeric:
+        counted = replace(model, class_rows=(shown(class_rows.sum()),), places=tuple(map(tuple, shown(counts.places))))
+        return _with_summaries(counted, counts, shown(counts.rules), n_values)
     rules, tested_rows = [], np.rint(class_rows[:-1] * sums.tested).astype(np.int64).tolist()
     tested = np.rint(counts.rules * sums.tested).astype(np.int64).tolist()
     for rule, pair, (strength, support) in zip(model.rules, shown(counts.rules), tested, strict=True):
@@ -134,10 +145,29 @@ def with_figures(model: RuleSet, counts: Counts, n_values: Mapping[str, int] | N
     )
 
 
+def _with_summaries(
+    model: RuleSet, counts: Counts, pairs: list[list[float]], n_values: Mapping[str, int] | None
+) -> RuleSet:
+    whole, tested = counts.place_sums.sum(axis=0), counts.weight_sums.tested
+    summed = partial(numeric.summaries, model, shown=counts.weight_sums.shown, tested=tested)
+    rules = []
+    for rule, (strength, events), own in zip(model.rules, pairs, counts.rule_sums, strict=True):
+        alternatives, chance = 0.0, None
+        if n_values is not None:
+            alternatives = log_alternatives(rule.conditions, n_values, 2)
+            errors = numeric.errors_above(own * tested, whole * tested) * (2 * rule.label - 1)
+            chance = normal_p_value(errors, alternatives)
+        summary = summed(np.array([own, whole - own]).clip(0 if model.event else -np.inf))[0]
+        evidence = round(strength * tested / counts.weight_sums.shown)
+        rules.append(MeasuredRule.of(rule, Figures(strength, events, evidence, chance, alternatives, summary)))
+    summaries = tuple(summed(counts.place_sums)) if model.places else ()
+    return replace(model, rules=tuple(rules), overall=summed(whole[None])[0], summaries=summaries)
+
+
 def _scanned(shards: Shards, asked: _Asked, progress: Progress) -> Counts:
     read = [c.attribute for rule in asked.model.rules for c in rule.conditions]
     read += [grouping.attribute for partition in asked.partitions for grouping in partition]
-    columns = list(dict.fromkeys([asked.decision.name, *filter(None, [asked.weight]), *read]))
+    columns = list(dict.fromkeys([*asked.decision.columns, *filter(None, [asked.weight]), *read]))
     return _added(shards.scan(count_shard, columns, asked, lambda done: progress("Counting on all rows", done)))
 
 
@@ -145,7 +175,7 @@ def _scanned(shards: Shards, asked: _Asked, progress: Progress) -> Counts:
 def count_shard(shard: pl.DataFrame, asked: _Asked) -> Counts:
     target = asked.decision.name
     shard, weights = weighed_rows(decided_rows(apply_all(shard, asked.conversions), target), asked.weight)
-    labels = asked.decision.labels(shard.get_column(target))
+    labels, outcomes = asked.decision.read(shard)
 
     def attribute(grouping: Grouping) -> Attribute:
         column = shard.get_column(grouping.attribute)
@@ -155,11 +185,18 @@ def count_shard(shard: pl.DataFrame, asked: _Asked) -> Counts:
 
     attributes = {g.attribute: attribute(g) for g in {g for partition in asked.partitions for g in partition}}
     granules = tuple(count_granules(attributes, partition, labels, weights) for partition in asked.partitions)
-    return replace(_counted(shard, labels, weights, asked), granules=granules)
+    return replace(_counted(shard, labels, outcomes, weights, asked), granules=granules)
 
 
-def _counted(frame: pl.DataFrame, labels: Array, weights: Array | None, asked: _Asked) -> Counts:
-    model = asked.model
+def _counted(
+    frame: pl.DataFrame, labels: Array, outcomes: Array | None, weights: Array | None, asked: _Asked
+) -> Counts:
+    model, class_rows = asked.model, np.bincount(labels, weights, len(asked.decision.classes) + 1)
+    if outcomes is not None:
+        summing = numeric.Summing(model, outcomes, np.ones(frame.height) if weights is None else weights)
+        of_rules, of_places = _summed(frame, summing)
+        pairs = numeric.rows_and_events(of_rules), numeric.rows_and_events(of_places)[: len(model.predicts.labels)]
+        return Counts(class_rows, *pairs, 0.0, WeightSums.of(weights), of_rules, of_places)
     rules, blocks = np.zeros((len(model.rules), 2)), []
     named = {rule.label for rule in model.rules}
     for rows, block in matches(frame, [rule.conditions for rule in model.rules], len(named)):
@@ -172,8 +209,19 @@ def _counted(frame: pl.DataFrame, labels: Array, weights: Array | None, asked: _
         if asked.decisions:
             blocks.append((rows, [match for rule, match in zip(model.rules, block, strict=True) if rule.decides]))
     places, right = _decided(model.predicts, blocks, labels, weights) if asked.decisions else (np.zeros((0, 2)), 0.0)
-    class_rows = np.bincount(labels, weights, len(model.classes) + 1)
     return Counts(class_rows, rules, places, right, WeightSums.of(weights))
+
+
+def _summed(frame: pl.DataFrame, summing: numeric.Summing) -> tuple[Array, Array]:
+    """The sums of each rule, and of each place. Without places, all rows are in one."""
+    model, predictor = summing.model, summing.model.predicts
+    blocks = list(matches(frame, [rule.conditions for rule in model.rules]))
+    places = predictor.places(blocks, frame.height) if predictor.labels else np.zeros(frame.height, np.int64)
+    of_places = summing.by_place(places, max(len(predictor.labels), 1))
+    of_rules = np.zeros((len(model.rules), *of_places.shape[1:]))
+    for rows, block in blocks:
+        of_rules += [summing.of(rows, match.to_numpy()) for match in block]
+    return of_rules, of_places
 
 
 def _decided(
@@ -205,7 +253,7 @@ def _added(parts: Iterable[Counts]) -> Counts:
     for part in parts:
         sums = (
             getattr(total, name) + getattr(part, name)
-            for name in ("class_rows", "rules", "places", "right", "weight_sums")
+            for name in ("class_rows", "rules", "places", "right", "weight_sums", "rule_sums", "place_sums")
         )
         total = Counts(*sums)
         for frames, frame in zip(granules, part.granules, strict=True):

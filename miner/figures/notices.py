@@ -12,10 +12,10 @@ from miner.model.rules import ABSTAIN
 from miner.model.ruleset import RuleSet
 from miner.options import MineOptions
 from miner.pipeline import Reduced
-from miner.results import Estimate
+from miner.results import Estimate, NumericEstimate
 from miner.tables.roles import Attribute
 from miner.tables.table import DecisionTable, listing
-from miner.values import NUMBERS
+from miner.values import NUMBERS, amount
 
 _CALENDARS = {"a year": (1900, 2100), "a month": (190001, 210012), "a date": (19000101, 21001231)}
 
@@ -93,9 +93,24 @@ def _clock(attribute: Attribute, step: float) -> str | None:
     return "a running number" if is_running and numbers.n_unique() >= tuning.UNIQUE_NUMBERS * len(numbers) else None
 
 
+def capped(table: DecisionTable, model: RuleSet) -> list[str]:
+    if table.outcomes is None or not model.caps:
+        return []
+    (low, high), numbers = model.caps, table.outcomes[:, 0]
+    sides = ((numbers > high, high, numbers.max(), "up"), (numbers < low, low, numbers.min(), "down"))
+    notices = []
+    for beyond, cap, end, way in sides:
+        if n_rows := round(beyond.sum() * table.class_weights[0]):
+            notices.append(
+                f"{model.target} lies far out in {'about ' * table.is_sample}{n_rows:,} of the rows, {way} to "
+                f"{amount(end)}. In the predictions such a value counts as {amount(float(f'{cap:.3g}'))}."
+            )
+    return notices
+
+
 def unflagged(model: RuleSet, options: MineOptions) -> list[str]:
     """A notice if segments or a scorecard flag no row, or far fewer than the budget."""
-    if not (model.predicts.ranks and model.deciding):
+    if model.is_numeric or not (model.predicts.ranks and model.deciding):
         return []
     labels, budget = model.predicts.labels, options.budget_share
     flagged = sum(rows for (rows, _), label in zip(model.places, labels, strict=True) if label == model.positive)
@@ -113,8 +128,8 @@ def unflagged(model: RuleSet, options: MineOptions) -> list[str]:
     return [] if flagged else [f"No row is flagged, as {reason}. {RANK_INSTEAD}"]
 
 
-def strained_beta(model: RuleSet, estimate: Estimate | None, beta: float | None) -> list[str]:
-    found = estimate.rule_accuracy if estimate else None
+def strained_beta(model: RuleSet, estimate: Estimate | NumericEstimate | None, beta: float | None) -> list[str]:
+    found = estimate.rule_accuracy if isinstance(estimate, Estimate) else None
     if beta is None or not model.deciding or found is None or found >= 1 - beta - tuning.BETA_SLACK:
         return []
     return [

@@ -16,6 +16,7 @@ from miner.model.ruleset import RuleSet
 from miner.progress import Progress, quiet
 from miner.tables.conversion import Conversion, apply_all
 from miner.tables.decision import Decision
+from miner.tables.numeric import read_outcomes
 from miner.tables.shards import as_shards
 from miner.tables.table import decided_rows, weighed_rows
 from miner.tables.weights import WeightSums
@@ -64,14 +65,21 @@ class Asked:
     @property
     def columns(self) -> list[str]:
         read = (name for model in self.models for name in model.attributes)
-        return list(dict.fromkeys([self.decision.name, *filter(None, [self.weight]), *read]))
+        return list(dict.fromkeys([*self.decision.columns, *filter(None, [self.weight]), *read]))
 
     def labelled(self, frame: pl.DataFrame) -> tuple[pl.DataFrame, Array, Array]:
         """The rows that have an outcome and a weight, with those."""
-        target = self.decision.name
-        frame, weights = weighed_rows(decided_rows(apply_all(frame, self.conversions), target), self.weight)
-        labels = self.decision.labels(frame.get_column(target)).astype(np.int64)
-        return frame, labels, np.ones(frame.height) if weights is None else weights
+        frame, weights = self._decided(frame)
+        return frame, self.decision.labels(frame.get_column(self.decision.name)).astype(np.int64), weights
+
+    def with_outcomes(self, frame: pl.DataFrame) -> tuple[pl.DataFrame, Array, Array]:
+        """The same for a number or a time."""
+        frame, weights = self._decided(frame)
+        return frame, read_outcomes(frame, self.decision.name, self.decision.event), weights
+
+    def _decided(self, frame: pl.DataFrame) -> tuple[pl.DataFrame, Array]:
+        frame, weights = weighed_rows(decided_rows(apply_all(frame, self.conversions), self.decision.name), self.weight)
+        return frame, np.ones(frame.height) if weights is None else weights
 
 
 def tally(model: RuleSet, table: Any, weight: str | None = None, progress: Progress = quiet) -> Tally:

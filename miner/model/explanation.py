@@ -31,6 +31,7 @@ class Match:
     strength: int | None
     accuracy: float | None
     weight: int | None
+    value: float | None
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,7 @@ class Explanation(Displayed):
     """`values` holds the row's columns that rules read, and `totals` each class's sum in a vote, highest first."""
 
     target: str
+    target_kind: str
     prediction: Any
     rule_id: int | None
     probability: float | None
@@ -57,7 +59,7 @@ class Explanation(Displayed):
     totals: dict[str, int]
 
 
-def explain(model: RuleSet, row: Mapping[str, Any] | pl.DataFrame) -> Explanation:
+def explain(model: RuleSet, row: Mapping[str, Any] | pl.DataFrame, horizon: float | None = None) -> Explanation:
     """Explain the prediction for a row, given as a dict or as a frame of one row.
 
     >>> import miner
@@ -69,8 +71,9 @@ def explain(model: RuleSet, row: Mapping[str, Any] | pl.DataFrame) -> Explanatio
     if frame.height != 1 and frame.width:
         raise InputError(f"An explanation is of one row, not {frame.height:,}. Pick one, as in frame[0].")
     frame = frame if frame.width else pl.DataFrame({"": [0]})
+    model = model.at(horizon)
     [label], [decider] = (found.tolist() for found in model.decide(frame))
-    probability = model.predict(frame)["probability"][0]
+    predicted, _, probability = model.predict(frame).row(0)
     frame = named_as(frame, conversions(model))
     read = dict.fromkeys(c for rule in model.rules for c in rule.conditions if c.attribute in frame.columns)
     values = {c.attribute: frame.get_column(c.attribute)[0] for c in read}
@@ -85,7 +88,7 @@ def explain(model: RuleSet, row: Mapping[str, Any] | pl.DataFrame) -> Explanatio
         failed = [c for c in rule.conditions if not holds.get(c)]
         if not failed:
             role = "describes" if not rule.decides else "outranked" if is_list else "adds" if ranks else "votes"
-            figures = (shown[name] for name in ("decision", "text", "strength", "accuracy", "weight"))
+            figures = (shown[name] for name in ("decision", "text", "strength", "accuracy", "weight", "value"))
             matching.append(Match(rule_id, "decided" if rule_id == decider and role != "adds" else role, *figures))
         elif (
             len(failed) == 1
@@ -97,7 +100,8 @@ def explain(model: RuleSet, row: Mapping[str, Any] | pl.DataFrame) -> Explanatio
     reason, totals = model.predicts.reason([m.rule_id for m in matching if m.role != "describes"], decider)
     return Explanation(
         target=model.target,
-        prediction=None if label == ABSTAIN else model.classes[label],
+        target_kind=model.target_kind,
+        prediction=predicted if model.is_numeric or label == ABSTAIN else model.classes[label],
         rule_id=decider or None,
         probability=probability,
         reason=reason,

@@ -6,12 +6,11 @@ from typing import Any
 
 import polars as pl
 
-from miner.model.conditions import words
 from miner.model.predicates import predicate
-from miner.model.predictors import Predictor
-from miner.model.rules import Figures, Rules
-from miner.values import to_text
+from miner.model.predictors import Predictor, predictor_of
+from miner.model.rules import Figures, Rules, Summary
 
+_SUMMARY_COLUMNS = dict.fromkeys(("mean", "spread", "median"), pl.Float64())
 RULE_COLUMNS = pl.Schema(
     {
         "run_id": pl.Int64(),
@@ -32,6 +31,8 @@ RULE_COLUMNS = pl.Schema(
         "kind": pl.String(),
         "rule_key": pl.String(),
         "origin": pl.String(),
+        "value": pl.Float64(),
+        **_SUMMARY_COLUMNS,
     }
 )
 CONDITION_COLUMNS = pl.Schema(
@@ -57,42 +58,59 @@ _PLACE_COLUMNS = {
     "running_share": pl.Float64(),
     "running_precision": pl.Float64(),
     "running_recall": pl.Float64(),
+    **_SUMMARY_COLUMNS,
 }
 SEGMENT_COLUMNS = pl.Schema({"rule_id": pl.Int64(), "rank": pl.Int64(), "text": pl.String(), **_PLACE_COLUMNS})
 POINT_COLUMNS = pl.Schema({"points": pl.Int64(), **_PLACE_COLUMNS})
+CURVE_COLUMNS = pl.Schema({"rule_id": pl.Int64(), "time": pl.Float64(), "survival": pl.Float64()})
 
 
 def rules_frame(model: Rules) -> pl.DataFrame:
     # Long rule sets share most of their conditions.
-    in_sql = cache(predicate)
+    in_sql, predictor = cache(predicate), predictor_of(model)
     rows = [
         (
             None,
             rank,
             rank,
             rule.decides,
-            to_text(model.classes[rule.label]),
-            f"IF {rule.premise} THEN {model.target} = {words(model.classes[rule.label])}",
+            model.outcome_of(rule),
+            f"IF {rule.premise} THEN {predictor.then(rule)}",
             " AND ".join(map(in_sql, rule.conditions)) or "TRUE",
             rule.length,
-            *_shown(figures, model.class_rows, rule.label),
+            *_shown(figures, model, rule.label),
             rule.weight,
             rule.kind,
             rule.key,
             rule.origin,
+            rule.value,
+            *_summed_up(figures.summary if figures else None),
         )
         for rank, (rule, figures) in enumerate(zip_longest(model.rules, model.figures), 1)
     ]
     return pl.DataFrame(rows, schema=RULE_COLUMNS, orient="row")
 
 
-def _shown(figures: Figures | None, class_rows: tuple[float, ...], label: int) -> tuple[float | None, ...]:
+def _shown(figures: Figures | None, model: Rules, label: int) -> tuple[float | None, ...]:
     """Strength, support, accuracy, coverage, lift and p-value. What has no rows to rest on is null."""
     if figures is None:
         return (None,) * 6
-    strength, support, own = figures.strength, figures.support, class_rows[label]
-    lift = support * sum(class_rows) / (strength * own) if strength and own else None
+    strength, support = figures.strength, figures.support
+    if figures.summary and model.overall:
+        events, coverage = round(support) if model.event else None, _share(support, model.overall.events or 0)
+        return round(strength), events, None, coverage, _lift(figures.summary.mean, model.overall), figures.p_value
+    own = model.class_rows[label]
+    lift = support * sum(model.class_rows) / (strength * own) if strength and own else None
     return round(strength), round(support), figures.accuracy, support / own if own else None, lift, figures.p_value
+
+
+def _summed_up(summary: Summary | None) -> tuple[float | None, ...]:
+    return tuple(getattr(summary, name, None) for name in _SUMMARY_COLUMNS)
+
+
+def _lift(value: float | None, overall: Summary) -> float | None:
+    """A ratio means nothing for a number that is often below 0."""
+    return value / overall.mean if value is not None and value >= 0 and overall.mean and overall.mean > 0 else None
 
 
 def conditions_frame(model: Rules) -> pl.DataFrame:
@@ -126,19 +144,30 @@ def points_frame(predictor: Predictor) -> pl.DataFrame:
     return pl.DataFrame(rows, schema=POINT_COLUMNS, orient="row")
 
 
+def curves_frame(predictor: Predictor) -> pl.DataFrame:
+    """A curve starts at time 0, and ends where its segment's rows do."""
+    curves, rows = predictor.model.curves, []
+    for place in predictor.ranking if curves else ():
+        curve = curves[place]
+        rows += [(place or None, time, curve.at(time)) for time in sorted({0, *curve.times, curve.until})]
+    return pl.DataFrame(rows, schema=CURVE_COLUMNS, orient="row")
+
+
 def _places(predictor: Predictor) -> list[tuple[Any, ...]]:
     """Each place with its `_PLACE_COLUMNS`, the riskiest first. What has no rows to rest on is null."""
-    model, values, labels = predictor.model, predictor.values, predictor.labels
+    model, values, labels = predictor.model, predictor.predictions or predictor.values, predictor.labels
     counts = model.places or [(0, 0)] * len(values)
     all_rows, all_support = map(sum, zip(*counts, strict=True))
     found, running_rows, running_support = [], 0.0, 0.0
     for place in predictor.ranking:
         (rows, support), value = counts[place], values[place] or 0
         running_rows, running_support = running_rows + rows, running_support + support
-        lift = _share(value * all_rows, all_support)
-        wholes = (running_rows, all_rows), (running_support, running_rows), (running_support, all_support)
-        own = round(rows), round(support), value, lift, labels[place] == model.positive
-        found.append((place, *own, round(running_rows), *starmap(_share, wholes)))
+        lift = _lift(value, model.overall) if model.overall else _share(value * all_rows, all_support)
+        is_counted = model.target_kind != "number"
+        own = round(rows), round(support) if is_counted else None, value, lift, labels[place] == model.positive
+        wholes = (running_rows, all_rows), (running_support, running_rows * is_counted), (running_support, all_support)
+        summary = _summed_up(model.summaries[place] if model.summaries else None)
+        found.append((place, *own, round(running_rows), *starmap(_share, wholes), *summary))
     return found
 
 

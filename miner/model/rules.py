@@ -151,11 +151,12 @@ class Rules:
     `class_rows` and `places` are of the table that the rules were last measured on, if any. A place is a rule id, 0
     being no rule, or a total of points. It has its rows, and those of the class that it names or is positive.
     `profiles` say what the columns that rules read held there. Rules that are `retired` failed on the newest rows.
+    If rows were only counted in since the rules were last searched for, `searched_rows` is how many there were then.
 
     Where the `target_kind` is a number, or a time with its `event`, there are no classes. `class_rows` is then the
-    count of all rows, `overall` sums them up, and `summaries` do so for each place. A value counts in a mean only
-    within the `caps`. `curves` are Kaplan and Meier's for each segment, and the `baseline` is the curve at a relative
-    hazard of 1. A time has probabilities only `at` some `horizon`.
+    count of all rows, `overall` sums them up, and `summaries` do so for each place. Sums count from the `centre`,
+    and a value counts in a prediction only within the `caps`. `curves` are Kaplan and Meier's for each segment, and the
+    `baseline` is the curve at a relative hazard of 1. A time has probabilities only `at` some `horizon`.
     """
 
     target: str
@@ -177,11 +178,13 @@ class Rules:
     places: tuple[tuple[float, float], ...] = ()
     profiles: Mapping[str, Profile] = field(default_factory=dict)
     retired: tuple[Rule, ...] = ()
+    searched_rows: float | None = None
     target_kind: str = "classes"
     event: Event | None = None
     overall: Summary | None = None
     summaries: tuple[Summary, ...] = ()
-    caps: tuple[float, ...] = ()
+    centre: float = 0.0
+    caps: tuple[float, float] | None = None
     curves: tuple[Curve, ...] = ()
     baseline: Curve | None = None
     is_monotone: bool = False
@@ -203,6 +206,11 @@ class Rules:
                 f"not {horizon:g}."
             )
         return replace(self, horizon=horizon)
+
+    def require_probability(self) -> None:
+        if self.is_numeric and self.horizon is None:
+            remedy = "Say by when, with --horizon." if self.event else "Leave out --score."
+            raise InputError(f"The rules of a {self.target_kind} give no probability. {remedy}")
 
     def outcome_of(self, rule: Rule) -> str:
         """What a rule says, apart from any figure: its class, or the way in which it moves a number or a hazard."""
@@ -276,9 +284,14 @@ class Rules:
     def with_keys(self) -> Self:
         """Give each rule that has no key one, which any run gives to the same conditions and class."""
 
+        taken = {rule.key for rule in self.rules}
+
         def key(rule: Rule) -> str:
-            logic = (sorted(c.text for c in rule.conditions), self.target, self.outcome_of(rule))
-            return rule.key or hashlib.sha256(repr(logic).encode()).hexdigest()[:12]
+            found = rule.key or _digest((sorted(c.text for c in rule.conditions), self.target, self.outcome_of(rule)))
+            # A rule that has shifted keeps the key of its first wording, which a new rule may now have.
+            while not rule.key and found in taken:
+                found = _digest(found)
+            return found
 
         return replace(self, rules=tuple(replace(rule, key=key(rule)) for rule in self.rules))
 
@@ -288,3 +301,7 @@ class Rules:
         if self.bins and (target_family != "text" or reading.form == "spelt" or self.bins[0].values):
             return self.bins
         return tuple(Condition(self.target, self.target_type, "=", values=(c,), reading=reading) for c in self.classes)
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(repr(value).encode()).hexdigest()[:12]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from miner.display import html
 from miner.model import stored
-from miner.model.predictors import PREDICTORS, Predictor
+from miner.model.predictors import Predictor, predictor_of
 from miner.model.rules import Rule as Rule
 from miner.model.rules import Rules
 from miner.model.sql import DUCKDB, Dialect
@@ -25,7 +25,19 @@ class RuleSet(Rules):
     @property
     def predicts(self) -> Predictor:
         """The way in which the rules come to a prediction."""
-        return PREDICTORS[self.predictor](self)
+        return predictor_of(self)
+
+    @property
+    def main_score(self) -> str:
+        """The name of the score that such rules are judged by."""
+        of_classes = "auc" if self.predicts.ranks else "accuracy"
+        return {"number": "r2", "time": "concordance"}.get(self.target_kind, of_classes)
+
+    @property
+    def about_target(self) -> dict[str, Any]:
+        """Its kind, and for a number or a time its event and the figures of all rows."""
+        event, overall = (each and vars(each) for each in (self.event, self.overall))
+        return {"target_kind": self.target_kind, "event": event, "overall": overall}
 
     def decide(self, frame: Any) -> "tuple[NDArray[np.int64], NDArray[np.int64]]":
         """Each row's class index or ABSTAIN, and the id of the rule that decided it, 0 for none."""
@@ -33,14 +45,21 @@ class RuleSet(Rules):
 
         return decide(self.predicts, frame)
 
-    def predict(self, frame: Any) -> "pl.DataFrame":
+    def predict(self, frame: Any, horizon: float | None = None) -> "pl.DataFrame":
         """The columns `prediction`, `rule_id` and `probability`, for the frame's rows in order.
 
         An abstention is null in the first two. The probability is of the positive class, or else of the predicted one.
+        A number has none. A time has its relative hazard, and the probability of the event by any `horizon`.
         """
         from miner.model.scoring import predict
 
-        return predict(self.predicts, frame)
+        return predict(self.at(horizon).predicts, frame)
+
+    def numbers(self, frame: Any) -> "NDArray[np.float64]":
+        """Each row's predicted number, or its relative hazard."""
+        from miner.model.scoring import numbers
+
+        return numbers(self.predicts, frame)
 
     def probabilities(self, frame: Any) -> "NDArray[np.float64]":
         """One row of class probabilities for each row of the frame, in the order of `classes`."""
@@ -69,6 +88,12 @@ class RuleSet(Rules):
         from miner.model.frames import points_frame
 
         return points_frame(self.predicts)
+
+    def curves_frame(self) -> "pl.DataFrame":
+        """Each segment's Kaplan-Meier curve, with the columns of `mining.curves`."""
+        from miner.model.frames import curves_frame
+
+        return curves_frame(self.predicts)
 
     def rules_frame(self) -> "pl.DataFrame":
         """The rules with the columns of `mining.rules`."""

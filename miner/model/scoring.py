@@ -34,17 +34,26 @@ def predict(predictor: Predictor, frame: Any) -> pl.DataFrame:
     model, (found, n_rows) = predictor.model, _matches(predictor.model, frame)
     blocks = list(found)
     labels, rule_ids = predictor.decide(blocks, n_rows)
-    if predictor.labels:
+    if model.is_numeric and model.horizon is None:
+        probability = pl.repeat(None, n_rows, dtype=pl.Float64, eager=True)
+    elif predictor.labels:
         places = rule_ids if predictor.is_list else predictor.places(blocks, n_rows)
         probability = pl.Series(predictor.values, dtype=pl.Float64).gather(places)
     else:
         wanted = labels if model.positive is None else np.full(n_rows, model.positive)
         chances = predictor.probabilities(blocks, n_rows)[np.arange(n_rows), wanted]
         probability = pl.Series(np.where(wanted == ABSTAIN, np.nan, chances), nan_to_null=True)
-    classes = pl.Series(model.classes).gather(pl.Series(labels).replace(ABSTAIN, None))
+    if model.is_numeric:
+        predicted = pl.Series(predictor.numbers(blocks, n_rows))
+    else:
+        predicted = pl.Series(model.classes).gather(pl.Series(labels).replace(ABSTAIN, None))
     return pl.DataFrame(
-        {"prediction": classes, "rule_id": pl.Series(rule_ids).replace(0, None), "probability": probability}
+        {"prediction": predicted, "rule_id": pl.Series(rule_ids).replace(0, None), "probability": probability}
     )
+
+
+def numbers(predictor: Predictor, frame: Any) -> NDArray[np.float64]:
+    return predictor.numbers(*_matches(predictor.model, frame))
 
 
 def probabilities(predictor: Predictor, frame: Any) -> NDArray[np.float64]:
@@ -67,7 +76,7 @@ def conversions(model: Rules) -> dict[str, Conversion]:
 
 def target_conversion(model: Rules, classes: Sequence[Condition]) -> Conversion:
     """`classes` are the model's `class_conditions`."""
-    type = classes[0].type
+    type = classes[0].type if classes else model.target_type
     return Conversion(
         type,
         model.reading(model.target),

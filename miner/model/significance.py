@@ -12,6 +12,12 @@ def p_value(class_rows: Sequence[int], label: int, strength: int, support: int, 
     return math.exp(min(log_tail(support, strength, class_rows[label], sum(class_rows)) + alternatives, 0))
 
 
+def normal_p_value(errors: float, alternatives: float) -> float:
+    """The same for a rule that lies so many standard errors above the rest."""
+    tail = math.erfc(errors / math.sqrt(2)) / 2
+    return math.exp(min(math.log(tail) + alternatives, 0)) if tail else 0.0
+
+
 @lru_cache(4096)
 def log_choose(n: int, k: int) -> float:
     return math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)

@@ -2,11 +2,13 @@
 
 import json
 import re
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import zip_longest
 from typing import Any
 
 from miner.model.conditions import Condition
-from miner.model.predictors import PREDICTORS
+from miner.model.predictors import predictor_of
 from miner.model.rules import ABSTAIN, Figures, Rule, Rules
 from miner.values import to_text
 
@@ -16,9 +18,11 @@ _PLAIN = re.compile(rf"(?!'){_PLAIN_WORD}(?: (?!'){_PLAIN_WORD})*")
 
 
 def as_text(model: Rules) -> str:
-    predictor = PREDICTORS[model.predictor](model)
+    predictor = predictor_of(model)
     said = predictor.in_words()
     lines = [f"-- {said if said.isprintable() else ascii(said)[1:-1]}"]
+    if model.is_numeric:
+        return "\n".join([*lines, *_numeric_lines(model)])
     if model.bins:
         is_narrowed = bool(model.bins[0].values)
         lines.append(f"POSITIVE {_word(model.positive_text)}" if is_narrowed else f"BINS {len(model.bins)}")
@@ -35,15 +39,34 @@ def as_text(model: Rules) -> str:
     return "\n".join([*lines, *(f"-- describes only: {rule}" for rule in rules[len(model.deciding) :])])
 
 
+def _numeric_lines(model: Rules) -> Iterator[str]:
+    predictor, event = predictor_of(model), model.event
+    yield f"EVENT {_word(event.name)} = {_word(event.happened, True)}" if event else f"NUMBER {_word(model.target)}"
+    base = f"{'hazard' if event else _word(model.target)} = {model.default_value:.15g}"
+    if not predictor.is_list:
+        yield f"START {base}"
+    for i, (rule, figures) in enumerate(zip_longest(model.rules, model.figures), 1):
+        then = predictor.then(rule)
+        then = then if event else _word(model.target) + then.removeprefix(model.target)
+        remark = f": strength {round(figures.strength)}" if figures else ""
+        yield f"IF {_premise(rule)} THEN {then}  -- rule {i}{remark}"
+    if predictor.is_list:
+        yield f"OTHERWISE {base}"
+
+
+def _premise(rule: Rule) -> str:
+    return " AND ".join(map(_condition, rule.conditions)) or "TRUE"
+
+
 def _line(model: Rules, rule_id: int, rule: Rule) -> str:
-    line = f"IF {' AND '.join(map(_condition, rule.conditions)) or 'TRUE'} THEN {_outcome(model, rule.label)}"
+    line = f"IF {_premise(rule)} THEN {_outcome(model, rule.label)}"
     if rule.value is not None:
-        is_flagged = PREDICTORS[model.predictor](model).labels[rule_id] == rule.label
+        is_flagged = predictor_of(model).labels[rule_id] == rule.label
         return f"{line} WITH rate {rule.value!r}, {'flagged' if is_flagged else 'not flagged'}"
     return (
         line
         if rule.weight is None
-        else f"{line} WITH {'points' if PREDICTORS[model.predictor](model).ranks else 'weight'} {rule.weight}"
+        else f"{line} WITH {'points' if predictor_of(model).ranks else 'weight'} {rule.weight}"
     )
 
 

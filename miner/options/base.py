@@ -158,6 +158,9 @@ class TableOptions(ValueOptions):
     target_bins: int | None = option(
         "Bin a continuous target into this many classes of about equal size.", None, minimum=2
     )
+    event: str | None = option(
+        "The target is a length of time, and this column says whether it ended in the event or was cut short.", None
+    )
     beta: float | None = option(
         "Admissible error, from 0 to below 0.5: every rule has accuracy of at least 1 - beta.", None, after_reducts=True
     )
@@ -166,6 +169,8 @@ class TableOptions(ValueOptions):
     def __post_init__(self) -> None:
         super().__post_init__()
         object.__setattr__(self, "cuts", {name: _several(at) for name, at in (self.cuts or {}).items()})
+        if self.event is not None and (self.target_bins or self.target in self.categorical):
+            raise InputError("With --event the target is a time. Leave out --target-bins and --categorical for it.")
         if self.beta is not None and not (isinstance(self.beta, Real) and 0 <= self.beta < 0.5):
             raise InputError(
                 f"--beta must be at least 0 and below 0.5, not {self.beta!r}. "
@@ -179,7 +184,18 @@ class TableOptions(ValueOptions):
     @property
     def helpers(self) -> dict[str, str]:
         """The columns that enter no rule but are read for another purpose, each with the option that names it."""
-        return {}
+        return {} if self.event is None else {self.event: "event"}
+
+    @property
+    def reads_numbers(self) -> bool:
+        """Whether the options say that the target holds numbers, whatever it looks like."""
+        is_named = self.target is not None and self.names("number", self.target) and self.target not in self.categorical
+        return bool(self.target_bins or self.event or is_named)
+
+    @property
+    def needing_classes(self) -> list[str]:
+        """The chosen options that mean nothing for a number or a time."""
+        return []
 
     @property
     def weight_column(self) -> str | None:

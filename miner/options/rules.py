@@ -11,6 +11,7 @@ from miner.values import to_text
 
 Preset = Literal["auto", "segments", "scorecard", "short", "accurate"]
 RANKING = ("segments", "scorecard")
+_OF_CLASSES = ("positive", "flag", "min_precision", "beta", "cost", "balance", "defer", "skip_suspects")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,13 +19,16 @@ class RuleOptions(TableOptions):
     """What the rules may look like."""
 
     preset: Preset = option(
-        "segments: a list, riskiest first. scorecard: points that add up. short: a few rules that name the likeliest "
-        "class. accurate: a weighted vote of many. auto: segments for two classes that overlap, else short.",
+        "segments: a list, riskiest or highest first. scorecard: points that add up. short: a few rules that name the "
+        "likeliest class. accurate: a weighted vote of many. auto: segments for a number, a time or two classes that "
+        "overlap, else short.",
         "auto",
         after_reducts=True,
     )
     positive: str | None = option(
-        "The class of interest. Default: the rarer of two. Among more classes, it is set against the rest.", None
+        "The class of interest. Default: the rarer of two. Among more classes, it is set against the rest. "
+        "With --event, that column's value for the event.",
+        None,
     )
     flag: str | float | None = option(
         "Predict the positive class for the riskiest rows, up to this share of all, as in 5% or 0.05.",
@@ -37,7 +41,8 @@ class RuleOptions(TableOptions):
         after_reducts=True,
     )
     monotone: Mapping[str, Any] = option(
-        "A column that may only raise or only lower the probability, as in age=down. Repeat it for more.",
+        "A column that may only raise or only lower the probability, number or hazard, as in age=down. "
+        "Repeat it for more.",
         default_factory=dict,
         after_reducts=True,
     )
@@ -99,7 +104,17 @@ class RuleOptions(TableOptions):
     @property
     def helpers(self) -> dict[str, str]:
         named = ((self.group, "group"), (self.time, "time"), (self.weight, "weight"))
-        return {column: role for column, role in named if column is not None}
+        return {column: role for column, role in named if column is not None} | super().helpers
+
+    @property
+    def needing_classes(self) -> list[str]:
+        chosen = {name: value for name, value in self.chosen().items() if value is not None}
+        kinds = [
+            f"{flag(name)} {chosen[name]}" for name in ("method", "preset") if chosen.get(name) not in (None, *RANKING)
+        ]
+        return kinds + [
+            flag(name) for name in _OF_CLASSES if name in chosen and not (name == "positive" and self.event)
+        ]
 
     @property
     def budget_share(self) -> float | None:

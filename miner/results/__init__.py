@@ -9,14 +9,15 @@ from miner.display import Displayed
 from miner.model.ruleset import RuleSet
 from miner.model.uses import uses
 from miner.progress import Progress as Progress
+from miner.results.numeric import NumericEstimate as NumericEstimate
+from miner.results.numeric import NumericEvaluation as NumericEvaluation
 from miner.results.reduction import Reduct as Reduct
 from miner.results.reduction import Reducts as Reducts
+from miner.results.scores import LOST
 from miner.results.scores import Estimate as Estimate
 from miner.results.scores import Evaluation as Evaluation
 
-_USE_COLUMNS = pl.Schema(
-    {"attribute": pl.String, "rules": pl.Int64, "accuracy_lost": pl.Float64, "auc_lost": pl.Float64}
-)
+_USE_COLUMNS = pl.Schema({"attribute": pl.String(), "rules": pl.Int64(), **{f"{s}_lost": pl.Float64() for s in LOST}})
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class Mining(Displayed):
     reduction: Reducts
     n_rows: int
     row_filter: str
-    estimate: Estimate | None
+    estimate: Estimate | NumericEstimate | None
     notices: tuple[str, ...]
 
     @property
@@ -52,11 +53,18 @@ class Mining(Displayed):
         return self.model.segments_frame()
 
     @property
+    def curves(self) -> pl.DataFrame:
+        return self.model.curves_frame()
+
+    @property
     def columns(self) -> pl.DataFrame:
         """The columns that deciding rules use, in how many, and what is lost without each. The dearest come first."""
-        lost = {loss.attribute: (loss.accuracy, loss.auc) for loss in (self.estimate.losses if self.estimate else ())}
-        rows = [(name, rules, *lost.get(name, (None, None))) for name, rules in uses(self.model).items()]
-        by = "auc_lost" if self.model.predicts.ranks else "accuracy_lost"
+        lost = {loss.attribute: loss for loss in (self.estimate.losses if self.estimate else ())}
+        rows = [
+            (name, rules, *(getattr(lost.get(name), score, None) for score in LOST))
+            for name, rules in uses(self.model).items()
+        ]
+        by = f"{self.model.main_score}_lost"
         frame = pl.DataFrame(rows, _USE_COLUMNS, orient="row")
         return frame.sort(by, descending=True, nulls_last=True, maintain_order=True)
 
@@ -64,5 +72,5 @@ class Mining(Displayed):
     def default_decision(self) -> Any:
         return self.model.default_decision
 
-    def predict(self, frame: pl.DataFrame) -> pl.DataFrame:
-        return self.model.predict(frame)
+    def predict(self, frame: pl.DataFrame, horizon: float | None = None) -> pl.DataFrame:
+        return self.model.predict(frame, horizon)

@@ -49,11 +49,16 @@ class Scores(Displayed):
 
 @dataclass(frozen=True)
 class Loss:
-    """The accuracy, and the AUC of a positive class, that rules lose when a column is shuffled among the rows."""
+    """What rules lose of each score that they have when a column is shuffled among the rows."""
 
     attribute: str
-    accuracy: float
-    auc: float | None
+    accuracy: float | None = None
+    auc: float | None = None
+    r2: float | None = None
+    concordance: float | None = None
+
+
+LOST = ("accuracy", "auc", "r2", "concordance")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,7 +7,7 @@ import numpy as np
 
 from miner import tuning
 from miner.rules.bitsets import pack
-from miner.rules.likelihood import Sums, link, mean_of
+from miner.rules.likelihood import Sums
 from miner.rules.ranking import Ranker
 from miner.rules.reduction import Stage
 from miner.rules.search import Draft, Gains
@@ -19,10 +19,10 @@ def stepped(rates: Sums, budget: float | None) -> Sums:
 
     That is after the riskiest `budget` of the weight, or else at even odds.
     """
-    links = link(rates.means)
+    links = rates.link(rates.means)
     at = 0 if budget is None else np.quantile(links, 1 - budget, weights=rates.weights, method="inverted_cdf")
     steps = np.tanh((links - at) / tuning.BORDER_WIDTH) * tuning.BORDER_STEP
-    return Sums(rates.weights, rates.weights * mean_of(links + steps))
+    return Sums(rates.weights, rates.weights * rates.mean_of(links + steps))
 
 
 def within(model: Segments, budget: float) -> tuple[int, float, float]:

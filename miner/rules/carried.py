@@ -110,7 +110,7 @@ class Carried:
         mixed = tuple(known.conditions[order[c.attribute]] if c.attribute in same else c for c in conditions)
         # A rule on the same columns has only shifted, and keeps its key.
         is_shifted = {c.attribute for c in conditions} == {c.attribute for c in known.conditions}
-        like = replace(known, weight=None) if is_shifted else Rule((), old.label)
+        like = replace(known, weight=None, value=None) if is_shifted else Rule((), old.label)
         return [self.draft(replace(like, conditions=each)) for each in dict.fromkeys([mixed, conditions])]
 
     @cached_property

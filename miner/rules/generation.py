@@ -26,7 +26,8 @@ from miner.rules.carried import Carried, Start
 from miner.rules.cost_search import three_way_list, without_lucky_rules
 from miner.rules.costs import Costs
 from miner.rules.describe import describe
-from miner.rules.likelihood import falling_means
+from miner.rules.likelihood import BINOMIAL, falling_means
+from miner.rules.numeric import NumberRisk, TimeRisk
 from miner.rules.objectives import weigh_by_costs
 from miner.rules.risk import Risk
 from miner.rules.scorecard_search import find_scorecard
@@ -42,8 +43,8 @@ from miner.tables.table import DecisionTable
 from miner.work import Runner, step
 
 _CLASSES_A_STEP = 16
-_DIGITS = 9
 _SIGNS = {"up": 1, "down": -1, None: 0}
+_RISKS: dict[str, type[Risk]] = {"classes": Risk, "number": NumberRisk, "time": TimeRisk}
 
 
 @dataclass(frozen=True)
@@ -67,12 +68,18 @@ class _Setting:
         options = self.options
         accuracy, rng = 0.0 if options.beta is None else 1 - options.beta, np.random.default_rng(options.seed)
         signs = tuple(_SIGNS[options.monotone.get(bins.attribute.name)] for bins in self.bins)
-        return Search(space, tuple(range(self.n_reduct)), options, accuracy, rng, positive=self.positive, signs=signs)
+        search = Search(space, tuple(range(self.n_reduct)), options, accuracy, rng, positive=self.positive, signs=signs)
+        return search if self.sample.outcomes is None else replace(search, positive=1, has_classes=False)
 
 
 def model_of(table: DecisionTable, rules: Sequence[Rule], default: int, left: Array) -> RuleSet:
     """A first-match list for the table. `left` weighs the classes where no rule matches."""
     decision, class_rows = table.decision, tuple(table.class_rows.tolist())
+    if decision.is_numeric:
+        model = RuleSet(decision.name, decision.type, (), (sum(class_rows),), tuple(rules), 0, "segments")
+        return replace(
+            model, target_kind=decision.kind, event=decision.event, default_value=1.0, centre=decision.centre
+        )
     model = RuleSet(decision.name, decision.type, decision.classes, class_rows, tuple(rules), default)
     return replace(model, default_shares=class_shares(left, ABSTAIN), positive=decision.positive)
 
@@ -82,7 +89,7 @@ def preset_for(table: DecisionTable, options: MineOptions) -> Preset:
     _check_classes(table, options)
     if options.preset != "auto":
         return options.preset
-    if options.flag or options.min_precision:
+    if options.flag or options.min_precision or table.decision.is_numeric:
         return "segments"
     is_tiny = table.class_rows.sum() < tuning.TINY_TABLE
     return (
@@ -93,7 +100,7 @@ def preset_for(table: DecisionTable, options: MineOptions) -> Preset:
 def _check_classes(table: DecisionTable, options: MineOptions) -> None:
     asked = [f"--preset {options.preset}"] * (options.preset in RANKING)
     asked += [flag(name) for name in ("flag", "min_precision", "monotone") if getattr(options, name)]
-    if asked and table.decision.positive is None:
+    if asked and table.decision.positive is None and not table.decision.is_numeric:
         name, classes = table.decision.name, table.decision.classes
         raise InputError(
             f"{asked[0]} is about one class, and {name} has {len(classes):,}. "
@@ -122,8 +129,8 @@ def generate_rules(
     model = model_of(table, (), costs.decide(table.class_rows), table.class_rows)
     ranks = preset in ("auto", *RANKING)
     if not bins:
-        rate = float(table.class_rows[positive or 0] / table.class_rows.sum())
-        return _ranking(model, preset, (), rate) if ranks else model
+        rate = 1.0 if model.is_numeric else float(table.class_rows[positive or 0] / table.class_rows.sum())
+        return _ranking(model, preset, (), float(f"{rate:.9g}")) if ranks else model
     setting = _Setting(sample, tuple(b.bare() for b in bins), n_reduct, n_values, table.class_rows, positive, options)
     by_row, search = setting.spaces[0], setting.search(setting.spaces[1])
 
@@ -132,7 +139,7 @@ def generate_rules(
         return Carried(start, search, table.frame, sample.rows)
 
     if ranks:
-        risk = Risk.of(search, by_row, sample.values)
+        risk = _RISKS[table.decision.kind].of(search, by_row, sample.values)
         if preset != "auto" or not risk.is_clean:
             return _ranked(model, preset, risk, carried(risk.on_rows))
     if preset == "accurate":
@@ -158,24 +165,26 @@ def _retired(carried: Carried) -> tuple[Rule, ...]:
 
 def _ranking(model: RuleSet, preset: Preset, rules: Iterable[Rule], rate: float) -> RuleSet:
     """The cut is chosen once the rules have been counted on all rows."""
-    predictor, rate = "scorecard" if preset == "scorecard" else "segments", float(f"{rate:.{_DIGITS}g}")
+    predictor = "scorecard" if preset == "scorecard" else "segments"
     return replace(model, rules=tuple(rules), predictor=predictor, default_shares=(), default_value=rate)
 
 
 def _ranked(model: RuleSet, preset: Preset, risk: Risk, carried: Carried) -> RuleSet:
     search, budget = risk.search, risk.search.options.budget_share
-    model = replace(model, cut=carried.earlier.cut, retired=_retired(carried)) if carried.earlier else model
+    model = replace(model, cut=carried.earlier.cut if carried.earlier else model.cut, **risk.fields)
     if preset == "scorecard":
         scored, rate = find_scorecard(risk, carried)
-        return _ranking(model, preset, (_rule(search, draft, weight=points) for draft, points in scored), rate)
+        rules = (_rule(search, draft, **risk.scored(draft, points)) for draft, points in scored)
+        return _ranking(replace(model, retired=_retired(carried)), preset, rules, risk.value(rate))
     if budget and len(risk.by_row.codes) < sum(model.class_rows):
         budget *= max(1 - tuning.BORDER_ERRORS / math.sqrt(budget * len(risk.by_row.codes)), 0.5)
-    drafts, rates = find_segments(risk, budget, carried)
+    (drafts, rates), flags_fixed = find_segments(risk, budget, carried), search.has_classes and not budget
+    marks = ((draft.is_fixed and flags_fixed) or (draft.known and draft.known.flagged) for draft in drafts)
     rules = (
-        _rule(search, draft, value=float(f"{rate:.{_DIGITS}g}"), flagged=(draft.is_fixed and not budget) or None)
-        for draft, rate in zip(drafts, rates, strict=False)
+        _rule(search, draft, value=risk.value(rate), flagged=mark)
+        for draft, rate, mark in zip(drafts, rates, marks, strict=False)
     )
-    return _ranking(model, preset, rules, rates[-1])
+    return _ranking(replace(model, retired=_retired(carried)), preset, rules, risk.value(rates[-1]))
 
 
 def _voting(model: RuleSet, search: Search, costs: Costs) -> RuleSet:
@@ -232,7 +241,7 @@ def _falling(shares: list[Shares], counts: list[Array], positive: int) -> list[S
     """A row that meets more rules of a monotone list must not get a lower probability."""
     sizes, means = np.sum(counts, axis=1) + 1, np.empty(len(counts))
     rates = [(1 + dict(own).get(positive, 0) - dict(own).get(1 - positive, 0)) / 2 for own in shares]
-    falling_means(np.column_stack([sizes, sizes * rates]), 0.0, means)
+    falling_means(np.column_stack([sizes, sizes * rates]), 0.0, means, BINOMIAL)
     return [tuple(sorted({positive: rate, 1 - positive: 1 - rate}.items())) for rate in means.round(9).tolist()]
 
 

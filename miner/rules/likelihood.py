@@ -1,7 +1,8 @@
 """A target as sums, and the log-likelihood of giving entries a mean.
 
 An entry has a *weight* and a *total*, which add up over entries and shards, and whose ratio is its mean. For two
-classes they are its rows and its positive rows. At the mean m, its log-likelihood is
+classes they are its rows and its positive rows, for a number its rows and their sum, and for a time its exposure and
+its events. At the mean m, its log-likelihood is
 
     total * link(m) - weight * cumulant(m)
 
@@ -19,11 +20,18 @@ from miner.rules.bitsets import lowest_bit
 # A mean stays so far from 0 and 1, where its link is infinite.
 _EDGE = 1e-7
 _ONE = np.uint64(1)
+BINOMIAL, _NORMAL, _POISSON = range(3)
 
 
 class Sums(NamedTuple):
+    """Those of two classes. A subclass has another distribution, which kernels know by its `family`."""
+
     weights: Array
     totals: Array
+
+    @property
+    def family(self) -> int:
+        return BINOMIAL
 
     @property
     def means(self) -> Array:
@@ -35,36 +43,115 @@ class Sums(NamedTuple):
 
     def information(self) -> float:
         """The nats that knowing each entry's mean gains over knowing that of all."""
-        means = np.clip(self.means, _EDGE, 1 - _EDGE)
-        apart = self.totals @ link(means) + self.weights @ np.log1p(-means)
-        return float(apart - _worth(self.weights.sum(), self.totals.sum()))
+        return self.worth(self.link(self.means)) - _worth(self.weights.sum(), self.totals.sum(), self.family)
+
+    def worth(self, links: Array) -> float:
+        return float(self.totals @ links - self.weights @ self.cumulant(links))
+
+    @staticmethod
+    def link(means: Array) -> Array:
+        """The scale on which effects add up."""
+        means = np.clip(means, _EDGE, 1 - _EDGE)
+        return np.asarray(np.log(means / (1 - means)))
+
+    @staticmethod
+    def mean_of(links: Array) -> Array:
+        return np.asarray(1 / (1 + np.exp(-links)))
+
+    @staticmethod
+    def cumulant(links: Array) -> Array:
+        return np.asarray(np.logaddexp(0, links))
+
+    @staticmethod
+    def variance(means: Array | float, weights: Array | float = 1) -> Array:
+        """How much a weight at this mean tells about its link."""
+        return np.asarray(weights * means * (1 - means))
+
+    @staticmethod
+    def bounded(links: Array, most: float) -> Array:
+        """Links, or steps of them, within what Newton's method can be trusted with."""
+        return np.clip(links, -most, most)
+
+    @staticmethod
+    def ceiling(mean: float, times: float) -> float:
+        """The most to aim at above a mean. Half the way to certainty leaves room for a rule that is not pure."""
+        return min((1 + mean) / 2, mean * times)
 
 
-def link(means: Array) -> Array:
-    """The scale on which effects add up: log-odds."""
-    means = np.clip(means, _EDGE, 1 - _EDGE)
-    return np.asarray(np.log(means / (1 - means)))
+class NumberSums(Sums):
+    """Normal, with a variance of 1."""
+
+    @property
+    def family(self) -> int:
+        return _NORMAL
+
+    @staticmethod
+    def link(means: Array) -> Array:
+        return means
+
+    @staticmethod
+    def mean_of(links: Array) -> Array:
+        return links
+
+    @staticmethod
+    def cumulant(links: Array) -> Array:
+        return np.asarray(links * links / 2)
+
+    @staticmethod
+    def variance(means: Array | float, weights: Array | float = 1) -> Array:
+        return np.asarray(weights * np.ones_like(means))
+
+    @staticmethod
+    def bounded(links: Array, most: float) -> Array:
+        return links
+
+    @staticmethod
+    def ceiling(mean: float, times: float) -> float:
+        return math.inf
 
 
-def mean_of(links: Array) -> Array:
-    return np.asarray(1 / (1 + np.exp(-links)))
+class HazardSums(Sums):
+    """Poisson."""
 
+    @property
+    def family(self) -> int:
+        return _POISSON
 
-def variance(means: Array) -> Array:
-    """How much a unit of weight at this mean tells about its link."""
-    return np.asarray(means * (1 - means))
+    @staticmethod
+    def link(means: Array) -> Array:
+        return np.asarray(np.log(np.maximum(means, _EDGE)))
+
+    @staticmethod
+    def mean_of(links: Array) -> Array:
+        return np.asarray(np.exp(links))
+
+    @staticmethod
+    def cumulant(links: Array) -> Array:
+        return np.asarray(np.exp(links))
+
+    @staticmethod
+    def variance(means: Array | float, weights: Array | float = 1) -> Array:
+        return np.asarray(weights * means)
+
+    @staticmethod
+    def ceiling(mean: float, times: float) -> float:
+        return mean * times
 
 
 @inner
-def _terms(mean: float) -> tuple[float, float]:
+def _terms(mean: float, family: int) -> tuple[float, float]:
     """The link and the cumulant."""
+    if family == _NORMAL:
+        return mean, mean * mean / 2
+    if family == _POISSON:
+        return math.log(max(mean, _EDGE)), mean
     mean = min(max(mean, _EDGE), 1 - _EDGE)
     return math.log(mean / (1 - mean)), -math.log(1 - mean)
 
 
 @inner
-def _worth(weight: float, total: float) -> float:
-    linked, cumulant = _terms(total / weight)
+def _worth(weight: float, total: float, family: int) -> float:
+    linked, cumulant = _terms(total / weight, family)
     return total * linked - weight * cumulant
 
 
@@ -90,11 +177,11 @@ def _pool(table: Array, least: float, pools: Array) -> int:
 
 
 @kernel
-def falling_means(table: Array, least: float, means: Array) -> float:
+def falling_means(table: Array, least: float, means: Array, family: int) -> float:
     """Write the likeliest means that never rise down a list of segments, and return their log-likelihood."""
     pools, first, worth = np.zeros((len(table), 3)), 0, 0.0
     for pool in range(_pool(table, least, pools)):
-        worth += _worth(pools[pool, 0], pools[pool, 1])
+        worth += _worth(pools[pool, 0], pools[pool, 1], family)
         while first <= pools[pool, 2]:
             means[first] = pools[pool, 1] / pools[pool, 0]
             first += 1
@@ -119,7 +206,7 @@ def assign(covers: Array, weights: Array, totals: Array, segments: Array, table:
 
 @kernel
 def best_rank(
-    cover: Array, segments: Array, weights: Array, totals: Array, table: Array, least: float, means: Array
+    cover: Array, segments: Array, weights: Array, totals: Array, table: Array, least: float, means: Array, family: int
 ) -> tuple[float, int, float]:
     """The best that a further segment does: the list's log-likelihood, the segment's rank and its mean.
 
@@ -143,7 +230,7 @@ def best_rank(
             trial[rank, column], trial[rank + 1, column] = trial[rank + 1, column] + met[rank, column], left[column]
         worth = 0.0
         for pool in range(_pool(trial, least, pools)):
-            worth += _worth(pools[pool, 0], pools[pool, 1])
+            worth += _worth(pools[pool, 0], pools[pool, 1], family)
         if worth > best[0] + 1e-9 and trial[rank, 0] > least / 2:
             best = worth, rank, trial[rank, 1] / trial[rank, 0]
     return best
@@ -151,12 +238,20 @@ def best_rank(
 
 @kernel
 def moving_gains(
-    segments: Array, weights: Array, totals: Array, means: Array, rank: int, mean: float, groups: Array, gains: Array
+    segments: Array,
+    weights: Array,
+    totals: Array,
+    means: Array,
+    rank: int,
+    mean: float,
+    groups: Array,
+    gains: Array,
+    family: int,
 ) -> float:
     """Write the `Gains` of moving entries from the segments at `rank` and below to a new `mean`. Return their sum."""
-    steps, (linked, cumulant), whole = np.zeros((len(means), 2)), _terms(mean), 0.0
+    steps, (linked, cumulant), whole = np.zeros((len(means), 2)), _terms(mean, family), 0.0
     for k in range(rank, len(means)):
-        before = _terms(means[k])
+        before = _terms(means[k], family)
         steps[k, 0], steps[k, 1] = linked - before[0], cumulant - before[1]
     for w in range(groups.shape[1]):
         better = worse = np.uint64(0)

@@ -38,6 +38,9 @@ class Ranking(Protocol):
 
     def aims(self) -> Sequence[Any]: ...
 
+    def lowers(self, aim: Any) -> bool:
+        """Whether a rule with this aim would lower the mean of what it covers."""
+
     def gains(self, aim: Any) -> tuple[Gains, float]:
         """What covering each entry gains, and about how much that is for a row."""
 
@@ -53,7 +56,7 @@ Model = TypeVar("Model", bound=Ranking)
 
 @dataclass(frozen=True)
 class Ranker:
-    """Every rule names the search's positive class. `price` is what a comparison costs, in nats."""
+    """A rule has the search's positive label, unless it lowers a number. A comparison costs `price` nats."""
 
     search: Search
     price: float
@@ -126,9 +129,10 @@ class Ranker:
         """The offer of a rule for this aim, unless the search ends without conditions or where it began."""
         (gains, unit), pruning = model.gains(aim), Stage(self.price)
         growth = Stage(unit * tuning.RANKING_GROWTH_PRICE, tuning.RANKING_PURITY, True, tuning.RANKING_STEPS)
-        rule = self.search.improve(start, self.label, gains, *[growth] * grow, pruning)
+        label = 1 - self.label if model.lowers(aim) else self.label
+        rule = self.search.improve(start, label, gains, *[growth] * grow, pruning)
         if rule.cost and not self.admits(rule):
-            rule = self.search.improve(rule.mask, self.label, gains, *pruning.guarded())
+            rule = self.search.improve(rule.mask, label, gains, *pruning.guarded())
         is_new = grow or start is None or not np.array_equal(rule.mask, start)
         return [model.offer(rule)] if rule.cost and is_new else []
 

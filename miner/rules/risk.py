@@ -8,12 +8,15 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from miner import tuning
 from miner.kernels import Array
-from miner.rules.likelihood import Sums, variance
+from miner.model.predictors.scorecard import DOUBLING
+from miner.model.rules import Rule
+from miner.rules.likelihood import Sums
 from miner.rules.ranking import Model, Ranker
 from miner.rules.search import Draft, Search
 from miner.rules.shortlist import parted
@@ -21,6 +24,8 @@ from miner.rules.smoothing import widened
 from miner.rules.space import Space
 from miner.rules.thresholds import refitted
 from miner.rules.vote import Vote, boost
+
+_DIGITS = 9
 
 
 @dataclass(frozen=True)
@@ -30,15 +35,22 @@ class Risk:
     search: Search
     by_row: Space
     values: Array
+    lowering: ClassVar[int | None] = None
+    """The label of a scorecard's rules that take points away, if any may."""
 
     @classmethod
-    def of(cls, search: Search, by_row: Space, values: Array) -> "Risk":
+    def of(cls, search: Search, by_row: Space, values: Array) -> Self:
         """A sample holds more than its share of a rare class, so its weights are raised to the evidence that it has."""
-        weights, squares = (np.bincount(by_row.labels, by_row.weights**power, 2) + 1e-12 for power in (1, 2))
+        sides = cls._sides(by_row)
+        weights, squares = (np.bincount(sides, by_row.weights**power, 2) + 1e-12 for power in (1, 2))
         scale = round(float((1 / weights).sum() / (squares / weights**2).sum()), 6)
         space, by_row = (s if scale == 1 else s.relabelled(s.labels, s.weights * scale) for s in (search.space, by_row))
         least = min(tuning.LEAST_VALUE, len(by_row.codes) * tuning.LEAST_SEGMENT_SHARE)
         return cls(replace(search, space=space, least_value=least), by_row, values)
+
+    @staticmethod
+    def _sides(space: Space) -> Array:
+        return space.labels
 
     @cached_property
     def on_rows(self) -> Search:
@@ -70,12 +82,40 @@ class Risk:
         return self.real(self.by_row)
 
     @cached_property
+    def counted_rows(self) -> Sums:
+        """The real sums that a scorecard's points are to match."""
+        return self.real_rows
+
+    @cached_property
     def smoothed_rows(self) -> Sums:
         return self.smoothed(self.by_row)
 
-    def blended_rows(self, trust: float) -> Sums:
+    def blended_rows(self, trust: float, real: Sums | None = None) -> Sums:
         """Each row's smoothed rate with this share, and its label with the rest."""
-        return Sums(self.by_row.weights, trust * self.smoothed_rows.totals + (1 - trust) * self.real_rows.totals)
+        smooth, real = self.smoothed_rows, real or self.real_rows
+        weights = real.weights + trust * (smooth.weights - real.weights)
+        return type(real)(weights, trust * smooth.totals + (1 - trust) * real.totals)
+
+    @property
+    def point(self) -> float:
+        """What a scorecard's point adds to the link."""
+        return math.log(2) / DOUBLING
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        """What a rule set must know of how its target was taken."""
+        return {}
+
+    def points_of(self, rule: Rule) -> float | None:
+        return rule.weight
+
+    def scored(self, rule: Draft, points: float) -> dict[str, float]:
+        """The fields of a `Rule` with so many points."""
+        return {"weight": int(points)}
+
+    def value(self, mean: float) -> float:
+        """A mean of the sums, as users know it."""
+        return float(f"{mean:.{_DIGITS}g}")
 
     def _thinned(self, space: Space, sums: Sums, most: int) -> Space:
         """Entries that are far from the mean say most. The user's limits need them all."""
@@ -97,20 +137,20 @@ class Risk:
     def _rates(self) -> Sums:
         return self.smoothed(self._voters)
 
-    def price(self, share: float) -> float:
+    def price(self, is_list: bool) -> float:
         """It goes mostly with the number of events, so a table that tells more of its risk gets more rules."""
-        rates = self._rates
-        events = float(rates.weights.sum() * variance(np.array(rates.mean)))
+        rates, share = self._rates, tuning.SEGMENT_PRICE if is_list else tuning.SCORECARD_PRICE
+        events = float(rates.weights.sum() * rates.variance(rates.mean))
         price = share * events * (max(rates.information(), 0) / max(events, 1e-9)) ** tuning.PRICE_POWER
         return math.hypot(price, tuning.LEAST_NATS)
 
-    def ranker(self, share: float) -> tuple[Ranker, Sums]:
+    def ranker(self, is_list: bool) -> tuple[Ranker, Sums]:
         """A search on a few thousand entries, and their smoothed rates."""
         thin = self._thinned(self._voters, self._rates, tuning.RANKING_ENTRIES)
         if (n_extra := tuning.RANKING_ENTRIES - len(thin.codes)) > len(thin.codes) / 2:
             thin = widened(thin, n_extra, self.search.rng)
         rates = self._rates if thin is self._voters else self.smoothed(thin)
-        return Ranker(replace(self.search, space=thin), self.price(share)), rates
+        return Ranker(replace(self.search, space=thin), self.price(is_list)), rates
 
     def rounded(self, model: Model, accepts: Callable[[Model], bool] = lambda trial: True) -> Model:
         """Move each new rule's thresholds to the roundest that the real rows of `model` cannot tell from the best."""

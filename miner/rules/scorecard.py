@@ -1,9 +1,10 @@
-"""A scorecard: rules whose positive weights add up to an entry's link.
+"""A scorecard: rules whose positive weights add up to an entry's link. For a number, some may count against it.
 
 Near the entries' own means the log-likelihood is a weighted sum of squares, so weights are fitted by least squares.
 """
 
 from collections.abc import Sequence
+from itertools import product
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -16,25 +17,33 @@ from miner.rules.search import Draft, Gains
 
 
 class Aim(NamedTuple):
-    """A rule of this `weight`, beside a base and other rules with these `weights`."""
+    """A rule of this `weight`, beside a base and other rules with these `weights`. With a `sign` of -1 it lowers."""
 
     weight: float
     weights: Array
+    sign: int = 1
 
 
 class Scorecard:
     """Fits `links`, each as far as its `precisions` say. A rule must cover the `least` of the entries' `sizes`.
 
     `weights` has the base's and then each rule's. A rule whose weight falls to zero is dropped.
+    One with the label `lowering` counts against the link.
     """
 
     def __init__(
-        self, links: Array, precisions: Array, sizes: Array, least: float, rules: Sequence[Draft] = ()
+        self,
+        links: Array,
+        precisions: Array,
+        sizes: Array,
+        least: float,
+        rules: Sequence[Draft] = (),
+        lowering: int | None = None,
     ) -> None:
         self.links, self.precisions, self.rules = links, precisions, tuple(rules)
-        self.sizes, self.least = sizes, least
+        self.sizes, self.least, self.lowering = sizes, least, lowering
         while True:
-            self.covers = covers_of(self.rules, len(links))
+            self.covers = covers_of(self.rules, len(links), lowering)
             self.weighed = self.covers * precisions
             ridge = np.diag([0, *[tuning.SCORECARD_RIDGE] * len(self.rules)])
             self.inverse = np.linalg.inv(self.weighed @ self.covers.T + ridge)
@@ -47,35 +56,42 @@ class Scorecard:
         self.residuals = (links - self.weights @ self.covers) * precisions
 
     def of(self, rules: Sequence[Draft]) -> Self:
-        return type(self)(self.links, self.precisions, self.sizes, self.least, rules)
+        return type(self)(self.links, self.precisions, self.sizes, self.least, rules, self.lowering)
 
     def aims(self) -> list[Aim]:
         """Rules of several sizes. The wider one is, the less it weighs and the more it lowers the base."""
         spread = np.sqrt((self.residuals**2 / self.precisions).sum() / self.precisions.sum())
         aims = []
-        for share, size in tuning.SCORECARD_AIMS:
+        for sign, (share, size) in product([1] if self.lowering is None else [-1, 1], tuning.SCORECARD_AIMS):
             weights = self.weights.copy()
-            weights[0] -= share * size * spread
-            aims.append(Aim(size * spread, weights))
+            weights[0] -= sign * share * size * spread
+            aims.append(Aim(size * spread, weights, sign))
         return aims
 
+    def lowers(self, aim: Aim) -> bool:
+        return aim.sign < 0
+
     def gains(self, aim: Aim) -> tuple[Gains, float]:
-        gains = (self.links - aim.weights @ self.covers - aim.weight / 2) * (aim.weight * self.precisions)
+        step = aim.sign * aim.weight
+        gains = (self.links - aim.weights @ self.covers - step / 2) * (step * self.precisions)
         sizes = np.abs(gains)
         return Gains(np.array([pack(gains > 0), pack(gains < 0)]), sizes), float(sizes.mean())
 
     def offer(self, rule: Draft) -> Offer:
         cover = unpack(rule.cover, len(self.links)).astype(float)
-        shared = self.weighed @ cover
-        explained, pull = self.inverse @ shared, self.residuals @ cover
-        weight = pull / (shared[0] - shared @ explained + tuning.SCORECARD_RIDGE)
+        sign = -1 if rule.label == self.lowering else 1
+        shared = sign * (self.weighed @ cover)
+        explained, pull = self.inverse @ shared, sign * (self.residuals @ cover)
+        weight = pull / (sign * shared[0] - shared @ explained + tuning.SCORECARD_RIDGE)
         gain = weight * pull / 2 if weight > 0 and self.sizes @ cover >= self.least else -np.inf
-        return Offer(self.worth + gain, rule, Aim(weight, self.weights - weight * explained))
+        return Offer(self.worth + gain, rule, Aim(weight, self.weights - weight * explained, sign))
 
     def added(self, offer: Offer) -> Self:
         return self.of([*self.rules, offer.rule])
 
 
-def covers_of(rules: Sequence[Draft], n_entries: int) -> Array:
-    """[1 + rules, entries], of which the base covers all."""
-    return np.array([np.ones(n_entries, bool), *(unpack(rule.cover, n_entries) for rule in rules)], np.float64)
+def covers_of(rules: Sequence[Draft], n_entries: int, lowering: int | None = None) -> Array:
+    """[1 + rules, entries], of which the base covers all. A rule that lowers has -1 where it covers."""
+    covers = np.array([np.ones(n_entries, bool), *(unpack(rule.cover, n_entries) for rule in rules)], np.float64)
+    covers[[place for place, rule in enumerate(rules, 1) if rule.label == lowering]] *= -1
+    return covers

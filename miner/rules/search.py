@@ -50,6 +50,7 @@ class Search:
     With `costs`, the space's weights are in proportion to each class's. `default` fixes the default class.
     `signs` is 1 for an attribute that may only raise the chance of the `positive` class, and -1 if only lower it.
     A nominal value is listed only if it has the weight `least_value`.
+    Unless the target `has_classes`, a rule's label is 1 if it raises the target, and 0 if it lowers it.
     """
 
     space: Space
@@ -63,6 +64,7 @@ class Search:
     positive: int | None = None
     signs: tuple[int, ...] = ()
     least_value: float = 0.0
+    has_classes: bool = True
 
     @cached_property
     def stakes(self) -> Array:
@@ -133,7 +135,9 @@ class Search:
     def admits(self, rule: Draft) -> bool:
         """Whether the rule, standing alone, is accurate and strong enough."""
         strength, support = self.space.counts(rule.cover, rule.label)
-        is_accurate = support > 0 and support >= self._accuracies[rule.label] * strength - ROUNDING
+        is_accurate = not self.has_classes or (
+            support > 0 and support >= self._accuracies[rule.label] * strength - ROUNDING
+        )
         return bool(rule.cost > 0 and is_accurate and strength >= self.options.min_strength - ROUNDING)
 
     def seed(self, among: Array, uniform: float, label: int) -> Array:

@@ -4,7 +4,8 @@
 2. Fit them to the real labels instead, if those show a few plain segments and nothing more.
 3. With a budget, put a border at it.
 4. Round the thresholds.
-5. Count the rates on the real rows, and shrink them towards the smoothed ones.
+5. Count the rates on the real rows, and shrink them towards the smoothed ones. Means and hazards are left to
+   `miner.figures.numeric`, which counts them on all rows.
 """
 
 import math
@@ -16,7 +17,7 @@ from miner import tuning
 from miner.kernels import Array
 from miner.rules.border import stepped, with_border, within
 from miner.rules.carried import Carried
-from miner.rules.likelihood import Sums, falling_means, variance
+from miner.rules.likelihood import BINOMIAL, Sums, falling_means
 from miner.rules.ranking import Ranker
 from miner.rules.risk import Risk, moved
 from miner.rules.search import Draft
@@ -26,7 +27,7 @@ from miner.rules.steady import steadied
 
 def find_segments(risk: Risk, budget: float | None, carried: Carried) -> tuple[tuple[Draft, ...], Array]:
     """The rules, and the rate of each and of the rest. `budget` is the share of rows to flag."""
-    ranker = Ranker(risk.on_rows, risk.price(tuning.SEGMENT_PRICE))
+    ranker = Ranker(risk.on_rows, risk.price(is_list=True))
 
     def on_rows(sums: Sums, rules: Sequence[Draft]) -> Segments:
         return Segments(risk.by_row, sums, risk.least, rules)
@@ -48,13 +49,16 @@ def find_segments(risk: Risk, budget: float | None, carried: Carried) -> tuple[t
         return is_falling and within(trial, room)[1] >= tuning.FULL_BUDGET * within(model, room)[1]
 
     counted = risk.rounded(on_rows(risk.real_rows, model.rules), keeps_border)
+    if not risk.search.has_classes:
+        return counted.rules, counted.means
     return counted.rules, _rates(counted, None if is_plain else model.of(counted.rules).means)
 
 
 def _fresh(risk: Risk, budget: float | None) -> tuple[Sequence[Draft], bool]:
     """Rules on the sampled rows, and whether they are plain."""
-    ranker, rates = risk.ranker(tuning.SEGMENT_PRICE)
-    rules = ranker.fitted(Segments(ranker.search.space, stepped(rates, budget), risk.least)).rules
+    ranker, rates = risk.ranker(is_list=True)
+    rates = stepped(rates, budget) if risk.search.has_classes else rates
+    rules = ranker.fitted(Segments(ranker.search.space, rates, risk.least)).rules
     if (plain := _plain(risk, rules, ranker.price)) is not None:
         return moved(plain, risk.by_row), True
     # Smoothing understates a small segment of very high risk, so the real rows get an equal say in the order.
@@ -98,9 +102,9 @@ def _rates(counted: Segments, smoothed: Array | None) -> Array:
     weights, totals = counted.table.T
     means, trust = np.full(len(weights), counted.sums.mean), np.ones(len(weights))
     if smoothed is not None:
-        means, spreads = smoothed.copy(), np.maximum(variance(smoothed), 1e-9)
+        means, spreads = smoothed.copy(), np.maximum(Sums.variance(smoothed), 1e-9)
         # Where the rows plainly contradict the smoothed rate, they are believed.
         surprise = (totals - weights * means) ** 2 / np.maximum(weights * spreads, 1e-9)
         trust = tuning.TRUST / spreads / np.maximum(surprise / tuning.PLAIN_ERRORS**2, 1) ** 2
-    falling_means(np.column_stack([weights + trust, totals + trust * means]), counted.least, means)
+    falling_means(np.column_stack([weights + trust, totals + trust * means]), counted.least, means, BINOMIAL)
     return means

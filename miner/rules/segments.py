@@ -29,7 +29,7 @@ class Segments:
         n = len(rules) + 1
         self.of_entry, self.table, self.means = np.empty(len(sums.weights), np.uint16), np.zeros((n, 2)), np.empty(n)
         assign(np.array([*(rule.cover for rule in rules), space.everything]), *sums, self.of_entry, self.table)
-        self.worth = falling_means(self.table, least, self.means)
+        self.worth = falling_means(self.table, least, self.means, sums.family)
 
     def of(self, rules: Sequence[Draft]) -> Self:
         return type(self)(self.space, self.sums, self.least, rules)
@@ -41,17 +41,20 @@ class Segments:
         weights, totals = (each[self.of_entry == 0] for each in self.sums)
         above = totals > means[0] * weights
         highest = totals @ above / (weights @ above) if above.any() else means[0]
-        # Half the way to certainty leaves room for a rule that is not pure.
-        return [*aims, Aim(0, min(highest, (1 + means[0]) / 2, means[0] * tuning.TOP_AIM), means)]
+        return [*aims, Aim(0, min(highest, self.sums.ceiling(means[0], tuning.TOP_AIM)), means)]
+
+    def lowers(self, aim: Aim) -> bool:
+        return False
 
     def gains(self, aim: Aim) -> tuple[Gains, float]:
         gains = Gains(np.empty((2, len(self.space.everything)), np.uint64), np.empty(len(self.of_entry)))
-        whole = moving_gains(self.of_entry, *self.sums, aim.means, aim.rank, aim.mean, gains.groups, gains.weights)
+        sums, family = self.sums, self.sums.family
+        whole = moving_gains(self.of_entry, *sums, aim.means, aim.rank, aim.mean, gains.groups, gains.weights, family)
         return gains, whole / self.table[:, 0].sum()
 
     def offer(self, rule: Draft) -> Offer:
-        means = np.empty(len(self.means))
-        worth, rank, mean = best_rank(rule.cover, self.of_entry, *self.sums, self.table, self.least, means)
+        means, family = np.empty(len(self.means)), self.sums.family
+        worth, rank, mean = best_rank(rule.cover, self.of_entry, *self.sums, self.table, self.least, means, family)
         return Offer(worth, rule, Aim(rank, mean, means))
 
     def added(self, offer: Offer) -> Self:

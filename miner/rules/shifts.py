@@ -34,7 +34,7 @@ _PRICE = 0.5
 
 
 def sums_of(sums: Sums, rows: Array) -> Sums:
-    return sums if rows.all() else Sums(*(each * np.maximum(rows, _TRACE) for each in sums))
+    return sums if rows.all() else type(sums)(*(each * np.maximum(rows, _TRACE) for each in sums))
 
 
 def list_on(rules: RuleList, rows: Array) -> RuleList:

@@ -8,7 +8,7 @@ conditions are a *mask* over that run, true for the bins that it admits:
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -32,7 +32,7 @@ class Space:
 
     The search tries to predict `labels`, and an error costs `weights`, about 1 for a sampled row.
     Limits on accuracy and strength are held against the `true_labels` and `rows` of the table instead.
-    The two views differ where the table has been smoothed.
+    The two views differ where the table has been smoothed. A number or a time has strata for labels, and `outcomes`.
     """
 
     bins: tuple[Bins, ...]
@@ -42,6 +42,7 @@ class Space:
     weights: Array
     true_labels: Array
     rows: Array
+    outcomes: Array = field(default_factory=lambda: np.empty((0, 0)))
 
     @cached_property
     def offsets(self) -> Array:
@@ -163,7 +164,8 @@ class Space:
         kept = np.searchsorted(running, np.arange(0.5, running[-1]))
         weights, rows = self.weights[kept] / chances[kept], self.rows[kept] / chances[kept]
         labels, true_labels = self.labels[kept], self.true_labels[kept]
-        return Space(self.bins, self.n_classes, self.codes[kept], labels, weights, true_labels, rows)
+        outcomes = self.outcomes[kept] if self.outcomes.size else self.outcomes
+        return Space(self.bins, self.n_classes, self.codes[kept], labels, weights, true_labels, rows, outcomes)
 
     def relabelled(self, labels: Array, weights: Array, rows: Array | None = None) -> "Space":
         space = replace(self, labels=labels, weights=weights, rows=self.rows if rows is None else rows)
@@ -184,6 +186,8 @@ def build_spaces(bins: Sequence[Bins], sample: Sample) -> tuple[Space, Space]:
     each_span(interleave, len(labels), entries.size)
     rows = sample.weights
     by_row = Space(tuple(bins), sample.n_classes, entries, labels, rows / scale, labels, rows)
+    if sample.outcomes is not None:
+        return (replace(by_row, outcomes=sample.outcomes),) * 2
     step = len(labels) // tuning.DISTINCT_ROWS
     some = labels[:: max(step, 1)]
     if step > 1 and granulate([c[::step] for c in codes], sizes, some).height > tuning.DISTINCT_SHARE * len(some):

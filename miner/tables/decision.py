@@ -1,4 +1,4 @@
-"""The decision column: its classes, and each row's label."""
+"""The decision column: its classes, or the strata of a number or a time, and each row's label."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -15,6 +15,8 @@ from miner.options import TableOptions
 from miner.tables.columns import on_number_line, plain_series, type_of
 from miner.tables.conversion import Converted, convert
 from miner.tables.dictionaries import dictionary
+from miner.tables.events import Event
+from miner.tables.numeric import read_event, read_outcomes, strata, strata_cuts
 from miner.tables.reading import AS_HELD, Reading
 from miner.tables.thresholds import threshold
 from miner.values import MOMENTS, NUMBERS, from_number, to_text
@@ -27,6 +29,8 @@ class Decision:
     """The target's name, and its classes in sorted order with their type. A binned target has `cuts`.
 
     Of two classes, one is `positive`. Where that stands against several others, `one` holds its value.
+    The `kind` may also be a number, or a time with its `event`. Its classes are then the strata that `strata` cut.
+    A number's `centre` is near its median.
     """
 
     name: str
@@ -35,6 +39,25 @@ class Decision:
     cuts: tuple[float, ...] = ()
     positive: int | None = None
     one: tuple[Any, ...] = ()
+    kind: str = "classes"
+    event: Event | None = None
+    strata: tuple[tuple[float, ...], ...] = ()
+    centre: float = 0.0
+
+    @property
+    def is_numeric(self) -> bool:
+        return self.kind != "classes"
+
+    @property
+    def columns(self) -> list[str]:
+        return [self.name, *([self.event.name] if self.event else [])]
+
+    def read(self, frame: pl.DataFrame) -> tuple[Array, Array | None]:
+        """The labels of converted rows that have a decision, and any outcomes: see `miner.tables.numeric`."""
+        if not self.is_numeric:
+            return self.labels(frame.get_column(self.name)), None
+        outcomes = read_outcomes(frame, self.name, self.event)
+        return strata(outcomes, self.strata or [()]), outcomes
 
     def class_of(self, wanted: object) -> int:
         """The index of a class, given as its value or its text."""
@@ -73,8 +96,53 @@ class Decision:
 
 
 def read_target(column: pl.Series, options: TableOptions, counts: Sequence[int] | None = None) -> Converted:
-    """Labels keep their spelling, so text becomes numbers only to be binned."""
-    return convert(column, options, as_names=not options.target_bins, counts=counts)
+    """Labels keep their spelling, so text becomes numbers only where an option says that it is."""
+    return convert(column, options, as_names=not options.reads_numbers, counts=counts)
+
+
+def is_numeric(column: pl.Series, options: TableOptions, weights: Array | None = None) -> bool:
+    """Whether a converted target without missing values is a number or a time, and not a set of labels."""
+    name, type = column.name, type_of(column.dtype)
+    if options.event and type not in NUMBERS:
+        raise InputError(
+            f"With --event the target is a length of time as a number, such as days, but {name!r} holds {type} values."
+        )
+    if options.target_bins or name in options.categorical or type not in NUMBERS:
+        return False
+    if options.reads_numbers or column.head(MAX_CLASSES).n_unique() > tuning.MANY_LABELS:
+        return True
+    values = column.unique()
+    return is_continuous(len(values), _n_rows(column, weights), type != "integer" and (values != values.floor()).any())
+
+
+def _n_rows(column: pl.Series, weights: Array | None) -> int:
+    return len(column) if weights is None else max(len(column), int(weights.sum()))
+
+
+def read_numeric(frame: pl.DataFrame, options: TableOptions, weights: Array | None) -> tuple[Decision, Array, Array]:
+    """The decision of rows whose target `is_numeric`, with their labels and outcomes."""
+    name, kind = options.target, "time" if options.event else "number"
+    for option in options.needing_classes:
+        raise classes_needed(frame.get_column(name), options, option)
+    event = read_event(frame.get_column(options.event), options.class_of_interest) if options.event else None
+    outcomes = read_outcomes(frame, name, event)
+    cuts = strata_cuts(outcomes, weights)
+    classes = tuple(range(max(sum(len(each) + 1 for each in cuts), 2)))
+    type = type_of(frame.schema[name]) or ""
+    centre = 0.0 if event else float(np.median(cuts[0] or outcomes[0]))
+    decision = Decision(name, type, classes, kind=kind, event=event, strata=cuts, centre=centre)
+    return decision, strata(outcomes, cuts), outcomes
+
+
+def classes_needed(column: pl.Series, options: TableOptions, subject: str = "This method") -> InputError:
+    name, distinct = column.name, column.n_unique()
+    if options.event:
+        return InputError(f"{subject} needs classes, and with --event the target {name!r} is a time.")
+    keep = f", or keep them as classes with --categorical {name}" if distinct <= MAX_CLASSES else ""
+    return InputError(
+        f"{subject} needs classes, and the target {name!r} is continuous: it has {distinct:,} distinct values in "
+        f"{len(column):,} rows. Bin it with --target-bins 3{keep}."
+    )
 
 
 def read_decision(
@@ -96,13 +164,7 @@ def read_decision(
         labels = decision.labels(column) if decision.cuts else np.empty(0, np.int16)
     else:
         values, indexes = known or dictionary(plain_series(column))
-        _refuse_unfit(
-            name,
-            values,
-            len(column) if weights is None else max(len(column), int(weights.sum())),
-            type,
-            name in options.categorical,
-        )
+        _refuse_unfit(name, values, _n_rows(column, weights), type, name in options.categorical)
         decision, labels = Decision(name, type, tuple(values)), indexes.to_numpy()
     if len(decision.classes) < 2:
         raise InputError(f"The target {name!r} has only one class, {decision.classes[0]!r}. Rules need two or more.")
@@ -117,23 +179,20 @@ def _two_counts(labels: Array, weights: Array | None) -> Array:
 
 
 def is_continuous(distinct: int, n_rows: int, fractional: bool) -> bool:
-    """Whether a target of numbers or dates is a measurement, and not a set of labels."""
-    scattered = distinct > n_rows / 2
-    return distinct > MAX_CLASSES or (
-        fractional + scattered + (distinct > tuning.MANY_LABELS) >= 2 and distinct >= tuning.FEWEST_MEASURED
+    """Whether a target of numbers is a measurement, and not a set of labels."""
+    return distinct > tuning.MANY_LABELS or (
+        fractional and distinct > n_rows / 2 and distinct >= tuning.FEWEST_MEASURED
     )
 
 
 def _refuse_unfit(name: str, values: pl.Series, n_rows: int, type: str, categorical: bool) -> None:
     distinct = len(values)
-    if type in NUMBERS + MOMENTS and not categorical:
-        fractional = type in NUMBERS and type != "integer" and (values != values.floor()).any()
-        if is_continuous(distinct, n_rows, fractional):
-            keep = f", or keep them as classes with --categorical {name}" if distinct <= MAX_CLASSES else ""
-            raise InputError(
-                f"The target {name!r} is continuous: it has {distinct:,} distinct values in {n_rows:,} rows. "
-                f"Bin it with --target-bins 3{keep}."
-            )
+    if type in MOMENTS and not categorical and distinct > max(tuning.MANY_LABELS, min(n_rows / 2, MAX_CLASSES)):
+        keep = f", or keep them as classes with --categorical {name}" if distinct <= MAX_CLASSES else ""
+        raise InputError(
+            f"The target {name!r} is continuous: it has {distinct:,} distinct values in {n_rows:,} rows. "
+            f"Make a number of it, such as days, or bin it with --target-bins 3{keep}."
+        )
     if distinct > MAX_CLASSES:
         raise InputError(
             f"The target {name!r} has {distinct:,} classes, and the limit is {MAX_CLASSES:,}. "

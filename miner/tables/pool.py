@@ -17,7 +17,7 @@ from miner.options import TableOptions
 from miner.progress import Progress, between, quiet
 from miner.tables.columns import plain_series, type_of
 from miner.tables.conversion import Conversion, Converted, apply_all, needed
-from miner.tables.decision import MAX_CLASSES, Decision, read_decision, read_target
+from miner.tables.decision import MAX_CLASSES, Decision, is_numeric, read_decision, read_target
 from miner.tables.dictionaries import dictionary
 from miner.tables.frames import as_numbers, is_numbered
 from miner.tables.sampling import row_hashes
@@ -34,7 +34,7 @@ def read_shards(
     n_columns = len(shards.schema.keys() - set(options.ignore))
     size = min(tuning.POOL_ROWS, max(tuning.REDUCT_ROWS, tuning.POOL_CELLS // n_columns))
     if shards.n_rows <= max(size, min(tuning.WHOLE_ROWS, tuning.WHOLE_CELLS // n_columns)):
-        return read_table(shards.frame(), options, nominal=nominal)
+        return read_table(shards.frame(), options, nominal=nominal, any_target=True)
     target, decision, class_rows = _census(shards, options, between(progress, 0, 0.05))
     quotas = np.maximum(
         class_rows * size // class_rows.sum(),
@@ -42,7 +42,8 @@ def read_shards(
     )
     rates = np.minimum(quotas / class_rows, 1)
     draw = _Draw(options.target, weight, target.conversion, decision, options.seed, rates, quotas // 2)
-    table = read_table(_pool(shards, draw, options, between(progress, 0.05, 1)), options, nominal=nominal)
+    pool = _pool(shards, draw, options, between(progress, 0.05, 1))
+    table = read_table(pool, options, nominal=nominal, any_target=True)
     conversions = table.conversions | ({options.target: target.conversion} if decision else {})
     # A missing code may be too rare to turn up in the pool.
     conversions |= {name: each.as_needed() for name, each in conversions.items() if each.reading.missing}
@@ -60,7 +61,7 @@ def read_shards(
 @step
 def count_classes(shard: pl.DataFrame, options: TableOptions) -> pl.DataFrame:
     target = weighed_rows(decided_rows(shard, options.target), options.weight_column)[0].to_series()
-    if options.target_bins:
+    if options.reads_numbers or _is_number(target, options):
         return pl.DataFrame({"class": [None], "rows": [plain_series(read_target(target, options).column).count()]})
     classes, labels = dictionary(plain_series(as_numbers(target) if is_numbered(target.dtype) else target))
     if len(classes) > MAX_CLASSES:
@@ -69,8 +70,14 @@ def count_classes(shard: pl.DataFrame, options: TableOptions) -> pl.DataFrame:
     return pl.DataFrame({"class": classes, "rows": rows})
 
 
+def _is_number(target: pl.Series, options: TableOptions) -> bool:
+    """A shard that shows so many values settles it. One with fewer leaves it to all the shards' values together."""
+    column = plain_series(read_target(target.unique(), options).column).drop_nulls().alias(target.name)
+    return column.n_unique() > tuning.MANY_LABELS and is_numeric(column, options)
+
+
 def _census(shards: Shards, options: TableOptions, progress: Progress) -> tuple[Converted, Decision | None, Array]:
-    """How the target is read, its classes and their rows. A target that is yet to be binned counts as one class."""
+    """How the target is read, its classes and their rows. A number, even if it is to be binned, counts as one class."""
     target, dtype = options.target, shards.schema[options.target]
     if type_of(dtype) is None:
         read_decision(pl.Series(target, dtype=dtype), options)
@@ -82,14 +89,15 @@ def _census(shards: Shards, options: TableOptions, progress: Progress) -> tuple[
     )
     total = pl.concat(counts, how="vertical_relaxed").group_by("class").agg(pl.col("rows").sum())
     read = read_target(total["class"].alias(target), options, total["rows"].to_list())
-    if not options.target_bins:
-        total = total.with_columns(read.column.alias("class")).drop_nulls().group_by("class").sum().sort("class")
+    is_number = total["class"].has_nulls()
+    total = total.with_columns(read.column.alias("class")).filter(read.column.is_not_null() | total["class"].is_null())
+    total = total.group_by("class").sum().sort("class")
     if not total["rows"].sum():
         # The table's own check has the words for this.
         read_table(pl.DataFrame(schema=shards.schema).clear(1), options)
     rows = total["rows"].to_numpy()
-    if options.target_bins:
-        return read, None, rows
+    if is_number or is_numeric(total["class"].alias(target), options, rows):
+        return read, None, rows.sum(keepdims=True)
     decision, labels = Decision(target, read.conversion.type, tuple(total["class"])).around(
         options.class_of_interest, rows
     )

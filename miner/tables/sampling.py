@@ -21,6 +21,7 @@ class Sample:
 
     `values` is [attributes, rows], NaN where missing. A row stands for `class_weights[label]` rows of the table,
     unless it has one of its own among the `row_weights`. `rows` says where each stands in the table.
+    A number or a time has `outcomes`.
     """
 
     values: Array
@@ -28,6 +29,7 @@ class Sample:
     class_weights: Array
     row_weights: Array | None = None
     rows: Array | None = None
+    outcomes: Array | None = None
 
     @property
     def weights(self) -> Array:
@@ -144,6 +146,8 @@ def _sorted(table: DecisionTable, keys: Array) -> tuple[Array, Array]:
         rows = slice(start, start + _CHUNK)
         for attribute in table.attributes:
             _mix(keys[rows], attribute.numbers(rows))
+        for numbers in () if table.outcomes is None else table.outcomes[rows].T:
+            _mix(keys[rows], read_only(np.ascontiguousarray(numbers)))
         keys[rows] = (keys[rows] >> np.uint64(10)) | (table.labels[rows].astype(np.uint64) << np.uint64(54))
 
     each(hash_rows, range(0, table.n_rows, _CHUNK), table.n_rows * len(table.attributes))
@@ -191,7 +195,8 @@ def draw_sample(
 
     each_span(gather, len(values), values.size)
     labels = np.repeat(np.arange(len(quotas), dtype=np.int16), quotas)
-    sample = Sample(values, labels, table.class_rows / np.maximum(quotas, 1), rows=rows)
+    outcomes = None if table.outcomes is None else table.outcomes[rows]
+    sample = Sample(values, labels, table.class_rows / np.maximum(quotas, 1), rows=rows, outcomes=outcomes)
     if weights is None or not keeps_weights:
         return sample
     whole, drawn = (np.bincount(table.labels[some], weights[some], len(quotas)) for some in (slice(None), rows))

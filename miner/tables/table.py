@@ -11,7 +11,7 @@ from miner.kernels import Array, each
 from miner.options import TableOptions
 from miner.tables.columns import plain_series, type_of
 from miner.tables.conversion import Conversion, Converted, convert
-from miner.tables.decision import Decision, read_decision, read_target
+from miner.tables.decision import Decision, classes_needed, is_numeric, read_decision, read_numeric, read_target
 from miner.tables.frames import as_frame
 from miner.tables.reading import Reading
 from miner.tables.roles import SET_ASIDE, Attribute, read_attribute
@@ -29,7 +29,7 @@ class DecisionTable:
 
     `frame` has the values that rules compare, which `conversions` made of those in `source`.
     A row is as much evidence as its place in `weights` says, or one row without them. If the table `is_sample` of a
-    larger one, it also stands for `class_weights[label]` times as many.
+    larger one, it also stands for `class_weights[label]` times as many. A number or a time has `outcomes`.
     """
 
     frame: pl.DataFrame
@@ -44,6 +44,7 @@ class DecisionTable:
     is_sample: bool = False
     weights: Array | None = None
     weight_sums: WeightSums = field(default_factory=WeightSums)
+    outcomes: Array | None = None
 
     @property
     def n_rows(self) -> int:
@@ -88,11 +89,17 @@ class DecisionTable:
         weights = None if self.weights is None else self.weights[rows]
         index = pl.Series(rows, dtype=pl.UInt32)
         attributes = tuple(replace(a, data=a.data[index]) for a in self.attributes)
-        return replace(self, frame=self.frame[index], attributes=attributes, labels=self.labels[rows], weights=weights)
+        taken = replace(self, frame=self.frame[index], attributes=attributes, labels=self.labels[rows], weights=weights)
+        return taken if self.outcomes is None else replace(taken, outcomes=self.outcomes[rows])
 
 
-def read_table(frame: pl.DataFrame, options: TableOptions, *, nominal: bool = False) -> DecisionTable:
-    """Check the options against the frame, convert its values, and give each column its role."""
+def read_table(
+    frame: pl.DataFrame, options: TableOptions, *, nominal: bool = False, any_target: bool = False
+) -> DecisionTable:
+    """Check the options against the frame, convert its values, and give each column its role.
+
+    Only a caller that takes `any_target` gets a number or a time.
+    """
     source, target = as_frame(frame), options.target
     check_names(source.columns, options)
     read = read_target(source.get_column(target), options)
@@ -102,7 +109,13 @@ def read_table(frame: pl.DataFrame, options: TableOptions, *, nominal: bool = Fa
         cause = f"no row has a value in the target {target!r}" if source.height else "the table has no rows"
         raise InputError(f"There is nothing to mine: {'all weights are zero' if decided.height else cause}.")
     known, sums = read.dictionary if frame.height == source.height else None, WeightSums.of(weights)
-    decision, labels = read_decision(frame.get_column(target), options, known, weights, read.conversion.reading)
+    column, outcomes = frame.get_column(target), None
+    if not is_numeric(column, options, weights):
+        decision, labels = read_decision(column, options, known, weights, read.conversion.reading)
+    elif any_target:
+        decision, labels, outcomes = read_numeric(frame, options, weights)
+    else:
+        raise classes_needed(column, options)
     table = with_decision(
         frame, decision, labels, options, nominal=nominal, repeats=weights if sums.are_whole else None
     )
@@ -115,6 +128,7 @@ def read_table(frame: pl.DataFrame, options: TableOptions, *, nominal: bool = Fa
         conversions=table.conversions | {target: read.conversion},
         weights=None if weights is None else weights * sums.tested,
         weight_sums=sums,
+        outcomes=outcomes,
     )
 
 

@@ -1,6 +1,7 @@
 """Reading rules that a person wrote, or that `miner.model.text` did. A condition is written as in a formula."""
 
 import json
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -27,18 +28,25 @@ _LINES = {
         "margin": r"MARGIN\s+(?P<number>\d{1,6})",
         "cut": r"FLAG\s+FROM\s+(?P<number>\d{1,6})\s+POINTS?",
         "bins": r"BINS\s+(?P<number>\d{1,4})",
+        "number": r"NUMBER\s+(?P<target>\S.*?)",
+        "event": r"EVENT\s+(?P<target>[^=]+?)(?:\s*=\s*(?P<label>\S.*?))?",
         "positive": r"POSITIVE\s+(?P<label>\S.*?)",
     }.items()
 }
 _EXTRA = re.compile(
     r"(?i)(?P<name>points|weight)\s+(?P<whole>\d{1,4})|rate\s+(?P<rate>[\d.e+-]+%?)|(?P<no>not\s+)?flagged"
 )
+_NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
+_MOST_POINTS = 200
 _EXAMPLE = "Write it like: IF age < 30 AND job in {clerk, 'self employed'} THEN risk = high"
 
 
 @dataclass
 class Written:
-    """What a text says. `scale` is points or weight, if its rules have either."""
+    """What a text says. `scale` is points or weight, if its rules have either.
+
+    For a number or a time it is points, which are a number's amounts, or else segments.
+    """
 
     rules: tuple[Rule, ...] = ()
     default: int | None = None
@@ -62,7 +70,9 @@ class _Line:
         return self.text[slice(*self.found.span(name))] if self.found.groupdict().get(name) else ""
 
     def word(self, name: str) -> str:
-        text = self.part(name)
+        return self.unquoted(name, self.part(name))
+
+    def unquoted(self, name: str, text: str) -> str:
         if not _QUOTED.fullmatch(text):
             return text
         try:
@@ -94,6 +104,10 @@ def table_options(text: str) -> dict[str, Any]:
     """What the text says of how its target is read."""
     found = {line.kind: line for line in _lines(text)}
     options: dict[str, Any] = {"positive": found["positive"].word("label")} if "positive" in found else {}
+    if "number" in found:
+        options["number"] = (found["number"].word("target"),)
+    if "event" in found:
+        options |= {"event": found["event"].word("target"), "positive": found["event"].word("label") or None}
     return options | ({"target_bins": int(found["bins"].part("number"))} if "bins" in found else {})
 
 
@@ -104,6 +118,12 @@ def read_rules(text: str, table: DecisionTable) -> Written:
             setattr(written, line.kind, int(line.part("number")))
         elif line.kind in ("rule", "abstaining", "default") and written.default is not None:
             raise InputError(f"Line {line.number}, column 1: nothing is left for it after OTHERWISE. Move it up.")
+        elif table.decision.is_numeric and line.kind in ("rule", "abstaining", "default", "start"):
+            rule = _numeric(line, table, written)
+            if line.kind == "rule":
+                rules.append(replace(rule, conditions=_conditions(line, table)))
+            else:
+                written.default, written.default_value = 0 if line.kind == "default" else None, rule.value
         elif line.kind == "abstaining":
             written.default = ABSTAIN
         elif line.kind in ("rule", "default", "start"):
@@ -114,7 +134,7 @@ def read_rules(text: str, table: DecisionTable) -> Written:
                 written.starts[rule.label] = rule.weight or 0
             else:
                 written.default, written.default_value = rule.label, rule.value
-    if not rules and written.default is None:
+    if not rules and written.default is None and written.default_value is None:
         raise InputError(f"The text holds no rule. {_EXAMPLE}")
     return replace(written, rules=tuple(rules))
 
@@ -127,6 +147,38 @@ def _label(line: _Line, table: DecisionTable) -> int:
         return decision.class_of(line.word("label"))
     except InputError as error:
         raise line.mistake("label", str(error)) from None
+
+
+def _numeric(line: _Line, table: DecisionTable, written: Written) -> Rule:
+    """What a line gives a number or a time. A ? leaves its figure to be counted."""
+    decision, is_rule = table.decision, line.kind == "rule"
+    names = ("hazard", "points") if decision.event else (decision.name, decision.name)
+    forms = f"Write {names[0]} = 2.5 for a segment, or {names[1]} += 10 for a scorecard."
+    if line.kind == "abstaining" or line.part("extras"):
+        raise InputError(f"Line {line.number}, column 1: the target {decision.name!r} has no classes. {forms}")
+    named = line.part("target")
+    sign = named[-1] if is_rule and named[-1] in "+-" and line.text[line.found.end("target")] == "=" else ""
+    if fold(line.unquoted("target", named.removesuffix(sign).rstrip())) != fold(names[bool(sign)]):
+        raise line.mistake("target", f"the target is the {decision.kind} {decision.name!r}. {forms}")
+    scale = "points" if sign or line.kind == "start" else "segments"
+    if written.scale not in (None, scale):
+        raise line.mistake("target", "a scorecard has START and +=, and segments have = and OTHERWISE. Choose one.")
+    written.scale, rule = scale, Rule((), int(sign != "-"), origin="written")
+    if (text := line.part("label")) == "?":
+        return rule
+    number = float(text) if re.fullmatch(_NUMBER, text) else math.inf
+    if not math.isfinite(number):
+        raise line.mistake("label", f"{text} is no number. {forms}")
+    if not sign:
+        if decision.event and number <= 0:
+            raise line.mistake("label", f"a relative hazard is above 0, not {text}.")
+        return replace(rule, value=number)
+    number = -number if sign == "-" else number
+    if not decision.event:
+        return replace(rule, label=int(number >= 0), value=number)
+    if not (number.is_integer() and 0 <= number <= _MOST_POINTS):
+        raise line.mistake("label", f"points are added, and are whole numbers up to {_MOST_POINTS}.")
+    return replace(rule, weight=int(number))
 
 
 def _with_extras(rule: Rule, line: _Line, written: Written) -> Rule:

@@ -1,8 +1,11 @@
 """What promotions, tokens, and a run's scores on other rows print."""
 
-from service.cli import screen
+from operator import itemgetter
+
+from service.cli import classic_screen, numeric_screen, screen
 from service.cli.page import Page
-from service.limits import FIGURES
+from service.limits import FIGURES, NUMERIC_FIGURES
+from service.outputs.numeric_wording import is_numeric
 from service.outputs.wording import Value, count
 
 _FLAGGED_BY = {"only_old": "run {old} alone", "only_new": "run {new} alone", "both": "both", "neither": "neither"}
@@ -62,8 +65,11 @@ def _rules(page: Page, rules: list[tuple[int, str, Value]], prefix: str) -> None
         page.paragraph(f"... and {len(more):,} more. --json lists them all.", indent=2)
 
 
-def show_scores(scores: Value) -> None:
-    """Of `evaluate --run`."""
+def show_evaluation(scores: Value) -> None:
+    if is_numeric(scores):
+        return numeric_screen.show_evaluation(scores)
+    if scores["folds"]:
+        return classic_screen.show_evaluation(scores)
     page = Page()
     page.paragraph(f"The run's rules, unchanged, on {count(scores['rows'], 'row')}", "bold")
     _scores(page, scores | scores["intervals"], "", {})
@@ -72,13 +78,16 @@ def show_scores(scores: Value) -> None:
 
 def show_drift(diff: Value) -> None:
     page, old, n_rows = Page(), diff["previous_run_id"], diff["new_rows"]
-    if diff["new_accuracy"] is not None:
+    changes = sorted((each for each in diff["changes"] if each["previous_rule_id"]), key=itemgetter("previous_rule_id"))
+    earlier = [(each["previous_rule_id"], each["previous_text"], each) for each in changes]
+    if any(diff.get(f"new_{figure}") is not None for figure in ("accuracy", *NUMERIC_FIGURES)):
         page.heading(f"Run {old} on the {n_rows:,} rows that are new to it")
-        _scores(page, diff, "new_", diff["previous_estimate"] or {})
-        earlier = sorted(
-            (each for each in diff["changes"] if each["previous_rule_id"]), key=lambda each: each["previous_rule_id"]
-        )
-        _rules(page, [(each["previous_rule_id"], each["previous_text"], each) for each in earlier], "new_")
+        if diff["new_accuracy"] is None:
+            numeric_screen.show_scores(page, diff, "new_", diff["previous_estimate"] or {})
+            numeric_screen.show_means(page, earlier, "new_", diff)
+        else:
+            _scores(page, diff, "new_", diff["previous_estimate"] or {})
+            _rules(page, earlier, "new_")
     elif n_rows is not None:
         page.line()
         page.paragraph(f"Run {old} is not scored on the {count(n_rows, 'new row')}: too few, or it cannot read them.")

@@ -7,8 +7,9 @@ from typing import Any
 
 from miner.model.predictors import PREDICTORS
 from miner.model.predictors.base import percent
-from service.cli import risk_screen
+from service.cli import numeric_screen, risk_screen
 from service.cli.page import Page
+from service.outputs.numeric_wording import SCORES, is_numeric
 from service.outputs.wording import Value, beyond_accuracy, count, exceptions, flagging, is_uneven, ranking, riskiest
 
 MAX_RULES = 50
@@ -30,9 +31,11 @@ def show_mining(run: Value) -> None:
 
 def _estimate(page: Page, run: Value) -> None:
     if not (estimate := run["estimate"]):
-        page.heading("Accuracy on unseen rows: unknown")
+        page.heading(f"{'Error' if is_numeric(run) else 'Accuracy'} on unseen rows: unknown")
         page.paragraph("The table is too small to leave rows out for a test.", indent=2)
         return
+    if is_numeric(run):
+        return numeric_screen.show_estimate(page, run)
     method, accuracy = f"Estimated by {estimate['method']}.", f"{estimate['accuracy']:.1%}"
     baseline = f"The baseline, always answering the majority class, scores {estimate['baseline']:.1%}."
     if PREDICTORS[run["predictor"]].ranks and run["rules"] and estimate["gains"]:
@@ -63,6 +66,8 @@ def _rules(page: Page, run: Value) -> None:
     subject = "Tried beside run" if run.get("command") == "try-rules" else "Run"
     title = f"{subject} {run['run_id']} ({run['name']}): {found} from {count(run['n_rows'], 'row')}"
     predictor = PREDICTORS[run["predictor"]]
+    if is_numeric(run):
+        return numeric_screen.show_rules(page, run, title)
     if predictor.ranks:
         places = run["segments"] or run["points"]
         rate = percent(places[-1]["running_precision"] or 0)
@@ -132,7 +137,10 @@ def _columns(page: Page, run: Value) -> None:
         return
     page.heading(f"The rules use {count(len(columns), 'column')}")
     name, key, form = "accuracy", "accuracy_lost", "{:z.1%}"
-    if PREDICTORS[run["predictor"]].ranks:
+    if is_numeric(run):
+        score = "concordance" if run["event"] else "r2"
+        name, key, form = SCORES[score], f"{score}_lost", "{:z.3f}"
+    elif PREDICTORS[run["predictor"]].ranks:
         name, key, form = "AUC", "auc_lost", "{:z.3f}"
     rows = (
         (column["attribute"], f"{column['rules']:,}", "-" if column[key] is None else form.format(column[key]))

@@ -16,7 +16,7 @@ _SHOWS: dict[str, Callable[[Any], None]] = {
     "import-rules": screen.show_mining,
     "try-rules": screen.show_mining,
     "discretise": classic_screen.show_cuts,
-    "evaluate": lambda scores: (classic_screen.show_evaluation if scores["folds"] else live_screen.show_scores)(scores),
+    "evaluate": live_screen.show_evaluation,
     "costs": classic_screen.show_costs,
     "reducts": exact_screen.show_reducts,
     "approximate": exact_screen.show_approximations,

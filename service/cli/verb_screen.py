@@ -2,9 +2,11 @@
 
 from typing import Any
 
+from miner.values import amount
 from service.cli import live_screen, screen
 from service.cli.page import Page
 from service.cli.terminal import console
+from service.outputs.numeric_wording import is_numeric
 from service.outputs.wording import Value, count, printable
 
 SHOWN_COLUMNS = 50
@@ -45,8 +47,10 @@ def show_result(result: list[list[Any]] | Value) -> None:
     page.line(f"({count(len(rows), 'row')})", "dim")
 
 
-def _share(value: float | None) -> str:
-    return "unknown" if value is None else f"{value:.1%}"
+def _figures(rule: Value) -> str:
+    """The rules of a number or a time have no accuracy."""
+    accuracy = "" if rule["accuracy"] is None else f", accuracy {rule['accuracy']:.1%}"
+    return f"strength {rule['strength']:,}{accuracy}"
 
 
 def show_diff(diff: Value) -> None:
@@ -57,11 +61,11 @@ def show_diff(diff: Value) -> None:
         print(f"\n{change['change']:>8}  {printable(change['text'] or change['previous_text'])}")
         if change["text"] and change["previous_text"] not in (None, change["text"]):
             print(f"{'was':>8}  {printable(change['previous_text'])}")
-        if change["previous_text"]:
+        if change["previous_accuracy"] is not None:
             now = "" if change["new_precision"] is None else f" On the new rows: {change['new_precision']:.1%}."
-            print(f"{'':>8}  The earlier rule was {_share(change['previous_accuracy'])} accurate.{now}")
+            print(f"{'':>8}  The earlier rule was {change['previous_accuracy']:.1%} accurate.{now}")
         if change["text"]:
-            print(f"{'':>8}  strength {change['strength']:,}, accuracy {_share(change['accuracy'])}")
+            print(f"{'':>8}  {_figures(change)}")
     if len(changes) > screen.MAX_RULES:
         print(f"\n... and {len(changes) - screen.MAX_RULES:,} more. --json lists them all.")
     live_screen.show_drift(diff)
@@ -83,9 +87,12 @@ def show_export(exported: Value) -> None:
 
 def show_explanation(explained: Value) -> None:
     page, prediction = Page(), explained["prediction"]
-    outcome = (
-        "gives no prediction" if prediction is None else f"predicts {explained['target']} = {screen.cell(prediction)}"
-    )
+    outcome = "gives no prediction"
+    if explained["target_kind"] == "time":
+        outcome = f"predicts a relative hazard of {prediction:.3g}"
+    elif prediction is not None:
+        shown = amount(prediction) if is_numeric(explained) else screen.cell(prediction)
+        outcome = f"predicts {explained['target']} = {shown}"
     page.paragraph(f"Run {explained['run_id']} {outcome}", "bold")
     page.paragraph(explained["reason"], indent=2)
     if values := explained["values"]:
@@ -98,7 +105,7 @@ def show_explanation(explained: Value) -> None:
     for rule in explained["matches"][: screen.MAX_RULES]:
         weight = "" if rule["weight"] is None else f", weight {rule['weight']}"
         screen.rule_text(page, rule)
-        figures = f"strength {rule['strength']:,}, accuracy {rule['accuracy']:.1%}{weight}"
+        figures = _figures(rule) + weight
         page.clauses(" " * 5, [f"{_ROLES[rule['role']]}:", figures], "bold" if rule["role"] == "decided" else None)
     if more := explained["matches"][screen.MAX_RULES :]:
         page.paragraph(f"... and {len(more):,} more. --json lists them all.", indent=2)

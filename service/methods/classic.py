@@ -12,15 +12,20 @@ if TYPE_CHECKING:
     import polars as pl
 
     from miner.model.ruleset import RuleSet
-    from miner.results import Evaluation, Progress
+    from miner.results import Evaluation, NumericEvaluation, Progress
     from miner.work import Shards
 
 _STORED_SCORES = "folds abstained accuracy decided_accuracy baseline balanced_accuracy auc cost baseline_cost"
 
 
-def _evaluation_tables(scores: "Evaluation") -> dict[str, "pl.DataFrame"]:
+def _evaluation_tables(scores: "Evaluation | NumericEvaluation") -> dict[str, "pl.DataFrame"]:
     import polars as pl
 
+    from miner.results import NumericEvaluation
+
+    if isinstance(scores, NumericEvaluation):
+        own = {name: getattr(scores, name) for name in ("folds", "r2", "mae", "concordance")}
+        return {"evaluations": pl.DataFrame([own | {"n_rows": scores.rows, "abstained": 0}])}
     cells = [
         (actual, predicted, n_rows)
         for actual, row, abstained in zip(scores.classes, scores.confusion, scores.abstentions, strict=True)
@@ -34,7 +39,9 @@ def _evaluation_tables(scores: "Evaluation") -> dict[str, "pl.DataFrame"]:
     }
 
 
-def _evaluate(shards: "Shards", progress: "Progress", model: "RuleSet | None", **options: Any) -> "Evaluation":
+def _evaluate(
+    shards: "Shards", progress: "Progress", model: "RuleSet | None", **options: Any
+) -> "Evaluation | NumericEvaluation":
     from miner.evaluation import evaluate_rules
 
     if model is None:

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 def _summarise_mining(mining: "Mining") -> Summary:
     return {
         "target": mining.model.target,
+        **mining.model.about_target,
         "n_rows": mining.n_rows,
         "predictor": mining.model.predictor,
         "default_decision": mining.model.default_text,

@@ -48,7 +48,7 @@ def explain_row(call: Call, request: Explain) -> Row:
                     "Give each a --value, COLUMN= if it is missing, or start from a row with --row N."
                 )
             row = _as_rules_read(tx, model, _overridden("(SELECT 1)", Source("", {}), given), run, True)
-    return {"run_id": run.run_id, **asdict(explain(model, row))}
+    return {"run_id": run.run_id, **asdict(explain(model, row, request.horizon))}
 
 
 def _given(entries: Sequence[str], columns: Collection[str]) -> dict[str, str | None]:

@@ -17,6 +17,7 @@ _SUFFIXES: dict[str, Format] = {
 }
 
 SQL_ROWS, SCREEN_ROWS = 1_000_000, 100
+_HORIZON_HELP = "For a time to an event: the probability is that of the event by this time."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,6 +27,7 @@ class Predict(FileOptions):
     out: str | None = option("A .csv, .csv.gz, .tsv, .jsonl or .parquet file to write.", None)
     into: str | None = option("A table to create.", None)
     replace: bool = option("Replace the --into table if it exists.", False)
+    horizon: float | None = option(_HORIZON_HELP, None)
     feed_check: bool = option("Stop if a column is missing or unknown far more often than in mining.", True)
 
     def __post_init__(self) -> None:
@@ -56,6 +58,7 @@ class Export(Options):
     format: Format | None = option("Default: what the suffix of --out says, else sql.", None)
     dialect: Literal["duckdb", "postgresql", "sqlite"] = option("The engine that the SQL is for.", "duckdb")
     score: bool = option("Give the probability in place of the prediction, as sql or pmml.", False)
+    horizon: float | None = option(_HORIZON_HELP, None)
     out: str | None = option("A file to write in place of printing.", None)
 
     def __post_init__(self) -> None:
@@ -71,6 +74,8 @@ class Export(Options):
             raise InputError("A workbook cannot be printed. Name a file, as in --out rules.xlsx.")
         if self.score and self.format not in ("sql", "pmml"):
             raise InputError(f"--score is for --format sql or pmml. Leave it out for {self.format}.")
+        if self.horizon is not None and not self.score:
+            raise InputError("--horizon is for the probability, so it needs --score.")
         if self.format != "sql" and self.dialect != "duckdb":
             raise InputError(f"--dialect is for --format sql. Leave it out for {self.format}.")
 
@@ -82,6 +87,7 @@ class Explain(FileOptions):
     row: int | None = option("The row's number, from 1. With --where, among the rows that satisfy it.", None, minimum=1)
     where: str | None = option("A SQL condition that picks the row.", None)
     value: Sequence[str] = option("COLUMN=VALUE, in place of the row's own. Repeat it for more, or a whole row.", ())
+    horizon: float | None = option(_HORIZON_HELP, None)
 
     def __post_init__(self) -> None:
         super().__post_init__()

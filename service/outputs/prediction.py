@@ -27,7 +27,7 @@ ADDED = ("prediction", "rule_id", "probability")
 
 def predict(call: Call, request: Predict) -> Row:
     run = runs.current(call.database, call.notify, request.run, must_be_sole=True)
-    model, into, file = RuleSet.from_json(run.model), request.into, call.files.get("source")
+    model, into, file = RuleSet.from_json(run.model).at(request.horizon), request.into, call.files.get("source")
     # From text to text, cells are copied as they are spelt.
     verbatim = bool(file and call.out and formats.is_text(file.path) and formats.is_text(call.out))
     with call.database.changing_tables() if into else call.database.transaction() as tx:
@@ -50,7 +50,14 @@ def predict(call: Call, request: Predict) -> Row:
             row_ids.review(tx, into)
         for notice in source.notices:
             call.notify(notice)
-        if model.predicts.ranks and model.deciding and model.positive not in model.predicts.labels:
+        if model.event and model.horizon is None:
+            call.notify("The prediction is the relative hazard. For the probability of the event, pass --horizon.")
+        elif (
+            model.positive is not None
+            and model.predicts.ranks
+            and model.deciding
+            and model.positive not in model.predicts.labels
+        ):
             call.notify(f"Run {run.run_id} flags no row. {RANK_INSTEAD}")
         for old, new in renamed(source).items():
             call.notify(f"The input's own column {old!r} is {new!r} in the output.")

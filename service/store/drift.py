@@ -7,7 +7,7 @@ from typing import Any
 
 from miner.model.rules import Figures
 from miner.model.ruleset import Rule, RuleSet
-from miner.values import family, to_stored, to_text
+from miner.values import family, to_stored
 from service.store import fingerprints, promotions, runs, tables
 from service.store.database import Notify
 from service.store.records import Drift, RuleChange, Run
@@ -163,16 +163,25 @@ def _accuracy(model: RuleSet) -> float:
 def _change(was: Row, now: Row) -> str:
     if not (was and now):
         return "came" if now else "went"
-    before, after = max(was["strength"], 1), max(now["strength"], 1)
-    pooled = (was["support"] + now["support"]) / (before + after)
-    error = math.sqrt(pooled * (1 - pooled) * (1 / before + 1 / after))
-    accuracies = was["accuracy"], now["accuracy"]
-    is_moved = None not in accuracies and abs(accuracies[0] - accuracies[1]) > max(_SHIFT, 2 * error)
-    return (
-        "shifted"
-        if is_moved or sorted(was["predicate"].split(" AND ")) != sorted(now["predicate"].split(" AND "))
-        else "kept"
-    )
+    is_reworded = sorted(was["predicate"].split(" AND ")) != sorted(now["predicate"].split(" AND "))
+    return "shifted" if is_reworded or _has_moved(was, now) else "kept"
+
+
+def _has_moved(was: Row, now: Row) -> bool:
+    """A mean moves in units of the rule's spread, and a hazard by a factor."""
+    if not (was["strength"] and now["strength"]):
+        return False
+    apart = 1 / was["strength"] + 1 / now["strength"]
+    if None not in (was["accuracy"], now["accuracy"]):
+        pooled = (was["support"] + now["support"]) / (was["strength"] + now["strength"])
+        gap, variance = was["accuracy"] - now["accuracy"], pooled * (1 - pooled) * apart
+    elif None not in (was["spread"], now["spread"]):
+        gap, variance = (was["mean"] - now["mean"]) / (max(was["spread"], now["spread"]) or 1), apart
+    elif was["mean"] and now["mean"] and was["support"] and now["support"]:
+        gap, variance = math.log(was["mean"] / now["mean"]), 1 / was["support"] + 1 / now["support"]
+    else:
+        return False
+    return bool(abs(gap) > max(_SHIFT, 2 * math.sqrt(variance)))
 
 
 def _paired(before: RuleSet, after: RuleSet, *, is_steady: bool) -> list[tuple[int | None, int | None]]:
@@ -214,7 +223,7 @@ def _shape(model: RuleSet, rule: Rule) -> Any:
         )
         for c in rule.conditions
     )
-    return model.target, to_text(model.classes[rule.label]), frozenset(tests)
+    return model.target, model.outcome_of(rule), frozenset(tests)
 
 
 def _distance(one: Rule, other: Rule) -> float:

@@ -35,7 +35,7 @@ rules = sa.Table(
     required("predicate", sa.String),
     required("length", sa.BigInteger),
     required("strength", sa.BigInteger),
-    required("support", sa.BigInteger),
+    sa.Column("support", sa.BigInteger),
     sa.Column("accuracy", sa.Double),
     sa.Column("coverage", sa.Double),
     sa.Column("lift", sa.Double),
@@ -44,4 +44,5 @@ rules = sa.Table(
     sa.Column("kind", sa.String),
     sa.Column("rule_key", sa.String),
     sa.Column("origin", sa.String),
+    *(sa.Column(name, sa.Double) for name in ("value", "mean", "spread", "median")),
 )

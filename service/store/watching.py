@@ -5,13 +5,15 @@ from typing import TypeVar
 
 from miner.errors import InputError
 from miner.figures import shares
+from miner.figures.deviations import deviations
 from miner.figures.measurement import count_on, with_figures
 from miner.figures.tally import flagged_apart, tally
+from miner.figures.unseen import means
 from miner.model.rules import Figures
 from miner.model.ruleset import RuleSet
 from miner.model.sql import identifier
 from service.errors import FaultError
-from service.limits import FIGURES
+from service.limits import FIGURES, NUMERIC_FIGURES
 from service.store.records import Json, Run
 from service.store.seen import FEWEST_NEW_ROWS
 from service.store.shards import StoredShards
@@ -20,30 +22,46 @@ from service.store.transaction import DatabaseError, Transaction
 Result = TypeVar("Result")
 
 _NEW = "temp.main.roughmine_new_rows"
-NO_SCORES: Json = {"new_rows": None} | shares.spelt_out(dict.fromkeys(FIGURES), "new_")
-NO_RULE_SCORES: Json = {"new_strength": None} | shares.spelt_out(dict.fromkeys(FIGURES[:-1]), "new_")
+NO_SCORES: Json = {"new_rows": None} | shares.spelt_out(dict.fromkeys(FIGURES + NUMERIC_FIGURES), "new_")
+NO_RULE_SCORES: Json = (
+    {"new_strength": None} | shares.spelt_out(dict.fromkeys(FIGURES[:-1]), "new_") | means(None, None, "new_")
+)
 
 
 def on_all_rows(tx: Transaction, model: RuleSet, run: Run, rows: str) -> tuple[float | None, tuple[Figures, ...]]:
     """The model's accuracy, and each rule's figures."""
     counts = _if_readable(lambda: count_on(model, StoredShards(tx, rows), weight=run.options.get("weight")))
-    return (counts.accuracy, with_figures(model, counts).figures) if counts else (None, ())
+    if not counts:
+        return None, ()
+    return None if model.is_numeric else counts.accuracy, with_figures(model, counts).figures
 
 
 def on_new_rows(tx: Transaction, model: RuleSet, run: Run, rows: str) -> tuple[Json, list[Json]]:
     """The model's scores, and each rule's."""
     weight = run.options.get("weight")
-    read = {model.target, weight, *(c.attribute for rule in model.rules for c in rule.conditions)}
+    read = {
+        model.target,
+        weight,
+        model.event and model.event.name,
+        *(c.attribute for rule in model.rules for c in rule.conditions),
+    }
     # Telling which rows are new is the slow part, and they are read twice.
     columns = ", ".join(identifier(name) for name in tx.columns(rows) if name in read) or "NULL"
     [(n_rows,)] = tx.sql(f"CREATE OR REPLACE TEMP TABLE {_NEW} AS SELECT {columns} FROM {rows}")
     shards = StoredShards(tx, _NEW)
     if n_rows < FEWEST_NEW_ROWS or not (counts := _if_readable(lambda: count_on(model, shards, weight=weight))):
         return NO_SCORES | {"new_rows": n_rows}, []
-    of_rules = zip(with_figures(model, counts).figures, shares.of_rules(model, counts), strict=True)
+    figures = with_figures(model, counts).figures
+    if model.is_numeric:
+        scores = deviations(model, shards, weight).spelt_out("new_")
+        of_rules = [means(own, mined, "new_") for own, mined in zip(figures, model.figures, strict=True)]
+    else:
+        scores = shares.spelt_out(shares.of_model(model, tally(model, shards, weight)), "new_")
+        of_rules = [shares.spelt_out(own, "new_") for own in shares.of_rules(model, counts)]
+    strengths = ({"new_strength": round(own.strength)} for own in figures)
     return (
-        {"new_rows": n_rows} | shares.spelt_out(shares.of_model(model, tally(model, shards, weight)), "new_"),
-        [{"new_strength": round(figures.strength)} | shares.spelt_out(own, "new_") for figures, own in of_rules],
+        NO_SCORES | {"new_rows": n_rows} | scores,
+        [NO_RULE_SCORES | strength | own for strength, own in zip(strengths, of_rules, strict=True)],
     )
 
 

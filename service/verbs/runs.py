@@ -1,6 +1,5 @@
 """Verbs that read, compare, prune and copy what is stored."""
 
-import json
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -66,13 +65,15 @@ class Publish(Options):
 @verb("rules", OnRun, json_key="rules")
 def rules(call: Call, request: OnRun) -> Any:
     """Show a run's rules, by default the live run's."""
+    from miner.model.ruleset import RuleSet
     from service.store import runs
 
     run = runs.current(call.database, call.notify, request.run)
+    model = RuleSet.from_json(run.model)
     with call.database.transaction() as tx:
-        frames = {name: runs.frame(tx, run, name) for name in ("segments", "points")}
-        frames |= {"rules": runs.rules(tx, run.run_id), "places": json.loads(run.model).get("places", [])}
-    return {name: value for name, value in vars(run).items() if name != "model"} | frames
+        frames: dict[str, Any] = {name: runs.frame(tx, run, name) for name in ("segments", "points")}
+        frames |= {"rules": runs.rules(tx, run.run_id), "places": model.places}
+    return {name: value for name, value in vars(run).items() if name != "model"} | model.about_target | frames
 
 
 @verb("diff", Diff)

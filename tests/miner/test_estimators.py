@@ -14,7 +14,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import miner
 from benchmarks.generators import planted_rules
-from miner import DensityDiscretiser, ReductSelector, RuleClassifier
+from miner import DensityDiscretiser, ReductSelector, RuleClassifier, RuleRegressor
 
 PLANTED = planted_rules(3000, columns=12)
 X, Y = PLANTED.drop("class"), PLANTED["class"]
@@ -28,7 +28,9 @@ def shop(n=500):
     return frame.with_columns(frame["plan"].scatter(range(0, n, 25), None), frame["spend"].scatter([3], None))
 
 
-@parametrize_with_checks([RuleClassifier(), RuleClassifier(preset="accurate"), DensityDiscretiser(), ReductSelector()])
+@parametrize_with_checks(
+    [RuleClassifier(), RuleClassifier(preset="accurate"), RuleRegressor(), DensityDiscretiser(), ReductSelector()]
+)
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 

@@ -115,7 +115,7 @@ def test_evaluate_says_that_it_sampled(frame):
 @pytest.mark.parametrize(
     ("target", "cause"),
     [
-        (pl.col("x"), "is continuous"),
+        (pl.col("x").mul(1e4).cast(pl.Int32).cast(pl.Date), "is continuous"),
         (pl.lit(1), "only one class"),
         (pl.lit(None, pl.Int8), "no row has a value"),
         (pl.col("tags"), "Choose a column of class labels"),

@@ -89,7 +89,7 @@ def test_a_table_of_set_aside_columns_says_so():
         (BASE, {"cuts": {"size": ["big"]}}, "'big' for column 'size' is not a number"),
         (BASE, {"cuts": {"size": range(2000)}}, "limit is 1,022"),
         (BASE.with_columns(size=pl.lit("a")), {"cuts": {"size": [1]}}, "holds categories"),
-        (BASE, {"target": "size"}, "continuous.*--target-bins"),
+        (BASE, {"target": "size", "preset": "short"}, "continuous.*--target-bins"),
         (BASE, {"target_bins": 3}, "needs numbers"),
         (BASE, {"beta": 0.5}, "below 0.5"),
         (BASE, {"max_length": 0}, "at least 1"),

@@ -128,7 +128,7 @@ def test_a_job_that_always_crashes_fails_and_the_worker_goes_on(cluster, done_on
             client.mine("t", target="class")
         Path(fault).unlink()
     with pytest.raises(InputError, match="is continuous"):
-        client.mine("t", target="a0")
+        client.mine("t", target="a0", preset="short")
     assert [(job["state"], job["attempt"]) for job in client.jobs()] == [("failed", 2), ("failed", 2), ("failed", 1)]
     assert client.sql("FROM mining.runs") == []
     done_once(client, submit(client))

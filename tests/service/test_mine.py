@@ -113,9 +113,9 @@ def test_labels_keep_their_spelling(cli, steps, check_run, labels):
     check_run(1)
 
 
-def test_a_continuous_target_is_refused_or_binned(cli, write):
+def test_a_continuous_target_is_binned_for_a_method_that_needs_classes(cli, write):
     write("prices.csv", "x,price", *(f"{x},{x * 1.5:.2f}" for x in range(200)))
-    assert "--target-bins" in cli.error("mine", "prices.csv", "--target", "price")
+    assert "--target-bins" in cli.error("mine", "prices.csv", "--target", "price", "--preset", "short")
     binned = cli.json("mine", "prices.csv", "--target", "price", "--target-bins", 2)
     assert list(strengths(binned).values()) == [100, 100]
 

@@ -42,6 +42,19 @@ class Predictor:
         """Why a row that matches the deciding rules with these ids gets its prediction, and any totals of classes."""
         raise NotImplementedError
 
+    def then(self, rule: Rule) -> str:
+        """What a rule says after THEN."""
+        return f"{self.model.target} = {words(self.model.classes[rule.label])}"
+
+    def numbers(self, matches: "Matches", n_rows: int) -> "Array":
+        """Each row's number or relative hazard, where the target has no classes."""
+        raise NotImplementedError
+
+    @property
+    def predictions(self) -> list[float]:
+        """The same at each place."""
+        return []
+
     def decide(self, matches: "Matches", n_rows: int) -> "tuple[Array, Array]":
         """Each row's class index or ABSTAIN, and the id of the rule that decided it, 0 for none."""
         raise NotImplementedError

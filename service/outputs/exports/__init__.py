@@ -12,7 +12,7 @@ from service.store.transaction import Row
 
 def export(call: Call, request: Export) -> Row:
     run = runs.current(call.database, call.notify, request.run, must_be_sole=True)
-    content = _content(run, RuleSet.from_json(run.model), request)
+    content = _content(run, RuleSet.from_json(run.model).at(request.horizon), request)
     done = {"run_id": run.run_id, "format": request.format}
     if not call.out:
         return done | {"content": content}
@@ -21,6 +21,8 @@ def export(call: Call, request: Export) -> Row:
 
 
 def _content(run: Run, model: RuleSet, request: Export) -> str | bytes:
+    if request.score:
+        model.require_probability()
     match request.format:
         case "json":
             return plain.as_json(run, model)

@@ -15,9 +15,10 @@ _ORIGIN = ("run_id", "name", "table_name", "n_rows", "created_at", "estimated_ac
 
 def rule_rows(run: Run, model: RuleSet) -> list[Row]:
     """The rows of `mining.rules`, with the confidence interval of each accuracy."""
+    intervals = [(None, None)] * len(model.rules) if model.is_numeric else accuracy_intervals(model.figures)
     return [
         row | {"run_id": run.run_id, "accuracy_low": low, "accuracy_high": high}
-        for row, (low, high) in zip(model.rules_frame().to_dicts(), accuracy_intervals(model.figures), strict=True)
+        for row, (low, high) in zip(model.rules_frame().to_dicts(), intervals, strict=True)
     ]
 
 

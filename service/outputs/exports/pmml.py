@@ -19,9 +19,9 @@ _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 def as_pmml(model: RuleSet, *, score: bool = False) -> str:
-    """With `score`, and for a scorecard always, the outputs include the probability."""
+    """With `score`, and for a scorecard of classes always, the outputs include the probability."""
     fields = Fields(model)
-    is_scored = score or (model.predicts.ranks and not model.predicts.is_list)
+    is_scored = score or model.is_numeric or (model.predicts.ranks and not model.predicts.is_list)
     target, body = scorecard(model, fields, with_prediction=not score) if is_scored else _rule_set(model, fields)
     root = Element("PMML", xmlns="http://www.dmg.org/PMML-4_4", version="4.4")
     SubElement(SubElement(root, "Header"), "Application", name="roughmine")

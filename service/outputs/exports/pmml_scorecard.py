@@ -18,7 +18,7 @@ _NUMBER = {"optype": "continuous", "dataType": "double"}
 def scorecard(model: RuleSet, fields: Fields, *, with_prediction: bool) -> tuple[Element, Element]:
     """The field of the sum, and the model with its output and characteristics."""
     predictor, positive, rules = model.predicts, model.positive, model.deciding
-    if positive is None and not predictor.is_list:
+    if positive is None and not predictor.is_list and not model.is_numeric:
         raise InputError("PMML gives a vote's probability only between two classes. Export as sql, or use --positive.")
     taken = {fold(name) for name in (*model.attributes, model.target)}
     body = Element("Scorecard", functionName="regression", algorithmName="rough sets", useReasonCodes="false")
@@ -35,6 +35,26 @@ def scorecard(model: RuleSet, fields: Fields, *, with_prediction: bool) -> tuple
         for rule, score in (*scored, (Rule((), 0), otherwise)):
             SubElement(element, "Attribute", partialScore=repr(score)).append(fields.premise(rule))
 
+    if model.is_numeric:
+        base = model.default_value or 0.0
+        if predictor.is_list:
+            otherwise, *scores = (
+                predictor.predictions if with_prediction else [each or 0.0 for each in predictor.values]
+            )
+            characteristic("rules", zip(rules, scores, strict=True), otherwise)
+            field("prediction" if with_prediction else "probability")
+        else:
+            body.set("initialScore", repr(0.0 if model.event else base))
+            for rule_id, rule in enumerate(rules or [Rule((), 0)], 1):
+                characteristic(f"rule {rule_id}", [(rule, rule.weight or rule.value or 0)], 0)
+            total = field("points" if model.event else "prediction")
+            if model.event:
+                hazard = field(
+                    "prediction", applied("*", base, applied("pow", 2.0, applied("/", total, float(DOUBLING))))
+                )
+            if model.event and model.baseline and model.horizon is not None:
+                field("probability", applied("-", 1.0, applied("pow", model.baseline.at(model.horizon), hazard)))
+        return Element("DataField", _NUMBER, name=free_name("score", taken)), body
     if predictor.is_list:
         # A score cannot be missing, so a negative one stands for no probability.
         otherwise, *values = (-1.0 if value is None else value for value in predictor.values)

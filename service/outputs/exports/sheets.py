@@ -15,30 +15,48 @@ from service.files.formulas import inert
 from service.outputs.exports.plain import origin, rule_rows
 from service.store.records import Run
 
-_COLUMNS = pl.Schema({**RULE_COLUMNS, "accuracy_low": pl.Float64(), "accuracy_high": pl.Float64()})
+_OF_NUMBERS = ("value", "mean", "spread", "median")
 _MOST_CHARACTERS = 32_767
 _MOST_ROWS = 1_048_576
 _SHARES = ("accuracy", "accuracy_low", "accuracy_high", "coverage")
 _NUMBER_FORMATS = {**dict.fromkeys(_SHARES, "0.0%"), "lift": "0.00", "p_value": "0.0E+00"}
 
 
+def _columns(model: RuleSet) -> dict[str, pl.DataType]:
+    if model.is_numeric:
+        return {name: type for name, type in RULE_COLUMNS.items() if name != "accuracy"}
+    own = {name: type for name, type in RULE_COLUMNS.items() if name not in _OF_NUMBERS}
+    return own | {"accuracy_low": pl.Float64(), "accuracy_high": pl.Float64()}
+
+
 def as_csv(run: Run, model: RuleSet) -> str:
     rows = [{name: inert(c) if isinstance(c, str) else c for name, c in row.items()} for row in rule_rows(run, model)]
-    return pl.DataFrame(rows, _COLUMNS).write_csv().removesuffix("\n")
+    return pl.DataFrame(rows, _columns(model)).write_csv().removesuffix("\n")
 
 
 def as_xlsx(run: Run, model: RuleSet) -> bytes:
     stream = io.BytesIO()
     # The long SQL goes last, so that a rule's figures are in view beside its text.
-    names = sorted((name for name in _COLUMNS if name not in ("run_id", "rank")), key="predicate".__eq__)
+    names = sorted((name for name in _columns(model) if name not in ("run_id", "rank")), key="predicate".__eq__)
     conditions = model.conditions_frame()
     about = origin(run) | {"target": model.target, "predicts": model.predicts.in_words()}
-    weights = model.base_weights or [None] * len(model.classes)
-    classes = zip(map(to_text, model.classes), model.class_rows, weights, strict=True)
     with Workbook(stream, {"in_memory": True, "nan_inf_to_errors": True}) as book:
         _sheet(book, "Rules", names, ([row[name] for name in names] for row in rule_rows(run, model)))
         _sheet(book, "Conditions", conditions.columns, conditions.iter_rows())
-        _sheet(book, "Classes", ("class", "rows", "starting_weight"), classes)
+        if model.is_numeric:
+            frames = {
+                "Segments": model.segments_frame(),
+                "Points": model.points_frame(),
+                "Curves": model.curves_frame(),
+            }
+            for title, frame in frames.items():
+                if frame.height:
+                    filled = frame.select(column for column in frame if column.count())
+                    _sheet(book, title, filled.columns, filled.iter_rows())
+        else:
+            weights = model.base_weights or [None] * len(model.classes)
+            classes = zip(map(to_text, model.classes), model.class_rows, weights, strict=True)
+            _sheet(book, "Classes", ("class", "rows", "starting_weight"), classes)
         _sheet(book, "Run", ("field", "value"), about.items())
     return stream.getvalue()
 
