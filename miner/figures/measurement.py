@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import partial, reduce
+from operator import or_
 from typing import Any
 
 import numpy as np
@@ -134,10 +135,11 @@ def with_figures(model: RuleSet, counts: Counts, n_values: Mapping[str, int] | N
         counted = replace(model, class_rows=(shown(class_rows.sum()),), places=tuple(map(tuple, shown(counts.places))))
         return _with_summaries(counted, counts, shown(counts.rules), n_values)
     rules, tested_rows = [], np.rint(class_rows[:-1] * sums.tested).astype(np.int64).tolist()
-    tested = np.rint(counts.rules * sums.tested).astype(np.int64).tolist()
+    tested, n_tested = np.rint(counts.rules * sums.tested).astype(np.int64).tolist(), sum(tested_rows)
     for rule, pair, (strength, support) in zip(model.rules, shown(counts.rules), tested, strict=True):
         alternatives = 0.0 if n_values is None else log_alternatives(rule.conditions, n_values, len(tested_rows))
-        chance = None if n_values is None else p_value(tested_rows, rule.label, strength, support, alternatives)
+        own = sum(tested_rows[label] for label in rule.labels)
+        chance = None if n_values is None else p_value((own, n_tested - own), 0, strength, support, alternatives)
         rules.append(MeasuredRule.of(rule, Figures(pair[0], pair[1], strength, chance, alternatives)))
     class_rows = class_rows if class_rows[-1] else class_rows[:-1]
     return replace(
@@ -198,14 +200,14 @@ def _counted(
         pairs = numeric.rows_and_events(of_rules), numeric.rows_and_events(of_places)[: len(model.predicts.labels)]
         return Counts(class_rows, *pairs, 0.0, WeightSums.of(weights), of_rules, of_places)
     rules, blocks = np.zeros((len(model.rules), 2)), []
-    named = {rule.label for rule in model.rules}
+    named = {rule.labels for rule in model.rules}
     for rows, block in matches(frame, [rule.conditions for rule in model.rules], len(named)):
         own = pl.Series(labels[rows])
-        members = {label: own == label for label in named}
+        members = {union: reduce(or_, (own == label for label in union)) for union in named}
         total = pl.Series.sum if weights is None else partial(_weighed, weights[rows])
         for sums, rule, match in zip(rules, model.rules, block, strict=True):
             sums[0] += total(match)
-            sums[1] += total(match & members[rule.label])
+            sums[1] += total(match & members[rule.labels])
         if asked.decisions:
             blocks.append((rows, [match for rule, match in zip(model.rules, block, strict=True) if rule.decides]))
     places, right = _decided(model.predicts, blocks, labels, weights) if asked.decisions else (np.zeros((0, 2)), 0.0)

@@ -46,7 +46,7 @@ def leaks(reduced: Reduced, model: RuleSet) -> list[str]:
     for rule, figures in zip(model.deciding, model.figures, strict=False):
         if len(rule.conditions) != 1 or rule.label != model.positive or rule.conditions[0].attribute in names:
             continue
-        share, accuracy = model.class_rows[rule.label] / sum(model.class_rows), figures.accuracy or 0
+        share, accuracy = model.rows_for(rule) / sum(model.class_rows), figures.accuracy or 0
         if accuracy >= max(tuning.LEAK_ACCURACY, tuning.LEAK_LIFT * share) and figures.tested >= tuning.LEAK_ROWS:
             names.append(rule.conditions[0].attribute)
             notices.append(

@@ -48,7 +48,7 @@ def of_rules(model: RuleSet, counts: Counts) -> list[Shares]:
     """Each rule alone, as if it flagged the rows that it matches for its own class."""
     found, total, tested = [], counts.class_rows.sum(), counts.weight_sums.tested
     for rule, (strength, support) in zip(model.rules, counts.rules, strict=True):
-        own, auc = counts.class_rows[rule.label], None
+        own, auc = counts.class_rows[list(rule.labels)].sum(), None
         if 0 < own < total:
             gap = support / own - (strength - support) / (total - own)
             auc = _auc((1 + gap) / 2, own * tested, (total - own) * tested)

@@ -8,7 +8,7 @@ import polars as pl
 
 from miner.model.predicates import predicate
 from miner.model.predictors import Predictor, predictor_of
-from miner.model.rules import Figures, Rules, Summary
+from miner.model.rules import Figures, Rule, Rules, Summary
 
 _SUMMARY_COLUMNS = dict.fromkeys(("mean", "spread", "median"), pl.Float64())
 RULE_COLUMNS = pl.Schema(
@@ -78,7 +78,7 @@ def rules_frame(model: Rules) -> pl.DataFrame:
             f"IF {rule.premise} THEN {predictor.then(rule)}",
             " AND ".join(map(in_sql, rule.conditions)) or "TRUE",
             rule.length,
-            *_shown(figures, model, rule.label),
+            *_shown(figures, model, rule),
             rule.weight,
             rule.kind,
             rule.key,
@@ -91,7 +91,7 @@ def rules_frame(model: Rules) -> pl.DataFrame:
     return pl.DataFrame(rows, schema=RULE_COLUMNS, orient="row")
 
 
-def _shown(figures: Figures | None, model: Rules, label: int) -> tuple[float | None, ...]:
+def _shown(figures: Figures | None, model: Rules, rule: Rule) -> tuple[float | None, ...]:
     """Strength, support, accuracy, coverage, lift and p-value. What has no rows to rest on is null."""
     if figures is None:
         return (None,) * 6
@@ -99,7 +99,7 @@ def _shown(figures: Figures | None, model: Rules, label: int) -> tuple[float | N
     if figures.summary and model.overall:
         events, coverage = round(support) if model.event else None, _share(support, model.overall.events or 0)
         return round(strength), events, None, coverage, _lift(figures.summary.mean, model.overall), figures.p_value
-    own = model.class_rows[label]
+    own = model.rows_for(rule)
     lift = support * sum(model.class_rows) / (strength * own) if strength and own else None
     return round(strength), round(support), figures.accuracy, support / own if own else None, lift, figures.p_value
 

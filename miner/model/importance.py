@@ -19,7 +19,7 @@ def importances(model: RuleSet) -> dict[str, float]:
         elif rule.value is not None:
             effect = abs(rule.value)
         elif rule.weight is None:
-            effect = abs((figures.accuracy or 0) - model.class_rows[rule.label] / n_rows)
+            effect = abs((figures.accuracy or 0) - model.rows_for(rule) / n_rows)
         for condition in rule.conditions:
             found[condition.attribute] += effect * math.sqrt(rows * max(n_rows - rows, 0)) / len(rule.conditions)
     total = sum(found.values())

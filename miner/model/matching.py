@@ -14,6 +14,8 @@ from miner.tables.columns import plain
 from miner.values import NUMBERS, to_text
 
 _BLOCK_BITS = 1 << 28
+# Thousands of rules get so much more room, as on fewer rows a step costs less than calling it does.
+_WORTHWHILE_ROWS, _MORE_ROOM = 1 << 16, 4
 # Looking a text up takes as long as ten comparisons, and setting one up as long as running it on so many rows.
 _FEW_TEXTS, _SETUP_ROWS = 8, 20_000
 
@@ -70,6 +72,7 @@ def matches(
         satisfies(c, schema[c.attribute], frame.height).fill_null(False).alias(str(i)) for c, i in distinct.items()
     ]
     step = max(1, _BLOCK_BITS // (len(premises) + len(tests) + extra_bits + 1))
+    step = max(step, min(_WORTHWHILE_ROWS, _MORE_ROOM * step))
     for start in range(0, frame.height if premises else 0, step):
         block = frame.slice(start, step)
         holds, always = block.select(tests).get_columns(), pl.repeat(True, block.height, eager=True)

@@ -33,6 +33,7 @@ class Rule:
     For a number or a time, a segment's `value` is its mean or relative hazard. In a number's scorecard it is what the
     rule adds. The `label` is then 1, or 0 for a rule that takes away.
     `kind` is what the rule's method calls it, such as certain or possible. The `key` names it across runs and ranks.
+    A rule for at least or at most its class also holds for the classes `beyond` that one.
     """
 
     conditions: tuple[Condition, ...]
@@ -45,6 +46,12 @@ class Rule:
     key: str = ""
     value: float | None = None
     flagged: bool | None = None
+    beyond: tuple[int, ...] = ()
+
+    @property
+    def labels(self) -> tuple[int, ...]:
+        """The classes of the rows that support it."""
+        return self.label, *self.beyond
 
     @property
     def length(self) -> int:
@@ -211,6 +218,10 @@ class Rules:
         if self.is_numeric and self.horizon is None:
             remedy = "Say by when, with --horizon." if self.event else "Leave out --score."
             raise InputError(f"The rules of a {self.target_kind} give no probability. {remedy}")
+
+    def rows_for(self, rule: Rule) -> float:
+        """The rows that could support a rule."""
+        return sum(self.class_rows[label] for label in rule.labels)
 
     def outcome_of(self, rule: Rule) -> str:
         """What a rule says, apart from any figure: its class, or the way in which it moves a number or a hazard."""

@@ -73,7 +73,7 @@ def _line(model: Rules, rule_id: int, rule: Rule) -> str:
 def _remark(model: Rules, rule_id: int, rule: Rule, figures: Figures | None) -> str:
     if not figures or figures.accuracy is None:
         return f"  -- rule {rule_id}"
-    coverage = figures.support / (model.class_rows[rule.label] or 1)
+    coverage = figures.support / (model.rows_for(rule) or 1)
     counts = f"strength {round(figures.strength)}, support {round(figures.support)}"
     return f"  -- rule {rule_id}: {counts}, accuracy {figures.accuracy:.1%}, coverage {coverage:.1%}"
 

@@ -18,6 +18,7 @@ _LEGEND = (
     "Strength: rows that match the rule. Support: those of them in its class. Accuracy: support / strength. "
     "Coverage: support / rows of that class. Lift: accuracy / that class's share of all rows."
 )
+_UNIONS = " For at least or at most a class, all classes from it on count as the rule's."
 
 
 def show_mining(run: Value) -> None:
@@ -95,7 +96,8 @@ def _rules(page: Page, run: Value) -> None:
         _list_rules(page, describing, excepting)
     if rules:
         page.line()
-        page.paragraph(_LEGEND, "dim", indent=2)
+        has_unions = any(rule.get("kind") in ("at least", "at most") for rule in rules)
+        page.paragraph(_LEGEND + _UNIONS * has_unions, "dim", indent=2)
 
 
 def rule_text(page: Page, rule: Value, label: str | None = None) -> None:

@@ -10,7 +10,8 @@ import pytest
 
 import miner
 from miner.model.matching import matches
-from miner.workbench.classic import rules as classic
+from miner.workbench.classic import cones as search
+from miner.workbench.classic import domlem
 
 
 def table(seed, n=None, levels=5):
@@ -86,9 +87,10 @@ def matched(frame, conditions):
     return next(matches(frame, [conditions]))[1][0].to_numpy()
 
 
-@pytest.mark.parametrize("consistency", [0, 0.1])
-def test_rules_hold_are_minimal_and_cover_the_lower_approximations(consistency):
-    # The last has more values than a rule grows on.
+@pytest.mark.parametrize(("consistency", "exact_rules"), [(0, 100), (0.1, 100), (0, 0)])
+def test_rules_hold_are_minimal_and_cover_the_lower_approximations(consistency, exact_rules, monkeypatch):
+    monkeypatch.setattr(search, "_EXACT_RULES", exact_rules)
+    # The last has more values than a rule grows on, and more cells than judge a condition.
     for frame, values, labels in [*map(table, range(10)), table(2, 700, 10_000)]:
         rules = fitted(frame, consistency=consistency).model_.rules
         for (sign, t), (inside, lower) in unions(values, labels, consistency).items():
@@ -101,6 +103,21 @@ def test_rules_hold_are_minimal_and_cover_the_lower_approximations(consistency):
                         for fewer in combinations(rule.conditions, len(rule.conditions) - 1):
                             assert matched(frame, fewer)[~inside].sum() > allowed
             assert covered[lower].all()
+
+
+def test_a_rule_is_counted_and_checked_against_its_union():
+    frame, _, labels = next(each for each in map(table, range(20)) if len(set(each[2])) > 3)
+    mined = miner.mine(frame, method="dominance", **OPTIONS)
+    model = miner.RuleSet.from_json(mined.model.to_json())
+    assert any(rule.beyond for rule in model.rules)
+    for rule, shown in zip(model.rules, model.rules_frame().to_dicts(), strict=True):
+        inside = labels >= rule.label if rule.kind == "at least" else labels <= rule.label
+        rows = matched(frame, rule.conditions).sum()
+        assert (shown["strength"], shown["support"], shown["accuracy"]) == (rows, rows, 1)
+        assert (shown["coverage"], shown["lift"]) == pytest.approx((rows / inside.sum(), 1 / inside.mean()))
+        assert shown["text"].endswith(f"d {f'is {rule.kind}' if rule.beyond else '='} {rule.label}")
+    checked = miner.check(frame, model=model)
+    assert checked.formulas["violations"].sum() == 0 and "contradicts" not in checked.pairs["relation"]
 
 
 @pytest.mark.parametrize("options", [{}, {"consistency": 0.2}, {"max_rules": 4}, {"min_strength": 4, "max_length": 2}])
@@ -174,7 +191,7 @@ def test_a_table_whose_columns_are_all_set_aside():
 
 
 def test_too_many_rules_give_a_partial_result(monkeypatch):
-    monkeypatch.setattr(classic, "MOST_RULES", 3)
+    monkeypatch.setattr(domlem, "MOST_RULES", 3)
     mined = miner.mine(table(1, 200)[0], method="dominance", **OPTIONS)
     assert mined.rules.height == 3 and any("limit of 3 rules" in notice for notice in mined.notices)
 

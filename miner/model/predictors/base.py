@@ -44,7 +44,8 @@ class Predictor:
 
     def then(self, rule: Rule) -> str:
         """What a rule says after THEN."""
-        return f"{self.model.target} = {words(self.model.classes[rule.label])}"
+        relation = f"is {rule.kind}" if rule.beyond else "="
+        return f"{self.model.target} {relation} {words(self.model.classes[rule.label])}"
 
     def numbers(self, matches: "Matches", n_rows: int) -> "Array":
         """Each row's number or relative hazard, where the target has no classes."""

@@ -34,9 +34,11 @@ def overlaps(rules: Sequence[Rule], atoms: Atoms, progress: Progress) -> tuple[p
         for j in range(i + 1, len(rules)):
             if not (shared := count(matched[i] & matched[j])):
                 continue
-            if rule.label != rules[j].label:
+            if set(rule.labels).isdisjoint(rules[j].labels):
                 found.append((i + 1, "contradicts", j + 1, shared))
-            elif within := [(wide, narrow) for wide, narrow in ((i, j), (j, i)) if shared == strengths[narrow]]:
+            elif rule.labels == rules[j].labels and (
+                within := [(wide, narrow) for wide, narrow in ((i, j), (j, i)) if shared == strengths[narrow]]
+            ):
                 wide, narrow = max(within, key=lambda pair: implied(*pair))
                 found.append((wide + 1, "subsumes" if implied(wide, narrow) else "covers", narrow + 1, shared))
 

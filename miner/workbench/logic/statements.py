@@ -72,11 +72,16 @@ def _classes(model: RuleSet, frame: pl.DataFrame) -> tuple[Condition, ...]:
 
 def of_rules(model: RuleSet, frame: pl.DataFrame) -> list[Statement]:
     classes = _classes(model, frame)
+
+    def outcome(labels: tuple[int, ...]) -> Junction | Literal:
+        literals = tuple(Literal(classes[label]) for label in labels)
+        return Junction(False, literals) if literals[1:] else literals[0]
+
     return [
         Statement(
             "rule",
-            f"IF {rule.premise} THEN {classes[rule.label].text}",
-            implication(Junction(True, tuple(map(Literal, rule.conditions))), Literal(classes[rule.label])),
+            f"IF {rule.premise} THEN {' OR '.join(classes[label].text for label in rule.labels)}",
+            implication(Junction(True, tuple(map(Literal, rule.conditions))), outcome(rule.labels)),
             rule_id,
         )
         for rule_id, rule in enumerate(model.rules[:MAX_RULES], 1)

@@ -110,7 +110,8 @@ def _deciding(model: RuleSet) -> dict[str, tuple[Rule, Figures | None]]:
 
 def _rule(fields: Fields, rule: Rule, figures: Figures | None, id: str, score: str, weight: int = 1) -> Element:
     element = Element("SimpleRule", id=id, score=score, weight=str(weight))
-    if figures and figures.strength:
+    # A union's support is not of the one class that is scored.
+    if figures and figures.strength and not rule.beyond:
         counts = {"recordCount": figures.strength, "nbCorrect": figures.support, "confidence": figures.accuracy}
         element.attrib |= {name: repr(figure) for name, figure in counts.items()}
     element.append(fields.premise(rule))
