@@ -87,7 +87,9 @@ def _copy_cells(
     return [set() for _ in columns] if is_postgresql else held
 
 
-def _fetched(connection: sa.Connection, query: sa.Select[Any], table: sa.Table, held: list[set[type]]) -> Batches:
+def _fetched(
+    connection: sa.Connection, query: sa.Select[*tuple[Any, ...]], table: sa.Table, held: list[set[type]]
+) -> Batches:
     import pyarrow as pa
 
     is_strict = connection.dialect.name == "postgresql"
@@ -104,7 +106,7 @@ def _fetched(connection: sa.Connection, query: sa.Select[Any], table: sa.Table, 
         yield batch
 
 
-def _copied(connection: sa.Connection, query: sa.Select[Any]) -> Batches:
+def _copied(connection: sa.Connection, query: sa.Select[*tuple[Any, ...]]) -> Batches:
     """PostgreSQL's COPY makes no Python object of each cell. It sends a row at a time."""
     import pyarrow as pa
     from pyarrow import csv
@@ -116,7 +118,8 @@ def _copied(connection: sa.Connection, query: sa.Select[Any]) -> Batches:
     connection.exec_driver_sql("SET LOCAL client_encoding = 'UTF8'")
     native: Any = connection.connection.driver_connection
     # In the driver's own style of parameters, each % of a name would be doubled.
-    text = query.compile(dialect=PGDialect(paramstyle="named"), compile_kwargs={"literal_binds": True})
+    dialect = PGDialect(paramstyle="named")  # type: ignore[no-untyped-call]
+    text = query.compile(dialect=dialect, compile_kwargs={"literal_binds": True})
     with native.cursor().copy(f"COPY ({text}) TO STDOUT (FORMAT csv)") as copy:
         for rows in batched(copy, max(1, _BATCH_CELLS // len(names)), strict=False):
             lines = b"".join([f"{','.join(names)}\n".encode(), *rows])

@@ -18,7 +18,8 @@ from benchmarks.cluster import eventually, free_port
 from miner import InputError
 from service.files import connections, gathering, marks, other_databases
 
-YEARLY = {"table": "loans", "target": "y", "cron": "0 3 1 1 *", "preset": "short", "fresh": True}
+TIMED = {"table": "loans", "target": "y", "cron": "0 3 1 1 *"}
+YEARLY = TIMED | {"preset": "short", "fresh": True}
 ROWS = "SELECT i AS id, DATE '2024-01-01' + i / 100 AS day, i * 37 % 100 AS x, (i * 37 % 100 > 50)::int AS y"
 
 
@@ -71,7 +72,7 @@ def held(client, table="loans"):
 def test_ties_at_the_mark_are_neither_lost_nor_doubled(pg, monkeypatch, key):
     monkeypatch.setattr(marks, "_LATEST_ROWS", 10)
     client = service.connect(notify=(notices := []).append)
-    client.schedule_add("n", **YEARLY, refresh="pg", since="day", key=key, ignore=["id", "day"])
+    client.schedule_discretise("n", **TIMED, refresh="pg", since="day", key=key, ignore=["id", "day"])
     for change in (
         "SELECT 1",
         f"INSERT INTO loans {ROWS} FROM generate_series(250, 349) i",
@@ -80,19 +81,19 @@ def test_ties_at_the_mark_are_neither_lost_nor_doubled(pg, monkeypatch, key):
         "UPDATE loans SET x = 2.25 WHERE id = 340",
     ):
         pg(change)
-        run_id = client.schedule_run("n")["run_id"]
+        analysis_id = client.schedule_run("n")["analysis_id"]
         assert held(client) == pg("SELECT id, x, y FROM loans ORDER BY 1, 2, 3")
     assert "Refreshed 'loans' from source 'pg': 100 rows added." in notices
     # Rows before the mark are not asked for.
     pg("UPDATE loans SET x = -1 WHERE id = 0")
-    assert client.schedule_run("n")["run_id"] == run_id
+    assert client.schedule_run("n")["analysis_id"] == analysis_id
     pg("DELETE FROM loans")
-    assert client.schedule_run("n")["run_id"] == run_id
+    assert client.schedule_run("n")["analysis_id"] == analysis_id
 
 
 def test_a_source_that_is_down_slow_or_fails_halfway_changes_nothing(pg, monkeypatch):
     client = service.connect()
-    client.schedule_add("n", **YEARLY, refresh="pg", since="id")
+    client.schedule_discretise("n", **TIMED, refresh="pg", since="id")
     client.schedule_run("n")
     before = held(client)
     pg.add(250, 60_000)
@@ -108,7 +109,7 @@ def test_a_source_that_is_down_slow_or_fails_halfway_changes_nothing(pg, monkeyp
         ("pg", "slow", "did not answer"),
     ):
         monkeypatch.setattr(connections, "_SILENT_SECONDS", 1 if table == "slow" else 60)
-        client.schedule_add("n", **YEARLY, refresh=source, source_table=table, since="id", replace=True)
+        client.schedule_discretise("n", **TIMED, refresh=source, source_table=table, since="id", replace=True)
         with pytest.raises(InputError, match=cause) as refusal:
             client.schedule_run("n")
         assert pg.password not in str(refusal.value) and "bank_" not in str(refusal.value)
@@ -162,7 +163,7 @@ def test_each_file_of_a_pattern_is_taken_once(monkeypatch, write, cli, folder):
 
     configure(monkeypatch, drop="in/*.csv")
     client = service.connect()
-    client.schedule_add("n", **YEARLY, refresh="drop")
+    client.schedule_discretise("n", **TIMED, refresh="drop")
     assert "No file matches" in cli.error("schedule", "run", "n")
     day("b", 0, 100)
     client.schedule_run("n")
@@ -177,7 +178,7 @@ def test_each_file_of_a_pattern_is_taken_once(monkeypatch, write, cli, folder):
         assert [row[0] for row in held(client)] == list(range(200))
     day("c", 150, 210, step=70)
     assert "c.csv has changed" in cli.error("schedule", "run", "n")
-    client.schedule_add("n", **YEARLY, refresh="drop", key="id", replace=True)
+    client.schedule_discretise("n", **TIMED, refresh="drop", key="id", replace=True)
     client.schedule_run("n")
     assert held(client) == [(i, i % 100, i % 100 > (50 if i < 150 else 70)) for i in range(210)]
 
