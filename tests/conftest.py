@@ -9,14 +9,18 @@ _STARTED_IN = Path.cwd()
 _PACKAGES = {
     "redis-server": "redis-server",
     "chromium": "chromium",
+    "firefox-esr": "firefox-esr",
+    "nginx": "nginx-light",
+    "openssl": "openssl",
     "java": "default-jre-headless",
     "initdb": "postgresql",
 }
 
 
 def _find(name):
-    # Debian keeps PostgreSQL's programs off the PATH.
-    found = shutil.which(name) or max(Path("/usr/lib/postgresql").glob(f"*/bin/{name}"), default=None)
+    # Debian keeps PostgreSQL's programs off the PATH, and nginx off that of most users.
+    found = shutil.which(name) or shutil.which(name, path="/usr/sbin")
+    found = found or max(Path("/usr/lib/postgresql").glob(f"*/bin/{name}"), default=None)
     return Path(found or pytest.skip(f"needs {name}: install {_PACKAGES[name]}"))
 
 

@@ -7,6 +7,8 @@ import subprocess
 
 import pytest
 
+THERE = ("initdb", "java", "firefox-esr", "nginx", "openssl")
+
 
 @pytest.fixture
 def run(tmp_path, pytestconfig):
@@ -16,7 +18,7 @@ def run(tmp_path, pytestconfig):
         folder, calls = tmp_path / ".venv/bin", tmp_path / "calls"
         folder.mkdir(parents=True)
         (folder / "dirname").symlink_to(shutil.which("dirname"))
-        for name in ("python", "ruff", "mypy", "lint-imports", "pytest", "id", "initdb", "java", *programs):
+        for name in ("python", "ruff", "mypy", "lint-imports", "pytest", "id", *THERE, *programs):
             (folder / name).write_text(f'#!/bin/sh\necho {name} "$@" >> "{calls}"\n')
             (folder / name).chmod(0o755)
         keyboard, terminal = pty.openpty()

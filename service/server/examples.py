@@ -19,10 +19,16 @@ _VALUES: dict[str, Any] = {
     "name": "nightly",
     "run": _RUN,
     "job": 1,
+    "to": "warehouse",
 }
 _FURTHER: dict[str, dict[str, Any]] = {
     "load": {"table": "uploaded", "replace": True},
     "evaluate": {"target": "outcome"},
+    "fuzzy": {"target": "outcome"},
+    "approximate": {"target": "outcome"},
+    "costs": {"target": "outcome", "decision": "default"},
+    "check": {"formula": ["credit_score < 600 -> outcome = default"]},
+    "drop": {"table": "uploaded"},
     "predict": {"run": _RUN, "out": "scored.csv"},
     "explain": {"run": _RUN, "row": 1},
     "export": {"run": _RUN},
@@ -43,4 +49,4 @@ def example(verb: Verb) -> dict[str, Any]:
     values = {name: _VALUES.get(name) for name in needed}
     if "cron" in needed and verb.name != "schedule add":
         values |= {"name": verb.name.replace("schedule ", "nightly-"), "replace": True}
-    return values | _FURTHER.get(verb.name, {})
+    return values | _FURTHER.get(verb.name, _FURTHER.get(verb.name.removeprefix("schedule "), {}))

@@ -7,16 +7,19 @@ from typing import Any, Literal, get_args, get_origin
 
 from fastapi import APIRouter, Request
 
+from miner.model.prose import phrase
 from miner.model.ruleset import RuleSet
+from miner.options.base import ValueOptions
+from miner.values import to_text
 from service.files.options import FileOptions
 from service.jobs.store import Jobs
 from service.json_values import jsonable
 from service.outputs.report import content
-from service.store import runs
+from service.store import promotions, runs
 from service.verbs import VERBS
 
 _KINDS: dict[object, str] = {bool: "switch", int: "whole", float: "number", Sequence: "list", Mapping: "pairs"}
-_OF_FILES = {declared.name for declared in fields(FileOptions)}
+_OF_FILES = {each.name for each in fields(FileOptions)} - {each.name for each in fields(ValueOptions)}
 
 
 def router(jobs: Jobs, *, is_local: bool) -> APIRouter:
@@ -43,8 +46,18 @@ def router(jobs: Jobs, *, is_local: bool) -> APIRouter:
     def run(run: str) -> Any:
         with jobs.database.transaction() as tx:
             found = runs.find(tx, run)
+            standing, live = promotions.not_undone(tx, found.name), runs.find(tx, found.name).run_id
         model = RuleSet.from_json(found.model)
-        return jsonable(content.headline(found, model) | {"text": model.to_text(), "how": model.predicts.in_words()})
+        own = {
+            "kind": model.target_kind,
+            "classes": list(map(to_text, model.classes)),
+            "text": model.to_text(),
+            "how": model.predicts.in_words(),
+            "phrases": [[(c.attribute, phrase(c)) for c in rule.conditions] for rule in model.rules],
+            "live_run_id": live,
+            "promoted": standing,
+        }
+        return jsonable(content.headline(found, model) | own)
 
     return routes
 

@@ -18,12 +18,17 @@ def promote(tx: Transaction, run: Run, by: str, reason: str | None) -> Promotion
     return _add(tx, run.name, "promote", run.run_id, by, reason)
 
 
-def roll_back(tx: Transaction, name: str, by: str, reason: str | None) -> Promotion:
-    """Undo the last promotion that still stands, so that each rollback goes one further back."""
+def not_undone(tx: Transaction, name: str) -> list[int]:
+    """The runs whose promotions still stand, the live one last."""
     standing: list[int] = []
     for entry in log(tx, name):
         standing = [*standing, entry.run_id] if entry.action == "promote" else standing[:-1]
-    if len(standing) < 2:
+    return standing
+
+
+def roll_back(tx: Transaction, name: str, by: str, reason: str | None) -> Promotion:
+    """Undo the last promotion that still stands, so that each rollback goes one further back."""
+    if len(standing := not_undone(tx, name)) < 2:
         cause = f"no run was promoted before run {standing[0]}" if standing else "none of its runs was ever promoted"
         raise InputError(f"{name!r} cannot be rolled back, as {cause}. Choose a run with `roughmine promote RUN`.")
     return _add(tx, name, "rollback", standing[-2], by, reason)
