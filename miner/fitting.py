@@ -20,13 +20,16 @@ from miner.model.ruleset import RuleSet
 from miner.options import MineOptions
 from miner.pipeline import Searched, Task, default_rules
 from miner.progress import Progress, quiet
+from miner.replacing import outdoes
 from miner.rules.costs import Costs
 from miner.rules.flagging import with_cut
-from miner.starting import start_of
+from miner.starting import afresh, start_of
 from miner.tables.sampling import repeated, shuffled
 from miner.tables.table import DecisionTable
 from miner.values import from_number
 from miner.work import Shards
+
+_REPLACED = "The rules were mined afresh, as new ones fit the table better than the earlier ones, beyond chance."
 
 
 def fit(
@@ -53,7 +56,7 @@ def finished(
     holding = ((supports > 0) | model.predicts.ranks) & (strengths >= options.min_strength)
     if options.beta is not None:
         holding &= admissible(strengths - supports, strengths, options.beta)
-    holding |= [rule.origin == "written" for rule in model.rules] or False
+    holding |= [bool(options.fixed_rules) and rule.origin == "written" for rule in model.rules] or False
     kept = replace(model, rules=tuple(compress(model.rules, holding))[: options.max_rules])
     if model.places and len(kept.deciding) < len(model.deciding):
         kept = with_figures(kept, counts := count(kept), searched.reduced.n_values)
@@ -77,6 +80,10 @@ def find_rules(task: Task) -> Searched:
     limited = replace(options, min_strength=math.ceil(options.min_strength * sums.tested / sums.shown))
     searched = _method(options.method)(replace(task, table=table, order=order, options=limited, start=start))
     model = for_table(searched.model, table)
+    if start.earlier and start.new_share >= tuning.STEADY_FEW and not (model.retired or model.is_numeric):
+        fresh = find_rules(replace(task, options=afresh(task.options)))
+        if outdoes(fresh.model, model, table):
+            return replace(fresh, notices=(_REPLACED, *fresh.notices))
     costs, notices = Costs.of(table, options), (*told, *searched.notices)
     if costs.deferring and not costs.may_defer:
         notices += (f"No row is deferred for its cost: that pays only with --defer below {costs.break_even:.4g}.",)

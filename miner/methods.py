@@ -20,7 +20,7 @@ from miner.reducts.precision import PrecisionSearch
 from miner.reducts.search import ReductSearch
 from miner.results import Cuts, Mining, Reducts
 from miner.rules.generation import model_of
-from miner.starting import inherited
+from miner.starting import afresh, inherited
 from miner.tables.pool import read_shards
 from miner.tables.sampling import shuffled
 from miner.tables.shards import as_shards
@@ -42,7 +42,8 @@ def mine(frame: Any, options: MineOptions, progress: Progress) -> Mining:
     # A large table's time goes into the passes over it.
     begun, found, counted = (0.5, 0.55, 0.95) if table.is_sample else (0.02, 0.3, 0.35)
     order = shuffled(table, options.seed)
-    estimate = start_estimate(table, order, _afresh(options), shards.runner)
+    # Rules to start from have seen the folds' test rows.
+    estimate = start_estimate(table, order, afresh(options), shards.runner)
     searched = find_rules(
         Task(table, order, options, shards.runner, between(progress, begun, found), every_reduct=True)
     )
@@ -98,12 +99,6 @@ def import_rules(frame: Any, given: ImportOptions, progress: Progress) -> Mining
     estimate = own_estimate(model, table, options, "counting the written rules on these rows")
     reduction = findings.no_reduction(table)
     return Mining(model, reduction, round(sum(model.class_rows)), _row_filter(table), estimate, (*table.notices, *told))
-
-
-def _afresh(options: MineOptions) -> MineOptions:
-    """The options for folds. Rules to start from have seen their test rows, so they give only their kind."""
-    kind = RuleSet.from_json(options.start_from).predictor if options.start_from and options.preset == "auto" else None
-    return replace(options, start_from=None, preset="scorecard" if kind == "scorecard" else options.preset)
 
 
 @taking(CutOptions)

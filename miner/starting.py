@@ -41,6 +41,14 @@ def inherited(options: MineOptions) -> MineOptions:
     return replace(options, positive=options.positive or earlier.positive_text) if earlier.predicts.ranks else options
 
 
+def afresh(options: MineOptions) -> MineOptions:
+    """The options without the run to start from. A scorecard stays one, as auto would never choose it."""
+    is_scorecard = options.start_from and earlier_run(options.start_from).predictor == "scorecard"
+    return replace(
+        options, start_from=None, preset="scorecard" if is_scorecard and options.preset == "auto" else options.preset
+    )
+
+
 def is_steady(earlier: RuleSet, options: MineOptions) -> bool:
     """Whether there are rules to keep, of a kind that a person reads."""
     return bool(earlier.deciding) and options.preset != "accurate" and options.method == "default" and not options.defer

@@ -12,6 +12,7 @@ from miner.model.ruleset import RuleSet
 from miner.results import Progress
 from service.errors import FaultError, LostError
 from service.jobs import codec, outcomes, rivals
+from service.jobs.counting_on import counted_on
 from service.jobs.lease import Lease
 from service.jobs.protocol import JobStore, Steps
 from service.jobs.runner import JobShards, run_step
@@ -62,7 +63,9 @@ def _run_method(lease: Lease, job: Job) -> None:
         options["model"] = shards.described.model and RuleSet.from_json(shards.described.model)
     if options.get("start_from"):
         options["start_from"] = shards.described.model
-    result = method.function()(shards if method.streams else shards.frame(), lease.progress, **options)
+    result = counted_on(shards, options) or method.function()(
+        shards if method.streams else shards.frame(), lease.progress, **options
+    )
     outcome = outcomes.of(method, result, lambda: shards.row_ids)
     if job.schedule and method.stores_run and (rival := lease.store.rival(job.job_id)):
         outcome = replace(outcome, verdict=rivals.challenge(rival, options, lease.progress))

@@ -5,6 +5,8 @@ import polars as pl
 import pytest
 
 import miner
+import service
+from miner import tuning
 from tests.miner.test_segments import LOANS, fit, loans
 
 POLICY = "IF debt >= 0.8 AND job in {Sales, self} THEN bad = yes"
@@ -46,7 +48,7 @@ def test_new_rows_bring_shift_and_retire_rules():
 
 
 @pytest.mark.parametrize("rates", [(0.4, 0.2), (0.95, 0.95)], ids=["segments", "short"])
-@pytest.mark.parametrize("change", ["came", "wider", "went"])
+@pytest.mark.parametrize("change", ["came", "wider", "narrower", "went"])
 def test_the_older_rows_neither_hide_a_change_nor_undo_it(rates, change):
     high, low = rates
     changed = {
@@ -68,6 +70,44 @@ def test_added_rows_without_any_event_yet_retire_no_rule():
     boxes = {"a >= 17": 0.4, "b < 3": 0.2}
     old, young = planted(8000, 2, boxes), planted(2000, 1, boxes).with_columns(bad=False)
     assert [rule.premise for rule in fit(pl.concat([old, young]), start_from=fit(old)).rules] == list(boxes)
+
+
+def test_a_written_segment_stays_flagged_in_a_run_that_starts_from_it():
+    frame = planted(4000, 2, {"a >= 17": 0.3})
+    written = miner.import_rules(frame, target="bad", rules="IF a >= 17 THEN bad = true").model
+    later = miner.mine(frame, target="bad", start_from=written)
+    assert later.segments["flagged"].to_list() == [True, False]
+
+
+def test_fresh_rules_replace_those_that_mending_cannot_save(monkeypatch):
+    monkeypatch.setattr(tuning, "STEADY_ROUNDS", 0)
+    before = fit(planted(2000, 1, {"a >= 15": 0.3}))
+    alike, other = (
+        miner.mine(planted(1500, 2, {box: 0.3}), target="bad", start_from=before) for box in ("a >= 15", "b >= 15")
+    )
+    assert [rule.premise for run in (alike, other) for rule in run.model.rules] == ["a >= 15", "b >= 15"]
+    assert ["mined afresh" in " ".join(run.notices) for run in (alike, other)] == [False, True]
+
+
+@pytest.mark.parametrize("preset", ["segments", "scorecard"])
+def test_a_large_table_is_only_counted_on_while_its_added_rows_behave(preset, monkeypatch, check_run):
+    monkeypatch.setattr(tuning, "WHOLE_ROWS", 5000)
+    client, boxes, asked = service.connect(), {"a >= 17": 0.4, "b < 3": 0.2}, {"target": "bad", "preset": preset}
+
+    def is_counted_on(rows, **options):
+        client.load(rows, table="t", append=True)
+        run = client.mine("t", name="n", start_from="n", **asked | options)
+        return any("only counted" in notice for notice in run["notices"])
+
+    client.load(planted(8000, 2, boxes), table="t")
+    client.mine("t", name="n", **asked)
+    assert [is_counted_on(planted(300, seed, boxes)) for seed in (3, 4, 5)] == [True, True, False]
+    assert not is_counted_on(planted(300, 6, boxes | {"c >= 14": 0.6}))
+    assert not is_counted_on(planted(100, 7, boxes), max_rules=9)
+    assert is_counted_on(planted(100, 8, boxes), max_rules=9)
+    check_run(7)
+    assert client.diff("n")["new_rows"] == 100
+    client.report(run="n", out="report.html")
 
 
 def test_a_rule_that_still_holds_in_part_is_mended_and_not_retired():
