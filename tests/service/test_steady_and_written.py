@@ -85,7 +85,8 @@ def test_fresh_rules_replace_those_that_mending_cannot_save(monkeypatch):
     alike, other = (
         miner.mine(planted(1500, 2, {box: 0.3}), target="bad", start_from=before) for box in ("a >= 15", "b >= 15")
     )
-    assert [rule.premise for run in (alike, other) for rule in run.model.rules] == ["a >= 15", "b >= 15"]
+    assert [rule.key for rule in alike.model.rules] == [rule.key for rule in before.rules]
+    assert [rule.premise for rule in other.model.rules] == ["b >= 15"]
     assert ["mined afresh" in " ".join(run.notices) for run in (alike, other)] == [False, True]
 
 
