@@ -1,5 +1,6 @@
-"""The speed of approximations and of finding all reducts."""
+"""The speed of approximations, of finding all reducts, and of dominance rules."""
 
+import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -11,6 +12,7 @@ from benchmarks.generators import planted_rules
 from benchmarks.markdown import figure, table
 from benchmarks.timing import seconds
 from miner import find_reducts, mine
+from miner.results import Estimate
 from miner.workbench.exact.approximations import approximate
 
 
@@ -58,5 +60,24 @@ def all_reducts(data: Path) -> str:
     return table(header, map(measure, ("zoo", "lymphography", "soybean_small", "mushroom")))
 
 
-SELF_CONTAINED: dict[str, Callable[[], str]] = {"approximations": approximations}
+def dominance(rows: int = 100_000) -> str:
+    """20 uniform columns, whose four classes follow the noisy sum of eight of them."""
+    rng = np.random.default_rng(0)
+    values = rng.random((20, rows))
+    total = values[:8].sum(axis=0) + rng.normal(0, 0.3, rows)
+    labels = np.digitize(total, np.quantile(total, [0.25, 0.5, 0.75]))
+    frame = pl.DataFrame({f"a{i}": column for i, column in enumerate(values)} | {"class": labels})
+    mine(frame.head(300), target="class", method="dominance")
+
+    def measure(consistency: float) -> tuple[str, ...]:
+        start = time.process_time()
+        run = mine(frame, target="class", method="dominance", consistency=consistency)
+        took, is_partial = time.process_time() - start, any("partial" in notice for notice in run.notices)
+        accuracy = f"{run.estimate.accuracy:.1%}" if isinstance(run.estimate, Estimate) else ""
+        return f"{consistency:g}", f"{len(run.model.rules):,}", "no" if is_partial else "yes", accuracy, figure(took)
+
+    return table(("`--consistency`", "rules", "complete", "accuracy", "processor seconds"), map(measure, (0, 0.01)))
+
+
+SELF_CONTAINED: dict[str, Callable[[], str]] = {"approximations": approximations, "dominance": dominance}
 NEED_DATA: dict[str, Callable[[Path], str]] = {"all-reducts": all_reducts}

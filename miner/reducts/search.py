@@ -182,13 +182,20 @@ class ReductSearch:
         return AttributeSet(tuple(self.drop_redundant(taken)), stopped)
 
     @cached_property
+    def _lax_bars(self) -> tuple[float, float]:
+        """The surprise that the superreduct asks for: for the table's rows, and for its columns that tell nothing."""
+        # Where one class has nearly all rows, the others are the evidence.
+        rows = min(len(self.labels), tuning.LAX_RARE * (len(self.labels) - int(np.bincount(self.labels).max())))
+        idle = np.count_nonzero(self.score([], np.arange(len(self.sizes)))[1] < tuning.IDLE_SURPRISE)
+        by_idle = tuning.IDLE_POWER * math.log(max(1, idle / tuning.FEW_IDLE))
+        return min(self.bar, tuning.LAX_BAR * max(1, rows / tuning.LAX_ROWS)), min(self.bar, by_idle)
+
+    @cached_property
     def _passes(self) -> list[list[int]]:
         """The best reduct, and further passes that each take only attributes which none before it has."""
         if not self.best.attributes:
             return []
-        # Where one class has nearly all rows, the others are the evidence.
-        rows = min(len(self.labels), tuning.LAX_RARE * (len(self.labels) - int(np.bincount(self.labels).max())))
-        bar = min(self.bar, tuning.LAX_BAR * max(1, rows / tuning.LAX_ROWS))
+        bar = max(self._lax_bars)
         passes = [self.extend(list(self.best.attributes), self.everything, bar)]
         free = self.everything.copy()
         while len(passes) < tuning.MOST_PASSES and passes[-1] and sum(map(len, passes)) < tuning.MOST_ATTRIBUTES:
@@ -203,8 +210,21 @@ class ReductSearch:
         One reduct alone makes worse rules: what is redundant among whole granules may still sharpen one rule.
         """
         most = max(tuning.MOST_ATTRIBUTES, len(self._passes[0]) if self._passes else 0)
-        attributes = [a for taken in self._passes for a in taken][:most]
+        attributes = [a for taken in self._passes for a in taken]
+        if attributes and self._lax_bars[1] > self._lax_bars[0] and len(self.labels) < tuning.LAZY_ROWS:
+            attributes += self._partners(attributes)
+        attributes = attributes[:most]
         return attributes[: np.searchsorted(np.cumsum(self.n_bins[attributes]), _MOST_BINS, side="right")]
+
+    def _partners(self, taken: list[int]) -> list[int]:
+        """Further attributes that beat chance beside the first few of the best reduct's, or beside all but one.
+
+        On few rows a high bar loses those that tell only jointly, as the whole reduct's granules are too small.
+        """
+        best, rest = self.best.attributes, np.setdiff1d(np.arange(len(self.sizes)), taken)
+        parts = [part for i in range(len(best)) for part in (best[: i + 1], best[:i] + best[i + 1 :])]
+        surprises = np.max([self.score(list(part), rest)[1] for part in parts], axis=0)
+        return list(map(int, rest[surprises > self.bar]))
 
     def reducts(self) -> list[AttributeSet]:
         """The best reduct, and the different ones that the later passes lead to."""

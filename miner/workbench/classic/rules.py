@@ -31,10 +31,6 @@ Coverings = list[list[Complex]]
 """The rules of each concept."""
 
 
-def most_rules(n_cells: int) -> int:
-    return min(MOST_RULES, MOST_CELLS_PASSED // n_cells)
-
-
 def sample_weights(table: DecisionTable, notices: list[str]) -> Array | None:
     """The whole rows that each row of a sample stands for. A sample gets a notice."""
     if not table.is_sample:
@@ -104,7 +100,7 @@ def _search(
     progress: Progress,
 ) -> Coverings:
     found: Coverings = [[] for _ in concepts]
-    reached, most = None, most_rules(len(index.places))
+    reached, most = None, min(MOST_RULES, MOST_CELLS_PASSED // len(index.places))
     if options.method != "lem2":
         found, reached = minimal_rules(
             index, concepts, limits, options.budget, lambda done: progress("Reducing values", done / 2)
