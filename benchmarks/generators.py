@@ -87,3 +87,39 @@ def planted_segments(rows: int, seed: int = 0, columns: int = 20) -> pl.DataFram
     frame = pl.DataFrame({f"a{i}": rng.random(rows) for i in range(columns)})
     rates = frame.select(pl.coalesce(*(pl.when(_inside(box)).then(rate) for box, rate in PLANTED_SEGMENTS), 0.01))
     return frame.with_columns(pl.Series("class", (rng.random(rows) < rates.to_series().to_numpy()).astype(int)))
+
+
+def planted_outcomes(rows: int, kind: str, seed: int = 0, columns: int = 20) -> pl.DataFrame:
+    """`planted_segments` with a number or a time for a `target`.
+
+    A number has noise of spread 10 around 130, 120, 110 and so on down. A time is exponential at the segment's rate,
+    and is censored at random unless it has the `event`.
+    """
+    rng = np.random.default_rng(seed)
+    frame = pl.DataFrame({f"a{i}": rng.random(rows) for i in range(columns)})
+
+    def by_segment(values: list[float], rest: float) -> Array:
+        arms = (pl.when(_inside(box)).then(value) for (box, _), value in zip(PLANTED_SEGMENTS, values, strict=True))
+        return frame.select(pl.coalesce(*arms, rest)).to_series().to_numpy()
+
+    if kind == "number":
+        means = by_segment([100.0 + 10 * k for k in range(len(PLANTED_SEGMENTS), 0, -1)], 100.0)
+        return frame.with_columns(target=means + rng.normal(0, 10, rows))
+    times = rng.exponential(1 / by_segment([rate for _, rate in PLANTED_SEGMENTS], 0.01))
+    return _censored(frame, times, rng.uniform(0, 100, rows))
+
+
+def _censored(frame: pl.DataFrame, times: Array, ends: Array) -> pl.DataFrame:
+    return frame.with_columns(target=np.minimum(times, ends), event=times <= ends)
+
+
+def noise_outcomes(seed: int, kind: str) -> pl.DataFrame:
+    """The columns of `noise`, beside a number or a time that owes them nothing. Its shape varies with the seed."""
+    rng = np.random.default_rng(seed)
+    rows, width = int(rng.choice([50, 200, 1000, 5000])), int(rng.choice([3, 10, 40]))
+    frame = pl.DataFrame(_noise_columns(rows, width, rng))
+    if kind == "time":
+        return _censored(frame, rng.weibull(rng.choice([0.7, 1, 2]), rows), rng.uniform(0, rng.choice([0.5, 3]), rows))
+    claims = rng.lognormal(0, 1, rows) * (rng.random(rows) < 0.2)
+    shapes = rng.normal(size=rows), rng.lognormal(0, 1.5, rows), rng.standard_t(2, rows), claims
+    return frame.with_columns(target=shapes[seed % len(shapes)])

@@ -144,12 +144,13 @@ def deviations(model: RuleSet, table: Any, weight: str | None = None, progress: 
     if not model.event:
         return Deviations.pooled(list(shards.scan(deviations_in_shard, asked.columns, asked, report)))
     # Rows of different shards must be paired too, so like rows are added up first.
-    shared = asked, shards.n_rows > tuning.WHOLE_ROWS
-    parts = list(shards.scan(times_in_shard, asked.columns, shared, report))
-    hazards, times, events, weights = _grouped(pl.concat(frame for frame, _, _ in parts)).to_numpy().T
-    found = Deviations.of(hazards, np.column_stack([times, events]), weights, 0.0)
-    sums = sum((each for *_, each in parts), WeightSums())
-    return replace(found, rows=sum(rows for _, rows, _ in parts), weight_sums=sums)
+    pile, rows, sums = pl.DataFrame(), 0, WeightSums()
+    for grouped, n_rows, own in shards.scan(times_in_shard, asked.columns, asked, report):
+        pile, rows, sums = pl.concat([pile, grouped], how="diagonal"), rows + n_rows, sums + own
+        if pile.height > tuning.WHOLE_ROWS:
+            pile = _grouped(pile.with_columns(pl.col("time").round_sig_figs(tuning.TIME_DIGITS)))
+    hazards, times, events, weights = _grouped(pile).to_numpy().T
+    return replace(Deviations.of(hazards, np.column_stack([times, events]), weights, 0.0), rows=rows, weight_sums=sums)
 
 
 @step
@@ -159,13 +160,10 @@ def deviations_in_shard(shard: pl.DataFrame, asked: Asked) -> Deviations:
 
 
 @step
-def times_in_shard(shard: pl.DataFrame, shared: tuple[Asked, bool]) -> tuple[pl.DataFrame, int, WeightSums]:
-    """The times of a large table are rounded, which bounds the distinct ones."""
-    asked, is_large = shared
+def times_in_shard(shard: pl.DataFrame, asked: Asked) -> tuple[pl.DataFrame, int, WeightSums]:
     [model], (frame, outcomes, weights) = asked.models, asked.with_outcomes(shard)
     columns = {"hazard": model.numbers(frame), "time": outcomes[:, 0], "event": outcomes[:, 1], "weight": weights}
-    times = pl.col("time").round_sig_figs(tuning.TIME_DIGITS) if is_large else pl.col("time")
-    return _grouped(pl.DataFrame(columns).with_columns(times)), frame.height, WeightSums.of(weights)
+    return _grouped(pl.DataFrame(columns)), frame.height, WeightSums.of(weights)
 
 
 def _grouped(rows: pl.DataFrame) -> pl.DataFrame:

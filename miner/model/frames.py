@@ -140,7 +140,7 @@ def segments_frame(predictor: Predictor) -> pl.DataFrame:
 
 
 def points_frame(predictor: Predictor) -> pl.DataFrame:
-    rows = _places(predictor) if predictor.ranks and not predictor.is_list else []
+    rows = _places(predictor) if predictor.ranks and predictor.ranking and not predictor.is_list else []
     return pl.DataFrame(rows, schema=POINT_COLUMNS, orient="row")
 
 

@@ -7,7 +7,7 @@ baseline hazard, a row's event is Poisson, with the baseline's sum up to its tim
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,6 +23,29 @@ from miner.rules.vote import Vote, boost
 
 # A row that is censored before the first event has no exposure, and no mean.
 _LEAST_EXPOSURE = 1e-9
+
+
+class _Tuned(NamedTuple):
+    """A comparison costs the share `price` of all that can be known. Higher gives fewer rules.
+
+    The vote has so many `rounds` and takes such a `step`. Each doubling of `deeper` rows or events lets its rules have
+    another condition.
+    """
+
+    price: float
+    rounds: int
+    step: float
+    deeper: int
+
+
+# By the kind of target, and whether it gets a scorecard. A number has much to learn, and a scorecard can follow more of
+# that. Events are few and noisy, so that a longer vote would fit their luck.
+_TUNED = {
+    ("number", False): _Tuned(0.0022, 100, 0.3, 40),
+    ("number", True): _Tuned(0.0015, 200, 0.3, 40),
+    ("time", False): _Tuned(0.0026, 80, 0.18, 150),
+    ("time", True): _Tuned(0.0016, 80, 0.18, 150),
+}
 
 
 class Deviance:
@@ -84,8 +107,9 @@ class NumericRisk(Risk):
     """`search` is on rows too, as no two have the same outcome."""
 
     @property
-    def _prices(self) -> tuple[float, float]:
-        raise NotImplementedError
+    def _tuned(self) -> _Tuned:
+        kind = "time" if self.search.options.event else "number"
+        return _TUNED[kind, self.search.options.preset == "scorecard"]
 
     @staticmethod
     def _sides(space: Space) -> Array:
@@ -100,10 +124,10 @@ class NumericRisk(Risk):
 
     @cached_property
     def _vote(self) -> Vote:
-        doublings = math.log2(max(self._evidence, 1) / tuning.TEACHER_DEPTH_ROWS)
+        doublings = math.log2(max(self._evidence, 1) / self._tuned.deeper)
         steps = round(min(max(doublings, 1), tuning.VOTE_STEPS))
         search = replace(self.search, space=self._voters)
-        return boost(search, tuning.TEACHER_ROUNDS, tuning.TEACHER_STEP, steps, limited=False, loss=self._loss())
+        return boost(search, self._tuned.rounds, self._tuned.step, steps, limited=False, loss=self._loss())
 
     @property
     def _evidence(self) -> float:
@@ -120,7 +144,7 @@ class NumericRisk(Risk):
         return self._vote.links(space)
 
     def price(self, is_list: bool) -> float:
-        return math.hypot(self._prices[not is_list] * max(self._rates.information(), 0), tuning.LEAST_NATS)
+        return math.hypot(self._tuned.price * max(self._rates.information(), 0), tuning.LEAST_NATS)
 
 
 @dataclass(frozen=True)
@@ -128,10 +152,6 @@ class NumberRisk(NumericRisk):
     """The search sees the few most extreme values as no more extreme than the next, so that they buy no rule."""
 
     lowering = 0
-
-    @property
-    def _prices(self) -> tuple[float, float]:
-        return tuning.NUMBER_PRICES
 
     @cached_property
     def _marks(self) -> tuple[float, float, float]:
@@ -207,10 +227,6 @@ class NumberRisk(NumericRisk):
 @dataclass(frozen=True)
 class TimeRisk(NumericRisk):
     """Exposures are scaled to add up to the rows, so that a least weight means about as many rows."""
-
-    @property
-    def _prices(self) -> tuple[float, float]:
-        return tuning.TIME_PRICES
 
     @property
     def fields(self) -> dict[str, Any]:

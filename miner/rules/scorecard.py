@@ -89,6 +89,17 @@ class Scorecard:
     def added(self, offer: Offer) -> Self:
         return self.of([*self.rules, offer.rule])
 
+    def pruned(self, price: float) -> Self:
+        """Without the rules that do not earn this price for each comparison. One that was given stays."""
+        model = self
+        while model.rules:
+            worths = model.weights[1:] ** 2 / (2 * model.inverse.diagonal()[1:])
+            profits = worths - [-np.inf if rule.known else price * rule.cost for rule in model.rules]
+            if profits.min() >= 0:
+                break
+            model = model.of([rule for i, rule in enumerate(model.rules) if i != profits.argmin()])
+        return model
+
 
 def covers_of(rules: Sequence[Draft], n_entries: int, lowering: int | None = None) -> Array:
     """[1 + rules, entries], of which the base covers all. A rule that lowers has -1 where it covers."""

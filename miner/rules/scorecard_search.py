@@ -35,13 +35,15 @@ def find_scorecard(risk: Risk, carried: Carried) -> tuple[list[tuple[Draft, floa
 
     if carried.earlier is None:
         thin, rates = risk.ranker(is_list=False)
-        rules = moved(thin.fitted(_of_rates(risk, rates, thin.search.space.weights)).rules, risk.by_row)
+        found = thin.fitted(_of_rates(risk, rates, thin.search.space.weights))
+        rules = moved((found if risk.search.has_classes else _untangled(thin, found)).rules, risk.by_row)
     else:
         rules = steadied(risk, ranker, carried, lambda sums, rules: near(sums, sums.link(smoothed.means), rules))
     model = _of_rates(risk, smoothed, risk.by_row.weights).of(rules)
     model = ranker.around(model, new) if (new := carried.fixed_beyond(rules)) else model
     links = model.weights @ model.covers
-    model = risk.rounded(near(risk.real_rows, links, model.rules))
+    model = near(risk.real_rows, links, model.rules)
+    model = risk.rounded(model if risk.search.has_classes else _plain(risk, model))
     trusted, evidence = tuning.TRUST * len(model.rules), real.variance(real.mean, real.weights.sum())
     blend = risk.blended_rows(float(trusted / (trusted + evidence)), real)
     for _ in range(tuning.NEWTON_STEPS):
@@ -59,6 +61,32 @@ def find_scorecard(risk: Risk, carried: Carried) -> tuple[list[tuple[Draft, floa
             points, base = np.array(earlier), kept[0]
     scored = [(rule, float(each)) for rule, each in zip(rules, points, strict=True) if each or rule.is_fixed]
     return sorted(scored, key=lambda pair: -pair[1]), float(real.mean_of(np.array(base)))
+
+
+def _untangled(ranker: Ranker, model: Scorecard) -> Scorecard:
+    """Effects that simply add up are first found together, in rules such as `a AND b` and `not a AND not b`.
+
+    No change to one of those pays. So each part of a rule is tried as a further one, and what that spares is dropped.
+    """
+    search, before = ranker.search, model
+    for rule in model.rules:
+        attributes = search.space.conditioned(rule.mask).tolist()
+        for a in attributes if len(attributes) > 1 else ():
+            part = search.draft(search.space.without(rule.mask, a), rule.label)
+            trial = model.of([*model.rules, part]).pruned(ranker.price)
+            model = trial if ranker.score(trial) > ranker.score(model) + 1e-9 else model
+    return model if model is before else _untangled(ranker, ranker.revised(model))
+
+
+def _plain(risk: Risk, model: Scorecard) -> Scorecard:
+    """The rules that are far beyond chance on the real rows, if no other comes near it, and else all."""
+
+    def length(model: Scorecard) -> float:
+        return sum(rule.cost for rule in model.rules)
+
+    lax = model.pruned(risk.chance)
+    is_lucky = model.worth - lax.worth < tuning.LUCKY_NATS * (length(model) - length(lax) + 1)
+    return lax if is_lucky and lax.pruned(tuning.PLAIN_MARGIN * risk.chance) is lax else model
 
 
 def _of_rates(risk: Risk, rates: Sums, sizes: Array) -> Scorecard:

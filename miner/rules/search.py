@@ -128,6 +128,12 @@ class Search:
         cost = improve(space.index, arrays, of_class, plan, self._limits[label], allowed, mask, cover)
         return Draft(mask, label, cover, cost)
 
+    def draft(self, mask: Array, label: int) -> Draft:
+        """The shortest rule that covers just what the mask does."""
+        cover = self.space.cover(mask)
+        gains = Gains(np.array([cover, self.space.everything & ~cover]), self.space.weights)
+        return self.improve(mask, label, gains, Stage(ROUNDING))
+
     @property
     def has_limits(self) -> bool:
         return self.accuracy > 0 or self.options.min_strength > 1

@@ -48,9 +48,11 @@ def find_segments(risk: Risk, budget: float | None, carried: Carried) -> tuple[t
         is_falling = all(np.diff(model.of(trial.rules).means)[np.diff(model.means) < 0] < 0)
         return is_falling and within(trial, room)[1] >= tuning.FULL_BUDGET * within(model, room)[1]
 
-    counted = risk.rounded(on_rows(risk.real_rows, model.rules), keeps_border)
     if not risk.search.has_classes:
+        counted = risk.rounded(on_rows(risk.real_rows, model.rules))
+        counted = _pruned(counted, max(ranker.price, risk.chance) if is_plain else 0)
         return counted.rules, counted.means
+    counted = risk.rounded(on_rows(risk.real_rows, model.rules), keeps_border)
     return counted.rules, _rates(counted, None if is_plain else model.of(counted.rules).means)
 
 
@@ -95,6 +97,14 @@ def _plain(risk: Risk, rules: Sequence[Draft], price: float) -> tuple[Draft, ...
         return None
     model = lax.fitted(model)
     return model.rules if price == strict.price or is_plain(model) else None
+
+
+def _pruned(model: Segments, price: float) -> Segments:
+    """A rule may only have made up for another's coarse threshold, and be idle once that is sharp."""
+    for rule in model.rules[::-1]:
+        rest = model.of([other for other in model.rules if other is not rule])
+        model = rest if not rule.known and model.worth - rest.worth <= price * rule.cost + 1e-6 else model
+    return model
 
 
 def _rates(counted: Segments, smoothed: Array | None) -> Array:

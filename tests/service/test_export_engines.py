@@ -18,10 +18,11 @@ import pytest
 
 from miner.errors import InputError
 from miner.model.conditions import Condition
-from miner.model.rules import ABSTAIN
+from miner.model.rules import ABSTAIN, Curve
 from miner.model.ruleset import Rule, RuleSet
 from miner.model.sql import DIALECTS, identifier
 from miner.tables.columns import type_of
+from miner.tables.events import Event
 from miner.tables.reading import Reading
 from miner.values import to_text
 from service.outputs.exports.pmml import as_pmml
@@ -110,6 +111,19 @@ def ranking(predictor, seed, cut):
     return replace(model, rules=rules, default=int(cut > 8 and predictor == "segments"))
 
 
+def numeric(predictor, kind, values):
+    model = random_model(16, 8, predictor=predictor, target_kind=kind, default_value=values[0])
+    rules = (replace(r, label=int(v > 0), value=v) for r, v in zip(model.rules, values[1:], strict=False))
+    model = replace(model, classes=(), rules=tuple(rules))
+    if kind == "number":
+        return model
+    curves = tuple(Curve((1.0, 2.0), (0.9**value, 0.7**value), 2.0 + value // 2) for value in values)
+    if predictor == "scorecard":
+        model = replace(model, rules=tuple(replace(r, value=None, weight=int(r.value)) for r in model.rules))
+    baseline = Curve((1.0, 2.0, 3.0), (0.9, 0.7, 0.6), 3.0)
+    return replace(model, event=Event("left", "1", "0"), baseline=baseline, curves=curves).at(3)
+
+
 MODELS = {
     "no rules": random_model(0, 0),
     "no rules, abstaining": random_model(0, 0, default=ABSTAIN),
@@ -129,6 +143,11 @@ MODELS = {
     "segments that flag all": ranking("segments", 14, cut=9),
     "scorecard": ranking("scorecard", 15, cut=12),
     "scorecard of none": replace(ranking("scorecard", 15, cut=1), rules=()),
+    "means": numeric("segments", "number", [-0.1, 1e22, 231410.0, 0.30000000000000004, 1e-9]),
+    "amounts": numeric("scorecard", "number", [0.1, 120.5, -30.0, 0.2, -0.1]),
+    "large amounts": numeric("scorecard", "number", [2e9, 2e9, 2e9, 9e6, 9e6]),
+    "hazards": numeric("segments", "time", [0.4, 3.0, 1.5]),
+    "points of a hazard": numeric("scorecard", "time", [0.4, 12.0, 7.0, 2.0]),
 }
 
 
@@ -239,6 +258,7 @@ def test_pmml(program):
     rows = [{name: spelt(value) for name, value in row.items()} for row in ROWS.to_dicts()]
     documents = {name: as_pmml(model) for name, model in models.items()}
     with_score = ["abstaining", "readings", "segments", "scorecard", "scorecard of none", "vote of two, with costs"]
+    with_score += ["hazards", "points of a hazard"]
     given = json.dumps([documents | {f"{name} score": as_pmml(models[name], score=True) for name in with_score}, rows])
     environment = os.environ | {"JAVA_TOOL_OPTIONS": "-XX:TieredStopAtLevel=1"}
     done = subprocess.run([sys.executable, "-c", SCORER], input=given, capture_output=True, text=True, env=environment)
@@ -246,10 +266,11 @@ def test_pmml(program):
     scored = json.loads(done.stdout)
     for name, model in models.items():
         predictions, rule_ids, chances = map(list, zip(*expected(model), strict=True))
+        predictions = pytest.approx(predictions, rel=1e-5) if model.is_numeric else predictions
         assert [row["prediction"] for row in scored[name]] == predictions, name
         if name in with_score:
             assert [row["probability"] for row in scored[f"{name} score"]] == chances, name
-        if model.predicts.is_list:
+        if model.predicts.is_list and not model.is_numeric:
             assert [row["rule_id"] and int(row["rule_id"]) for row in scored[name]] == rule_ids, name
 
 

@@ -3,7 +3,7 @@
 import textwrap
 from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from html import escape
 from typing import Any
@@ -97,6 +97,47 @@ def calibration(bands: Sequence[dict[str, float]]) -> Figure:
     }
     traces = [ideal | {"line": {"color": _INK, "width": 1.5, "dash": "dash"}}, points]
     return _figure(traces, _share_axis("Predicted rate", most), _share_axis("Observed rate", most), height=290)
+
+
+def predicted_against_seen(bands: Sequence[Sequence[float]], shown: Callable[[float], str]) -> Figure:
+    """Each band has its share of the rows, its mean prediction and its observed mean."""
+    _, x, y = zip(*bands, strict=True)
+    ends = [min(*x, *y), max(*x, *y)]
+    tips = [
+        f"{share:.0%} of rows: {shown(predicted)} predicted, {shown(seen)} seen" for share, predicted, seen in bands
+    ]
+    traces: list[Figure] = [
+        {"mode": "lines", "x": ends, "y": ends, "hoverinfo": "skip", "line": {"color": _INK, "dash": "dash"}},
+        {"mode": "markers", "x": x, "y": y, "marker": {"color": RISK, "size": 9}, "hovertext": tips},
+    ]
+    return _figure(traces, _number_axis("Predicted"), _number_axis("Observed"), height=290)
+
+
+def ramp(n: int) -> list[str]:
+    """Colours from the riskiest of so many groups to the safest."""
+    stops, places = np.array([[217, 58, 58], [232, 150, 10], [26, 158, 119], [59, 103, 232]]), np.linspace(0, 3, n)
+    channels = np.array([np.interp(places, range(len(stops)), channel) for channel in stops.T]).T
+    return [f"#{bytes(colour).hex()}" for colour in channels.round().astype(int).tolist()]
+
+
+def survival(lines: Sequence[tuple[str, Sequence[float], Sequence[float]]], time: str) -> Figure:
+    """Each line has a name, its times, and the share without the event from each on."""
+    traces = [
+        {
+            "mode": "lines",
+            "x": times,
+            "y": shares,
+            "line": {"color": colour, "width": 2, "shape": "hv"},
+            "hovertemplate": f"{name}: %{{y:.1%}} at %{{x}}<extra></extra>",
+        }
+        for (name, times, shares), colour in zip(lines, ramp(len(lines)), strict=True)
+    ]
+    x = _number_axis(_text(time)) | {"rangemode": "tozero"}
+    return _figure(traces, x, _share_axis("Share without the event", 1.02), height=380)
+
+
+def _number_axis(title: str) -> Figure:
+    return {"title": {"text": title, "standoff": 10}, "nticks": 7, "showgrid": True}
 
 
 def _share_axis(title: str, most: float) -> Figure:

@@ -19,7 +19,7 @@ from miner.options import MineOptions
 from miner.values import to_text
 from service.json_values import jsonable
 from service.outputs.exports.plain import rule_rows
-from service.outputs.report import charts, finding, risk
+from service.outputs.report import charts, finding, numeric, risk
 from service.outputs.report.counts import Counter, Spread
 from service.outputs.wording import EXPECTED_GAIN, bounds, exceptions
 from service.store import runs
@@ -46,28 +46,33 @@ class _Counted:
 
 def headline(run: Run, model: RuleSet) -> Row:
     """The top of the report, for the workbench."""
-    estimate = _estimate(run.estimate) if run.estimate else None
+    if model.is_numeric:
+        estimate, bands, found = run.estimate, numeric.places(model), numeric.finding(model, run.estimate)
+    else:
+        estimate, bands = _estimate(run.estimate) if run.estimate else None, risk.places(model)
+        found = finding.finding(model, estimate, risk.gains(model, estimate))
     return {
-        "finding": vars(finding.finding(model, estimate, risk.gains(model, estimate))),
+        "finding": vars(found),
         "terms": list(finding.terms(run, model, estimate)),
         "where": finding.own_filter(run, model),
-        "bands": risk.places(model) if model.predicts.ranks else [],
+        "bands": bands,
     }
 
 
 def content(database: Database, run: Run, diff: Row | None) -> dict[str, Any]:
     """A table that has changed since the run can still show distributions, but none of the run's counts."""
     model, stale = RuleSet.from_json(run.model), bool(runs.staleness(database, run))
-    ranks = model.predicts.ranks
+    ranks, classed = model.predicts.ranks, numeric.halved(model) if model.is_numeric else model
     with database.transaction() as tx:
         reducts, stored_cuts, attributes = (runs.frame(tx, run, name) for name in ("reducts", "cuts", "attributes"))
-    reduct = min(reducts, key=lambda found: found["reduct_id"], default=None)
+    # The regions of a number's strata would tell its reader nothing.
+    reduct = None if model.is_numeric else min(reducts, key=lambda found: found["reduct_id"], default=None)
     granule_cuts = sorted((cut for cut in stored_cuts if cut["origin"] != "rule"), key=lambda cut: cut["cut"])
     cuts = _cuts(model, [] if ranks or not reduct else reduct["attributes"], granule_cuts)
     counted = _Counted()
     try:
         with database.transaction() as tx:
-            counter = Counter(tx, run, model)
+            counter = Counter(tx, run, classed)
             counted.types = counter.types
             for name in (name for name in cuts if name in counter.types):
                 counted.spreads[name] = counter.spread(name, [cut.at for cut in cuts[name] if cut.in_rule])
@@ -80,22 +85,38 @@ def content(database: Database, run: Run, diff: Row | None) -> dict[str, Any]:
         if not stale:
             raise
 
-    names = [to_text(label) for label in model.classes]
-    groups = charts.class_groups(names, class_rows := list(map(round, model.class_rows)), model.positive)
+    names, class_rows = list(map(to_text, classed.classes)), list(map(round, model.class_rows))
+    class_rows = class_rows * 2 if model.is_numeric else class_rows
+    groups = charts.class_groups(names, class_rows, classed.positive)
+    own = numeric.content(model, run.estimate) if model.is_numeric else _of_classes(run, model, groups)
+    return own | {
+        "run": jsonable(vars(run)),
+        "model": model,
+        "stale": stale,
+        "terms": list(finding.terms(run, model, own["estimate"])),
+        # The columns that were set aside, and the lack of a flag, have their own places.
+        "cautions": [told for told in run.notices if not (told.startswith("Set aside") or RANK_INSTEAD in told)],
+        "groups": [(group, sum(class_rows[label] for label in group.labels)) for group in groups],
+        "columns": sorted(_columns(model, counted, cuts, groups), key=lambda column: -column["importance"]),
+        "diff": diff,
+        "changes": diff and _changes(diff),
+        "options": _options(run.options),
+        "attributes": attributes,
+        "used": list(cuts),
+        "reduct": reduct and _reduct(reduct, reducts, model),
+        "regions": reduct and _regions(counted.regions, groups, round(reduct["gamma"] * run.n_rows)),
+    }
+
+
+def _of_classes(run: Run, model: RuleSet, groups: list[charts.Group]) -> dict[str, Any]:
+    names, ranks = [to_text(label) for label in model.classes], model.predicts.ranks
     colours = {names[label]: group.colour for group in groups for label in group.labels}
     rules, estimate = list(_rules(run, model, colours)), _estimate(run.estimate) if run.estimate else None
     gains = risk.gains(model, estimate)
     return {
-        "run": jsonable(vars(run)),
-        "model": model,
-        "stale": stale,
         "finding": finding.finding(model, estimate, gains),
-        "terms": list(finding.terms(run, model, estimate)),
-        # The columns that were set aside, and the lack of a flag, have their own places.
-        "cautions": [told for told in run.notices if not (told.startswith("Set aside") or RANK_INSTEAD in told)],
         "estimate": estimate,
         "confusion": estimate and (estimate["flagged"] or not ranks) and _confusion(estimate),
-        "groups": [(group, sum(class_rows[label] for label in group.labels)) for group in groups],
         "colours": colours,
         "outcome": finding.outcome(model) if model.positive is not None else None,
         "rules": rules,
@@ -107,14 +128,6 @@ def content(database: Database, run: Run, diff: Row | None) -> dict[str, Any]:
         "gains": gains,
         "calibration": risk.calibration(model, estimate),
         "scatter": not ranks and rules and charts.strength_against_accuracy(rules),
-        "columns": sorted(_columns(model, counted, cuts, groups), key=lambda column: -column["importance"]),
-        "diff": diff,
-        "changes": diff and _changes(diff),
-        "options": _options(run.options),
-        "attributes": attributes,
-        "used": list(cuts),
-        "reduct": reduct and _reduct(reduct, reducts, model),
-        "regions": reduct and _regions(counted.regions, groups, round(reduct["gamma"] * run.n_rows)),
     }
 
 

@@ -14,7 +14,7 @@ from service.outputs.wording import beyond_accuracy, count
 from service.store.records import Run
 from service.store.transaction import Row
 
-_LONGEST_PREMISE = 150
+LONGEST_PREMISE = 150
 # A scorecard's very highest totals have too few rows to quote.
 _TOP_SHARE = 0.05
 # Nobody says "109 in 110".
@@ -51,7 +51,7 @@ def finding(model: RuleSet, estimate: Row | None, gains: Row | None) -> Finding:
 def _top_segment(model: RuleSet) -> tuple[str, str, str]:
     top = max(risk.places(model), key=lambda segment: segment["value"])
     where = premise(model.deciding[0].conditions)
-    if top["rank"] > 1 or len(where) > _LONGEST_PREMISE:
+    if top["rank"] > 1 or len(where) > LONGEST_PREMISE:
         place = f"in segment {top['rule_id']}" if top["rule_id"] else "where no rule matches"
     else:
         place = f"where {where}"
@@ -66,7 +66,7 @@ def _top_scores(model: RuleSet) -> tuple[str, str, str]:
     chance = sum(total["value"] * total["rows"] for total in top) / sum(total["rows"] for total in top)
     first = model.deciding[0]
     where = premise(first.conditions)
-    heaviest = f"where {where}" if len(where) <= _LONGEST_PREMISE else "by rule 1"
+    heaviest = f"where {where}" if len(where) <= LONGEST_PREMISE else "by rule 1"
     return (
         f"The rate of {outcome(model)} is highest at {count(last['points'], 'point')} or more:",
         _against(chance, risk.base_rate(model)),
@@ -108,7 +108,7 @@ def _busiest(model: RuleSet) -> str:
         rules, key=lambda pair: (pair[0].label == model.positive, pair[0].label != model.default, pair[1][1])
     )
     where = premise(rule.conditions)
-    if not (rows and 0 < len(where) <= _LONGEST_PREMISE):
+    if not (rows and 0 < len(where) <= LONGEST_PREMISE):
         return ""
     earlier = " and no earlier rule applies" if rows != model.figures[model.rules.index(rule)].strength else ""
     decision = f"{model.target} is {words(model.classes[rule.label])}"
@@ -126,7 +126,7 @@ def terms(run: Run, model: RuleSet, estimate: Row | None) -> Iterator[tuple[str,
         yield "Least precision", f"rows are flagged while {100 * share:g}% of them have {outcome(model)}"
     if costs := _costs(options):
         yield "Costs", costs
-    if unanswered := _unanswered(model, estimate):
+    if not model.is_numeric and (unanswered := _unanswered(model, estimate)):
         yield "Unanswered", unanswered
     if column := options.get("weight"):
         yield "Weights", f"each row counts by its {column}"
@@ -136,7 +136,8 @@ def terms(run: Run, model: RuleSet, estimate: Row | None) -> Iterator[tuple[str,
         yield "Tested", f"with the rows of each {column} kept together"
     if directions := options.get("monotone"):
         verbs = {"up": "never lowers", "down": "never raises"}
-        yield "Monotone", ", ".join(f"a higher {name} {verbs[way]} the rate" for name, way in directions.items())
+        moved = {"number": model.target, "time": "the hazard"}.get(model.target_kind, "the rate")
+        yield "Monotone", ", ".join(f"a higher {name} {verbs[way]} {moved}" for name, way in directions.items())
 
 
 def own_filter(run: Run, model: RuleSet) -> str | None:
