@@ -6,9 +6,11 @@ x-roughmine: &roughmine
   restart: unless-stopped
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
+  configs: [{ source: roughmine, target: /etc/roughmine.toml }]
 
 x-environment: &environment
   ROUGHMINE_BROKER: redis://redis:6379/0
+  ROUGHMINE_CONFIG: /etc/roughmine.toml
   ROUGHMINE_TOKEN: ${ROUGHMINE_TOKEN:?put a long random ROUGHMINE_TOKEN in a file named .env}
 
 services:
@@ -50,5 +52,31 @@ services:
       interval: 30s
       start_period: 30s
 
+  s3:
+    profiles: [s3]
+    image: chrislusf/seaweedfs:4.18
+    # Only the S3 port asks for keys, so the others stay on the container's own loopback.
+    command: ["server", "-dir=/data", "-s3", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-s3.ip.bind=0.0.0.0", "-s3.port=8333",
+              "-s3.port.iceberg=0", "-master.telemetry=false", "-master.volumeSizeLimitMB=1024", "-volume.max=0"]
+    environment:
+      AWS_ACCESS_KEY_ID: lake-access-key
+      AWS_SECRET_ACCESS_KEY: ${ROUGHMINE_S3_KEY:-${ROUGHMINE_TOKEN}}
+    ports: ["127.0.0.1:8333:8333"]
+    volumes: ["lake:/data"]
+    restart: unless-stopped
+    security_opt: ["no-new-privileges:true"]
+
+configs:
+  roughmine:
+    content: |
+      [locations.lake]
+      url = "s3://lake"
+      endpoint = "http://s3:8333"
+      region = "us-east-1"
+      access_key = "lake-access-key"
+      secret_key = "${ROUGHMINE_S3_KEY:-${ROUGHMINE_TOKEN}}"
+      write = true
+
 volumes:
   data:
+  lake:

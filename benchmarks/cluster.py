@@ -1,5 +1,6 @@
-"""Redis, PostgreSQL, a server and workers as real processes on loopback, for benchmarks and tests."""
+"""Redis, PostgreSQL, S3, a server and workers as real processes on loopback, for benchmarks and tests."""
 
+import json
 import os
 import secrets
 import shutil
@@ -27,6 +28,7 @@ ROOT = Path(__file__).parent.parent
 ALL_CORES = {name: value for name, value in os.environ.items() if not name.endswith("_THREADS")}
 """The environment that users have, without the limit of one thread that races against peers need."""
 ALL_CORES["PYTHONPATH"] = str(ROOT)
+_WEED_PARTS = ("master", "volume", "filer", "s3")
 
 
 def free_port() -> int:
@@ -66,6 +68,69 @@ def running_postgresql(initdb: Path) -> Iterator[str]:
             yield f"postgresql+psycopg://test:{password}@127.0.0.1:{port}/postgres"
         finally:
             run("pg_ctl", "stop", "-D", "data", "-m", "immediate")
+
+
+class S3:
+    """SeaweedFS with the bucket `lake`. Its clients get an endpoint, a region and keys, so they look nothing up."""
+
+    def __init__(self, weed: Path, folder: Path) -> None:
+        self._weed, self._folder = weed, folder
+        self._process: Process | None = None
+        self._ports = {f"{part}.port{kind}": free_port() for part in _WEED_PARTS for kind in ("", ".grpc")}
+        self.endpoint = f"http://127.0.0.1:{self._ports['s3.port']}"
+        self.keys = {"access_key": secrets.token_hex(8), "secret_key": secrets.token_hex(16)}
+        credentials = {"accessKey": self.keys["access_key"], "secretKey": self.keys["secret_key"]}
+        identity = {"name": "test", "credentials": [credentials], "actions": ["Admin", "Read", "List", "Write"]}
+        (folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
+
+    def __enter__(self) -> Self:
+        self.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.kill()
+
+    def location(self, name: str, url: str) -> str:
+        """Its entry in the operator's file."""
+        told = {"url": url, "endpoint": self.endpoint, "region": "us-east-1", "write": True, **self.keys}
+        return "\n".join([f"[locations.{name}]", *(f"{key} = {json.dumps(value)}" for key, value in told.items()), ""])
+
+    @property
+    def files(self) -> Any:
+        from pyarrow import fs
+
+        once = fs.AwsStandardS3RetryStrategy(1)
+        return fs.S3FileSystem(
+            endpoint_override=self.endpoint,
+            region="us-east-1",
+            allow_bucket_creation=True,
+            retry_strategy=once,
+            request_timeout=60,
+            **self.keys,
+        )
+
+    def start(self) -> None:
+        ports = [f"-{name}={port}" for name, port in self._ports.items()]
+        local = ("-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false", "-s3.port.iceberg=0")
+        small = ("-master.volumeSizeLimitMB=256", "-volume.max=64", "-master.raftHashicorp")
+        command = [str(self._weed), "server", "-dir=.", "-s3", "-s3.config=s3.json", *local, *small, *ports]
+        with (self._folder / "log").open("ab") as log:
+            self._process = subprocess.Popen(command, cwd=self._folder, env={}, stdout=log, stderr=log)
+        eventually(self._takes_files)
+
+    def _takes_files(self) -> bool:
+        assert self._process and self._process.poll() is None, (self._folder / "log").read_text()
+        with suppress(OSError):
+            self.files.create_dir("lake")
+            with self.files.open_output_stream("lake/_ready") as file:
+                file.write(b"ready")
+            return True
+        return False
+
+    def kill(self) -> None:
+        if self._process:
+            self._process.kill()
+            self._process.wait()
 
 
 class Cluster:

@@ -5,6 +5,7 @@ is not in memory, and store what stages give. A step's result depends on its arg
 """
 
 from collections.abc import Callable, Iterable, Sequence
+from itertools import chain, islice
 from typing import Any, TypeVar
 
 import polars as pl
@@ -19,12 +20,31 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 _SHARD_CELLS = 10_000_000
 _STEPS: dict[str, Callable[..., Any]] = {}
+_ADDERS: dict[Callable[..., Any], Callable[[Iterable[Any]], Any]] = {}
 
 
 def step(function: Function) -> Function:
     """Let workers run a function. It takes and gives plain values, arrays, frames and `miner`'s dataclasses."""
     _STEPS[step_name(function)] = function
     return function
+
+
+def adds_up(of: Callable[..., Any]) -> Callable[[Function], Function]:
+    """Declare the function that makes one result of a step's results for many shards."""
+
+    def declare(function: Function) -> Function:
+        _ADDERS[of] = function
+        return function
+
+    return declare
+
+
+def added_up(function: Callable[..., Result], results: Iterable[Result]) -> list[Result]:
+    """A step's results as one, if they add up. A worker then sends far less."""
+    results = iter(results)
+    if function not in _ADDERS or not (first := list(islice(results, 1))):
+        return list(results)
+    return [_ADDERS[function](chain(first, results))]
 
 
 def step_name(function: Callable[..., Any]) -> str:

@@ -15,6 +15,7 @@ from miner.options import Options
 from service.files.options import FileOptions
 from service.files.sources import as_file, is_external
 from service.jobs.call import Call
+from service.linked.locations import absolute
 from service.options import OneSchedule, OnRun, values_of
 from service.outputs.options import Explain, Export, Predict, Report, Sql, TryRules
 from service.settings import DEFAULT_DATABASE
@@ -88,6 +89,7 @@ class Client:
     try_rules = _method("try_rules", TryRules)
     discretise = _method("discretise", methods.Discretise)
     load = _method("load", tables.Load)
+    link = _method("link", tables.Link)
     drop = _method("drop", tables.Drop)
     predict = _method("predict", Predict)
     sql = _method("sql", Sql)
@@ -170,6 +172,8 @@ class Client:
     def _call(self, verb: Verb, given: dict[str, Any]) -> Any:
         external = [f for f in verb.sources if given.get(f) is not None and (f == "file" or is_external(given[f]))]
         given = given | {name: _rules_in(given[name]) for name in _RULE_FILES if given.get(name) is not None}
+        # A server has another working folder.
+        given = given | {name: absolute(os.fspath(given[name])) for name in verb.places if given.get(name) is not None}
         # Two equal frames may well be two events, unlike a file that is delivered twice.
         if given.get("append") and not isinstance(given.get("file"), str | os.PathLike):
             given = given | {"again": True}

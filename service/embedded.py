@@ -24,12 +24,12 @@ def perform(path: Path, verb: Verb, request: Options, call: Call) -> Any:
     if named and not path.exists():
         raise InputError(f"There is no file {named[0]!r}, and no database at {path} with such a table.")
     write = verb.does_write(request)
-    brings_rows = bool(call.files or getattr(request, "refresh", None))
+    brings_rows = bool(call.files or getattr(request, "refresh", None) or verb.name == "link")
     with open_database(path, call.notify, write=write, create=write and brings_rows) as database:
         call.jobs = Jobs(database)
         if verb.name == "schedule run":
             return _run_schedule(verb, request, call)
-        if not verb.is_job:
+        if not verb.makes_job(request):
             value = verb.function(call, request)
             if verb.name in ("promote", "rollback"):
                 _publish_decision(call)

@@ -49,7 +49,7 @@ class Server(Connection):
         if verb.sources or call.out:
             call.progress("Waiting for the server", 0)
         value = self._ask(verb.path, body, call, writes=verb.does_write(request))
-        if not verb.is_job or body["detach"]:
+        if not verb.makes_job(request) or body["detach"]:
             return value
         try:
             return self._wait(value["job_id"], call)

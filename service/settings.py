@@ -16,7 +16,7 @@ REQUEST_KEY = "Roughmine-Request"
 """A header in which a client names a request, so that it can stop it."""
 PRIVATE = "Roughmine-Private"
 """A header that marks a download from a database that not every user of the server's machine can read."""
-_CONFIG_HELP = "A TOML file that names webhooks, sources and targets. Default: ROUGHMINE_CONFIG."
+_CONFIG_HELP = "A TOML file that names webhooks, sources, targets and locations. Default: ROUGHMINE_CONFIG."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,4 +72,5 @@ class UiSettings(Options):
 @dataclass(frozen=True, kw_only=True)
 class WorkerSettings(_BrokerSettings):
     concurrency: int | None = option("Jobs to run at once. Default: one for each core.", None, minimum=1)
+    config: str | None = option("A TOML file with the keys of locations in S3. Default: ROUGHMINE_CONFIG.", None)
     check: bool = option("Only check that the server and Redis answer, for a health check.", False)

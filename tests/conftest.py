@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 _STARTED_IN = Path.cwd()
-# The programs that tests start, and their packages in Debian.
+# The programs that tests start, and where they come from.
 _PACKAGES = {
     "redis-server": "redis-server",
     "chromium": "chromium",
@@ -14,6 +14,7 @@ _PACKAGES = {
     "openssl": "openssl",
     "java": "default-jre-headless",
     "initdb": "postgresql",
+    "weed": "seaweedfs from conda-forge, as tests/run does where there is micromamba",
 }
 
 

@@ -29,7 +29,7 @@ from miner.tables.shards import as_shards
 from miner.tables.table import DecisionTable, decided_rows, weighed_rows
 from miner.tables.weights import WeightSums
 from miner.values import family, to_number
-from miner.work import Shards, step
+from miner.work import Shards, adds_up, step
 
 
 @dataclass(frozen=True)
@@ -248,6 +248,7 @@ def _weighed(weights: Array, rows: pl.Series) -> float:
     return float(weights @ rows.to_numpy())
 
 
+@adds_up(count_shard)
 def _added(parts: Iterable[Counts]) -> Counts:
     parts = iter(parts)
     total = next(parts)

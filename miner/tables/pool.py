@@ -22,7 +22,7 @@ from miner.tables.dictionaries import dictionary
 from miner.tables.frames import as_numbers, is_numbered
 from miner.tables.sampling import row_hashes
 from miner.tables.table import DecisionTable, check_names, decided_rows, left_out_notice, read_table, weighed_rows
-from miner.work import Shards, step
+from miner.work import Shards, adds_up, step
 
 
 def read_shards(
@@ -123,7 +123,7 @@ class _Draw:
 
 @dataclass(frozen=True)
 class _Drawn:
-    """`marks` has each distinct row's key, label, count and share of copies to keep, and once merged its `row`."""
+    """`marks` has the key, label, count and share of copies to keep of each of the distinct `rows`."""
 
     rows: pl.DataFrame
     marks: pl.DataFrame
@@ -152,6 +152,7 @@ def _distinct(marks: pl.DataFrame, *order: str) -> pl.DataFrame:
     return marks.group_by("key").agg(merged).sort(order)
 
 
+@adds_up(draw_rows)
 def _merged(parts: Iterable[_Drawn]) -> _Drawn:
     rows, marks, bucket_rows = [], [], None
     for part in parts:
@@ -159,7 +160,8 @@ def _merged(parts: Iterable[_Drawn]) -> _Drawn:
         marks.append(part.marks)
         bucket_rows = part.bucket_rows if bucket_rows is None else bucket_rows + part.bucket_rows.astype(np.int64)
     assert bucket_rows is not None
-    return _Drawn(pl.concat(rows), _distinct(pl.concat(marks).with_row_index("row"), "label", "key"), bucket_rows)
+    merged = _distinct(pl.concat(marks).with_row_index("row"), "label", "key")
+    return _Drawn(pl.concat(rows)[merged["row"]], merged.drop("row"), bucket_rows)
 
 
 def _pool(shards: Shards, draw: _Draw, options: TableOptions, progress: Progress) -> pl.DataFrame:
@@ -177,7 +179,7 @@ def _pool(shards: Shards, draw: _Draw, options: TableOptions, progress: Progress
     if (copies := _copies(draw, pool)) is not None:
         pool = drawn(replace(draw, copies=copies), "Sampling repeated rows")
     ends = np.floor(np.cumsum(pool.marks["count"].to_numpy() * pool.marks["share"].to_numpy()) + 0.5)
-    rows = pool.rows[np.repeat(pool.marks["row"].to_numpy(), np.diff(ends, prepend=0).astype(np.int64))]
+    rows = pool.rows[np.repeat(np.arange(len(ends)), np.diff(ends, prepend=0).astype(np.int64))]
     return pl.DataFrame(
         {name: rows[name] if name in columns else pl.Series(dtype=schema[name]).clear(rows.height) for name in schema}
     )

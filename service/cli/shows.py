@@ -26,6 +26,7 @@ _SHOWS: dict[str, Callable[[Any], None]] = {
     "audit": fuzzy_screen.show_audit,
     "stability": fuzzy_screen.show_stability,
     "load": verb_screen.show_load,
+    "link": verb_screen.show_link,
     "drop": lambda done: Page().line(f"Dropped {done['table']}. Its runs stay."),
     "publish": verb_screen.show_publication,
     "predict": screen.show_prediction,
@@ -52,7 +53,7 @@ _SHOWS: dict[str, Callable[[Any], None]] = {
 def show(verb: Verb, value: Any) -> None:
     if "command" in value and (verb.is_job or verb.name == "wait"):
         _SHOWS[value["command"]](value)
-    elif verb.is_job:
+    elif verb.is_job and "job_id" in value:
         print(f"Job {value['job_id']}. Follow it with: roughmine wait {value['job_id']}")
     elif verb.name.startswith("schedule ") and verb.name not in _SHOWS:
         verb_screen.show_schedules([value])

@@ -32,6 +32,15 @@ def show_load(loaded: Value) -> None:
         page.paragraph(f"... and {len(columns) - SHOWN_COLUMNS:,} more. --json lists them all.", indent=2)
 
 
+def show_link(linked: Value) -> None:
+    page, columns = Page(), linked["columns"]
+    size = f"{count(linked['rows'], 'row')} and {count(len(columns), 'column')} in {count(linked['files'], 'file')}"
+    page.paragraph(f"Table {linked['table']} has {size}.", "bold")
+    page.table(("column", "type"), ((each["name"], each["type"]) for each in columns[:SHOWN_COLUMNS]), (False, False))
+    if len(columns) > SHOWN_COLUMNS:
+        page.paragraph(f"... and {len(columns) - SHOWN_COLUMNS:,} more. --json lists them all.", indent=2)
+
+
 def show_publication(published: Value) -> None:
     counts = published["tables"]
     print(f"Published {count(len(counts), 'table')} with {count(sum(counts.values()), 'row')}.")

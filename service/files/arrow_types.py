@@ -2,7 +2,7 @@
 
 import base64
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -35,7 +35,7 @@ def restored(tx: Transaction, source: Source, path: Path, metadata: Mapping[str,
         elif frequency := _frequency(field):
             columns[name] = _periods(tx, source, name, frequency)
         elif getattr(field.type, "ordered", False) and type == "VARCHAR":
-            order[name] = _levels(path, field.name)
+            order[name] = levels(path, field.name)
         elif field.name in unordered and type != "VARCHAR":
             categorical.append(name)
     return replace(typed.with_columns(source, columns), declared=Declared(categorical, order))
@@ -60,25 +60,36 @@ def _periods(tx: Transaction, source: Source, name: str, frequency: str) -> tupl
     return type, f"[{', '.join(values)}][{column} - ({first}) + 1]"
 
 
-def _levels(path: Path, name: str) -> list[str]:
+def levels(source: Any, name: str) -> list[str]:
+    """The categories of an ordered column, in a Parquet file that is open or named."""
     import pyarrow.parquet as pq
 
-    with pq.ParquetFile(path) as file:
+    with pq.ParquetFile(source) as file:
         chunks = (chunk for i in range(file.num_row_groups) for chunk in file.read_row_group(i, [name])[0].chunks)
         return list(dict.fromkeys(level for chunk in chunks for level in chunk.dictionary.to_pylist()))
 
 
-def write_with_durations(tx: Transaction, query: str, path: Path) -> int:
-    """Write Parquet as pandas and Polars do. DuckDB's own intervals hold nothing negative or below a millisecond."""
+def durations_as_counts(tx: Transaction, query: str) -> tuple[str, Callable[[Any], Any]]:
+    """The query with its intervals in microseconds, and what makes those durations again in its Arrow schema."""
     import pyarrow as pa
-    import pyarrow.parquet as pq
 
     spans = [name for name, type in tx.columns(f"({query})").items() if type == "INTERVAL"]
     counted = ", ".join(f"epoch_us({identifier(name)}) AS {identifier(name)}" for name in spans)
+    return (
+        f"SELECT * REPLACE ({counted}) FROM ({query})" if spans else query,
+        lambda schema: pa.schema(f.with_type(pa.duration("us")) if f.name in spans else f for f in schema),
+    )
+
+
+def write_with_durations(tx: Transaction, query: str, path: Path) -> int:
+    """Write Parquet as pandas and Polars do. DuckDB's own intervals hold nothing negative or below a millisecond."""
+    import pyarrow.parquet as pq
+
+    counted, retyped = durations_as_counts(tx, query)
 
     def write() -> int:
-        with tx.native.sql(f"SELECT * REPLACE ({counted}) FROM ({query})").to_arrow_reader(_GROUP_ROWS) as batches:
-            schema = pa.schema(f.with_type(pa.duration("us")) if f.name in spans else f for f in batches.schema)
+        with tx.native.sql(counted).to_arrow_reader(_GROUP_ROWS) as batches:
+            schema = retyped(batches.schema)
             rows = 0
             with pq.ParquetWriter(path, schema) as writer:
                 for batch in batches:

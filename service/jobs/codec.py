@@ -16,8 +16,8 @@ import polars as pl
 import pyarrow as pa
 
 from miner.values import from_text, to_text
-from service.jobs.protocol import Buffer, Claim, Described, Growth, Outcome, Rival, Steps
-from service.store.records import Job, Part, Request, State
+from service.jobs.protocol import Buffer, Claim, Described, Growth, Outcome, Predecessor, Rival, Steps
+from service.store.records import Fared, Job, Part, Request, State
 
 _LENGTH = struct.Struct("<Q")
 # Arrow reads aligned buffers in place.
@@ -30,7 +30,7 @@ _SPELT: dict[str, Any] = {
     "Decimal": Decimal,
     "State": State,
 }
-_OF_PROTOCOL = (Claim, Described, Growth, Outcome, Rival, Steps, Job, Part, Request)
+_OF_PROTOCOL = (Claim, Described, Growth, Outcome, Predecessor, Rival, Steps, Fared, Job, Part, Request)
 _CLASSES: dict[str, type] = {}
 
 

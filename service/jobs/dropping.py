@@ -7,8 +7,9 @@ from miner.names import fold
 from service.jobs import file_tables
 from service.jobs.call import Call
 from service.jobs.requests import select_rows
+from service.methods import METHODS
 from service.store import row_ids, tables
-from service.store.records import UNFINISHED, FileTable, Job, Load, Request, Schedule, StageOutput
+from service.store.records import UNFINISHED, FileTable, Job, Link, Load, Request, Schedule, StageOutput
 from service.store.transaction import Row, Transaction
 
 
@@ -37,7 +38,7 @@ def drop(call: Call, name: str) -> Row:
             except InputError:
                 raise _refusal(user, users[user], table) from None
         row_ids.review(tx, table)
-        for kind in (Load, FileTable, StageOutput):
+        for kind in (Load, Link, FileTable, StageOutput):
             kind.delete(tx, kind.of_table(table))
     return {"table": table}
 
@@ -51,7 +52,8 @@ def _writes(work: Job | Schedule, table: str) -> bool:
 
 
 def _plan(tx: Transaction, work: Job | Schedule) -> None:
-    select_rows(tx, work.kind, _request(work), tables.require(tx, work.table_name))
+    if work.kind in METHODS:
+        select_rows(tx, work.kind, _request(work), tables.require(tx, work.table_name))
 
 
 def _refusal(user: str, work: Job | Schedule, table: str) -> InputError:

@@ -59,7 +59,8 @@ def keep_or_take_back(tx: Transaction) -> None:
 
 
 def reads(work: Job | Schedule, options: Json, table: str) -> bool:
-    further = (options.get(field) or "" for field in METHODS[work.kind].table_options)
+    fields = METHODS[work.kind].table_options if work.kind in METHODS else ()
+    further = (options.get(field) or "" for field in fields)
     return fold(table) in map(fold, (work.table_name, *further))
 
 

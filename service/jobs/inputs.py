@@ -2,11 +2,11 @@
 
 Appending leaves a table's first rows as they are, so a job pins just their number. Rows that cannot be pinned so are
 copied: those of a view, a filter or a collation before the job runs, and those of a table just before it is
-replaced.
+replaced. Of a linked table a job pins the files.
 """
 
 import secrets
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import partial
@@ -18,11 +18,12 @@ import sqlalchemy as sa
 from miner.errors import InputError
 from miner.model.sql import identifier
 from miner.names import fold
-from service.store import fingerprints, row_ids, tables
+from service.jobs.linked_pins import Plan, require_row_by_row
+from service.store import fingerprints, links, row_ids, tables
 from service.store.database import Database
 from service.store.memory_guard import guarded
 from service.store.query import SERVER_SECONDS, require_expression
-from service.store.records import UNFINISHED, FileTable, Job, Load, Pin
+from service.store.records import UNFINISHED, FileTable, Job, Link, Load, Pin
 from service.store.transaction import ALIAS, DatabaseError, Transaction
 
 ROW_ID, COMPUTED = "roughmine_row_id", "roughmine_sql_"
@@ -39,6 +40,7 @@ class Selection:
     """The rows that a job asks of a table or view. `query` gives them, with their ids and places.
 
     With `is_whole` they are just what it holds, and with `has_row_ids` it is a table whose rows can be told by id.
+    A linked table has its `link`, and the SQL of its further columns in `computed`.
     """
 
     table: str
@@ -46,6 +48,8 @@ class Selection:
     query: str
     is_whole: bool
     has_row_ids: bool
+    link: Link | None = None
+    computed: str = ""
 
     @property
     def may_be_slow(self) -> bool:
@@ -54,7 +58,7 @@ class Selection:
 
 def select(tx: Transaction, table: str, where: str | None = None, expressions: Sequence[str] = ()) -> Selection:
     """Check all that can be checked without reading a row. The `expressions` become further columns."""
-    relation = tables.qualified(table)
+    relation, link = tables.qualified(table), links.find(tx, table)
     with _copying(table):
         types = tx.columns(relation)
         # Shards must agree on the spelling of a collated value.
@@ -64,6 +68,8 @@ def select(tx: Transaction, table: str, where: str | None = None, expressions: S
     for expression, flag in ((where, "--where"), *((expression, "An option") for expression in expressions)):
         if expression:
             require_expression(tx, expression, flag)
+        if expression and link:
+            require_row_by_row(tx, expression, flag)
     has_row_ids = tables.oid(tx, table) is not None and "rowid" not in names
     computed = "".join(f"({expression}) AS {COMPUTED}{i}, " for i, expression in enumerate(expressions))
     row_id = f"rowid - {row_ids.first_rowid(tx, table)}" if has_row_ids else "NULL::BIGINT"
@@ -74,11 +80,13 @@ def select(tx: Transaction, table: str, where: str | None = None, expressions: S
     if spellings:
         spelt = ", ".join(f"{value} AS {identifier(name)}" for name, value in spellings.items())
         query = f"SELECT * REPLACE ({spelt}) FROM ({query}) ORDER BY {_PLACE}"
-    return Selection(table, where, query, not (where or expressions or spellings), has_row_ids)
+    return Selection(table, where, query, not (where or expressions or spellings), has_row_ids, link, computed)
 
 
 def digest(tx: Transaction, selection: Selection, *, limited: bool) -> str:
     """The digest that pinning the rows would give, without copying them."""
+    if selection.link:
+        return _plan(tx, selection, selection.link).digest
     with _selecting(tx, selection.table, limited=limited):
         if selection.is_whole:
             return fingerprints.of_table(tx, selection.table)
@@ -87,6 +95,8 @@ def digest(tx: Transaction, selection: Selection, *, limited: bool) -> str:
 
 def pin(tx: Transaction, job_id: int, field: str, selection: Selection, *, temporary: bool) -> Pin:
     """Copies are `temporary` if the job runs in this very transaction."""
+    if selection.link:
+        return pin_files(tx, job_id, field, _plan(tx, selection, selection.link))
     table = selection.table
     pinned = partial(Pin, job_id=job_id, field=field, table_name=table, table_version=row_ids.version(tx, table))
     # A checkpoint closes the gaps that deleted rows leave, which would move the others.
@@ -102,6 +112,16 @@ def pin(tx: Transaction, job_id: int, field: str, selection: Selection, *, tempo
         copied = _digest(tx, name)
         fingerprint = copied if selection.is_whole else fingerprints.of_table(tx, table)
     return pinned(copy=name, n_rows=n_rows, fingerprint=fingerprint, digest=copied)
+
+
+def pin_files(tx: Transaction, job_id: int, field: str, plan: Plan) -> Pin:
+    files, version = plan.files, row_ids.version(tx, plan.table)
+    told: Any = {"n_rows": files.n_rows, "fingerprint": files.fingerprint, "digest": plan.digest}
+    return Pin(job_id=job_id, field=field, table_name=plan.table, table_version=version, plan=plan.as_json(), **told)
+
+
+def _plan(tx: Transaction, selection: Selection, link: Link) -> Plan:
+    return Plan.of(links.listing(tx, link), selection.table, selection.where, selection.computed, tx.now())
 
 
 def save(tx: Transaction, pins: Sequence[Pin]) -> None:
@@ -152,7 +172,7 @@ def copy_first_rows(tx: Transaction, table: str, n_rows: int) -> str:
 
 def preserve(tx: Transaction, table: str) -> None:
     """Call this before replacing or altering a table, so that the jobs that have pinned it keep their rows."""
-    in_table = Pin.c.copy.is_(None) & Pin.of_table(table) & _IS_NEEDED
+    in_table = Pin.c.copy.is_(None) & Pin.c.plan.is_(None) & Pin.of_table(table) & _IS_NEEDED
     for n_rows in {pinned.n_rows for pinned in Pin.select(tx, in_table)}:
         Pin.update(tx, in_table, Pin.c.n_rows == n_rows, copy=copy_first_rows(tx, table, n_rows))
     # A job that fails must not take back what is stored after it.
@@ -161,6 +181,8 @@ def preserve(tx: Transaction, table: str) -> None:
 
 def replace_table(tx: Transaction, table: str, query: str) -> int:
     """Give a user's table the query's rows, and return their number. Once they are final, call `row_ids.review`."""
+    if links.find(tx, table):
+        raise InputError(f"Table {table!r} is linked, and its rows are those of its files. Drop it, or name another.")
     preserve(tx, table)
     row_ids.end_version(tx, table)
     Load.update(tx, Load.of_table(table), taken=None, fetched=None)
@@ -189,6 +211,20 @@ def rows(pinned: Pin, start: int = 0, stop: int | None = None) -> str:
     return f"(SELECT {columns} FROM {relation} WHERE {place} >= {first + start} AND {place} < {first + stop})"
 
 
+def linked_rows(tx: Transaction, plan: Plan, opened: Callable[..., str]) -> str:
+    """As `rows`, for an owner that reads a linked table itself. A row's id is its place in the files."""
+    return f"({plan.query(f'(SELECT *, row_number() OVER () - 1 AS {ROW_ID} FROM {opened(tx, plan.files)})')})"
+
+
+def linked_columns(tx: Transaction, plan: Plan) -> tuple[dict[str, str], Any]:
+    """The types of a plan's columns, and an empty Arrow table of them. No file is read for it."""
+    rows = f"({plan.query(links.described(tx, plan.files.among(())))})"
+    types = tx.columns(rows)
+    return types, tx.native.sql(
+        f"SELECT {', '.join(tables.comparable(types, {}).values())} FROM {rows}"
+    ).to_arrow_table()
+
+
 def read(tx: Transaction, pinned: Pin, columns: Sequence[str] | None, start: int, stop: int) -> Any:
     """Rows as the miner takes them, in an Arrow table. Without `columns`, all but ROW_ID."""
     query = _query(tx, pinned, columns, start, stop)
@@ -213,7 +249,7 @@ def _query(tx: Transaction, pinned: Pin, columns: Sequence[str] | None, start: i
 def changed_meanwhile(database: Database) -> list[int]:
     """The unfinished jobs whose pinned rows another program has changed, while no server owned the database."""
     with database.transaction() as tx:
-        pins = Pin.select(tx, _IS_NEEDED, copy=None)
+        pins = Pin.select(tx, _IS_NEEDED, Pin.c.plan.is_(None), copy=None)
     digests: dict[str, str | None] = {}
     for relation in {rows(pinned) for pinned in pins}:
         try:

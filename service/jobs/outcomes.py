@@ -68,7 +68,7 @@ def prepare(
     run = Run(name=str(job.request.name), **shared, **outcome.run)
     run = replace(run, row_filter=f"({where}) AND {run.row_filter}") if where else run
     compared, rows = drift.rivals(tx, run), growth.sighting(tx, pin)
-    comparisons = drift.with_rivals(tx, run, outcome.tables["rules"].to_dicts(), rows)
+    comparisons = drift.with_rivals(tx, run, outcome.tables["rules"].to_dicts(), rows, outcome.fared)
     earlier = drift.neighbours(tx, run)[0]
     mined = rows.remember(run.run_id, earlier)
 

@@ -172,7 +172,7 @@ class Pinner:
 
     def _copied_if_at_risk(self, tx: Transaction, pin: Pin, until_committed: ExitStack) -> Pin:
         """Rows may stay in their table only if whoever replaces it next will see that they are pinned."""
-        if pin.copy:
+        if pin.copy or pin.plan:
             return pin
         table, lock = pin.table_name, self._database.tables_lock
         if lock.acquire(timeout=_WAIT_SECONDS + pin.n_rows / _ROWS_A_SECOND):

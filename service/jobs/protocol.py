@@ -1,10 +1,10 @@
 """All that a running job asks of the database's owner, whether that is its own process or a server."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from service.store.records import Job, Json, Part
+from service.store.records import Fared, Job, Json, Part
 
 Buffer = bytes | memoryview
 
@@ -30,25 +30,42 @@ class Growth:
 
 @dataclass(frozen=True)
 class Described:
-    """One of a job's tables. `empty` is an Arrow table with its columns, and `model` the JSON of the job's --run."""
+    """One of a job's tables. `empty` is an Arrow table with its columns, and `model` the JSON of the job's --run.
+
+    A linked table has the `plan` of its pin, and DuckDB's `types` of its columns.
+    """
 
     n_rows: int
     empty: Any
     model: str | None
     growth: Growth | None = None
+    plan: Json | None = None
+    types: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Outcome:
     """A method's result, which the owner can store without knowing the method. `run` has the miner's part of a run.
 
-    `verdict` says how that did against a `Rival`.
+    `verdict` says how that did against a `Rival`, and `fared` what its `Predecessor` did, by that run's id.
     """
 
     summary: Json
     tables: dict[str, Any]
     run: Json
     verdict: Json | None = None
+    fared: dict[int, Fared] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Predecessor:
+    """The run before a job's on a linked table. `rows` is its fingerprint and its filter."""
+
+    run_id: int
+    model: str
+    weight: str | None
+    rows: tuple[str, str]
+    new_files: list[str] | None
 
 
 @dataclass(frozen=True)
@@ -62,12 +79,17 @@ class Rival:
 
 @dataclass(frozen=True)
 class Steps:
-    """A batch: the `step` of that name, for each item. With `columns`, an item is a range of the job's rows."""
+    """A batch: the `step` of that name, for each item. With `columns`, an item is a range of the job's rows.
+
+    Rows of a linked table are read by its `plan`, as columns of these `types`.
+    """
 
     step: str
     items: Sequence[Any]
     shared: Any
     columns: Sequence[str] | None = None
+    plan: Json | None = None
+    types: dict[str, str] = field(default_factory=dict)
 
 
 class JobStore(Protocol):
@@ -89,6 +111,8 @@ class JobStore(Protocol):
     def describe(self, job_id: int, field: str) -> Described: ...
 
     def rival(self, job_id: int) -> Rival | None: ...
+
+    def predecessor(self, job_id: int) -> Predecessor | None: ...
 
     def read(self, job_id: int, field: str, columns: Sequence[str] | None, start: int, stop: int) -> Any:
         """Pinned rows, as an Arrow table."""

@@ -46,6 +46,7 @@ class RemoteJobs:
     finish = _posted(JobStore.finish)
     describe = _posted(JobStore.describe)
     rival = _posted(JobStore.rival)
+    predecessor = _posted(JobStore.predecessor)
     read = _posted(JobStore.read, _rows)
     begin_stage = _posted(JobStore.begin_stage)
     end_stage = _posted(JobStore.end_stage)

@@ -29,9 +29,10 @@ def find(tx: Transaction, job: Job, pin: Pin) -> Rival | None:
     schedule = schedule_of(tx, job)
     if not (schedule and schedule.promote and (run_id := promotions.promoted(tx, schedule.name))):
         return None
-    live, rows, row_id = runs.find(tx, run_id), inputs.rows(pin), inputs.ROW_ID
+    live, sighting, row_id = runs.find(tx, run_id), growth.sighting(tx, pin, reads_all=True), inputs.ROW_ID
+    rows = sighting.rows.relation
     types = {name: type for name, type in tx.columns(rows).items() if name != row_id}
-    new = growth.sighting(tx, pin).new_to(live) if live.target == schedule.target else None
+    new = sighting.new_to(live) if live.target == schedule.target else None
     [(n_new,)] = tx.sql(f"SELECT count({identifier(live.target)}) FROM {new}") if new else [(0,)]
     if n_new < seen.FEWEST_NEW_ROWS:
         return None

@@ -18,11 +18,12 @@ from miner.errors import InputError
 from miner.kernels import each_streamed
 from miner.progress import between, quiet
 from miner.results import Progress
-from miner.work import Item, Result, Runner, Shards, Shared, find_step, shard_rows, step_name
+from miner.work import Item, Result, Runner, Shards, Shared, added_up, find_step, shard_rows, step_name
 from service.errors import LostError
-from service.jobs import codec, inputs
+from service.jobs import codec, inputs, linked_rows
 from service.jobs.lease import Lease
-from service.jobs.protocol import JobStore, Steps
+from service.jobs.linked_pins import Plan
+from service.jobs.protocol import Described, JobStore, Steps
 from service.store.tables import with_durations
 from service.system import machine
 
@@ -32,7 +33,7 @@ _OFFER_SECONDS, _CELLS_A_SECOND = 0.1, 30_000_000
 _SURELY_FITS = 10_000_000
 
 
-def _as_frame(rows: Any) -> pl.DataFrame:
+def as_frame(rows: Any) -> pl.DataFrame:
     return with_durations(codec.as_frame(rows))
 
 
@@ -40,10 +41,13 @@ def run_step(store: JobStore, job_id: int, steps: Steps, index: int, progress: P
     function, item = find_step(steps.step), steps.items[index]
     if steps.columns is None:
         return function(item, steps.shared, progress)
-    return function(_as_frame(store.read(job_id, "source", steps.columns, *item)), steps.shared)
+    if steps.plan:
+        shards = linked_rows.shards(Plan.from_json(steps.plan), steps.types, *item)
+        return added_up(function, each_streamed(lambda shard: function(as_frame(shard), steps.shared), shards))
+    return function(as_frame(store.read(job_id, "source", steps.columns, *item)), steps.shared)
 
 
-class _Batch:
+class Batch:
     def __init__(self, lease: Lease, steps: Steps, cells: int) -> None:
         self._lease, self._steps = lease, steps
         self._left = deque(range(len(steps.items)))
@@ -114,7 +118,7 @@ class JobRunner(Runner):
     def spread(
         self, function: Callable[[Item, Shared, Progress], Result], items: Sequence[Item], shared: Shared, cells: int
     ) -> Callable[[Progress], list[Result]]:
-        batch = _Batch(self._lease, Steps(step_name(function), items, shared), cells)
+        batch = Batch(self._lease, Steps(step_name(function), items, shared), cells)
 
         def wait(progress: Progress) -> list[Result]:
             # Even steps that report no progress must hear of a cancellation.
@@ -129,15 +133,15 @@ class JobShards(Shards):
 
     _first = 0
 
-    def __init__(self, lease: Lease, field: str, computed: Sequence[str] = ()) -> None:
+    def __init__(self, lease: Lease, field: str, described: Described, computed: Sequence[str] = ()) -> None:
         self.runner = JobRunner(lease)
-        self.described = lease.store.describe(lease.key[0], field)
+        self.described = described
         self._lease, self._field = lease, field
         self._names = {f"{inputs.COMPUTED}{i}": text for i, text in enumerate(computed)}
 
     @cached_property
     def schema(self) -> pl.Schema:
-        return _as_frame(self.described.empty).rename(self._names).schema
+        return as_frame(self.described.empty).rename(self._names).schema
 
     @property
     def n_rows(self) -> int:
@@ -172,7 +176,7 @@ class JobShards(Shards):
         return pl.concat([self._shard(columns, rows) for rows in ranges], rechunk=True)
 
     def _shard(self, columns: Sequence[str] | None, rows: tuple[int, int]) -> pl.DataFrame:
-        return _as_frame(self._lease.store.read(self._lease.key[0], self._field, columns, *rows))
+        return as_frame(self._lease.store.read(self._lease.key[0], self._field, columns, *rows))
 
     def _ranges(self, n_columns: int) -> list[tuple[int, int]]:
         size = shard_rows(n_columns)
@@ -195,5 +199,5 @@ class JobShards(Shards):
         if not self._lease.store.is_served:
             # Threads take the place of other workers.
             return each_streamed(lambda shard: function(shard, shared), shards())
-        batch = _Batch(self._lease, Steps(step_name(function), ranges, shared, columns), 0)
+        batch = Batch(self._lease, Steps(step_name(function), ranges, shared, columns), 0)
         return (result for _, result in batch.results(lambda _, done: progress(done), ""))

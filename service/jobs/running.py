@@ -11,11 +11,12 @@ from miner.errors import InputError
 from miner.model.ruleset import RuleSet
 from miner.results import Progress
 from service.errors import FaultError, LostError
-from service.jobs import codec, outcomes, rivals
+from service.jobs import codec, linked_drift, outcomes, part_folders, rivals, scoring_parts
 from service.jobs.counting_on import counted_on
 from service.jobs.lease import Lease
+from service.jobs.linked_shards import shards_of
 from service.jobs.protocol import JobStore, Steps
-from service.jobs.runner import JobShards, run_step
+from service.jobs.runner import run_step
 from service.methods import METHODS
 from service.store.records import Job, Part
 
@@ -36,6 +37,8 @@ def run_job(store: JobStore, job_id: int, worker: str | None = None, watch: Prog
         try:
             if isinstance(work, Part):
                 _run_part(lease, work)
+            elif work.kind == part_folders.KIND:
+                scoring_parts.run(lease, work)
             else:
                 _run_method(lease, work)
             _LOG.info("job done", extra=facts | {"seconds": round(time.monotonic() - began, 3)})
@@ -56,9 +59,9 @@ def run_job(store: JobStore, job_id: int, worker: str | None = None, watch: Prog
 def _run_method(lease: Lease, job: Job) -> None:
     method = METHODS[job.kind]
     lease.progress("Reading the table", 0)
-    shards, options = JobShards(lease, "source", job.request.computed or ()), dict(job.request.options)
+    shards, options = shards_of(lease, "source", job.request.computed or ()), dict(job.request.options)
     for field in filter(options.get, method.table_options):
-        options[field] = JobShards(lease, field).frame()
+        options[field] = shards_of(lease, field).frame()
     if method.takes_run:
         options["model"] = shards.described.model and RuleSet.from_json(shards.described.model)
     if options.get("start_from"):
@@ -67,6 +70,8 @@ def _run_method(lease: Lease, job: Job) -> None:
         shards if method.streams else shards.frame(), lease.progress, **options
     )
     outcome = outcomes.of(method, result, lambda: shards.row_ids)
+    if method.stores_run:
+        outcome = linked_drift.with_drift(outcome, lease, job, shards)
     if job.schedule and method.stores_run and (rival := lease.store.rival(job.job_id)):
         outcome = replace(outcome, verdict=rivals.challenge(rival, options, lease.progress))
     lease.progress("Storing the result", 1)

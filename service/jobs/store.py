@@ -13,12 +13,14 @@ import sqlalchemy as sa
 
 from miner.errors import InputError
 from service.errors import LostError
-from service.jobs import file_tables, growth, inputs, outcomes, rivals
+from service.jobs import file_tables, growth, inputs, outcomes, part_folders, rivals
+from service.jobs.linked_pins import Plan
 from service.jobs.pinning import Pinner
-from service.jobs.protocol import Buffer, Described, JobStore, Outcome, Rival
+from service.jobs.protocol import Buffer, Described, JobStore, Outcome, Predecessor, Rival
 from service.jobs.queue import NOW, Queue
 from service.jobs.version import code_version
 from service.json_values import jsonable
+from service.linked.locations import Access
 from service.settings import ServerSettings
 from service.store.database import Database
 from service.store.records import FileTable, Job, Json, Part, Pin, Stage, StageOutput, State
@@ -34,12 +36,13 @@ class Jobs(Queue, JobStore):
     def __init__(self, database: Database, settings: ServerSettings | None = None) -> None:
         super().__init__(database, settings)
         self.pinner = Pinner(self)
+        database.access = lambda: Access(self.config, is_confined=self.is_served)
 
     def calls(self) -> dict[str, Callable[..., Any]]:
         """What a worker may ask of a server, beside `read`."""
         of_jobs = self.claim, self.heartbeat, self.fail, self.finish, self.describe, self.begin_stage, self.end_stage
         of_parts = self.save_batch, self.offer, self.collect, self.fetch, self.finish_part
-        return {call.__name__: call for call in (*of_jobs, self.rival, *of_parts)}
+        return {call.__name__: call for call in (*of_jobs, self.rival, self.predecessor, *of_parts)}
 
     def take_over(self) -> None:
         super().take_over()
@@ -52,14 +55,22 @@ class Jobs(Queue, JobStore):
     def describe(self, job_id: int, field: str) -> Described:
         with self.database.transaction() as tx:
             pin, [job] = _pin(tx, job_id, field), Job.select(tx, job_id=job_id)
-            run, empty = growth.earlier_run(tx, job), inputs.read(tx, pin, None, 0, 0)
-            if not run:
-                return Described(pin.n_rows, empty, None)
-            return Described(pin.n_rows, empty, run.model, growth.since(tx, run, job, pin))
+            run = growth.earlier_run(tx, job)
+            model, grown = (run.model, growth.since(tx, run, job, pin)) if run else (None, None)
+            if not pin.plan:
+                return Described(pin.n_rows, inputs.read(tx, pin, None, 0, 0), model, grown)
+            plan = Plan.from_json(pin.plan)
+            types, empty = inputs.linked_columns(tx, plan)
+            plan = growth.with_earlier_first(tx, plan, grown.run_id) if grown else plan
+            return Described(pin.n_rows, empty, model, grown, plan.as_json(), types)
 
     def rival(self, job_id: int) -> Rival | None:
         with self.database.transaction() as tx:
             return rivals.find(tx, Job.select(tx, job_id=job_id)[0], _pin(tx, job_id))
+
+    def predecessor(self, job_id: int) -> Predecessor | None:
+        with self.database.transaction() as tx:
+            return growth.predecessor(tx, Job.select(tx, job_id=job_id)[0], _pin(tx, job_id))
 
     def read(self, job_id: int, field: str, columns: Sequence[str] | None, start: int, stop: int) -> Any:
         with self.database.transaction() as tx:
@@ -72,7 +83,9 @@ class Jobs(Queue, JobStore):
 
     def finish(self, job_id: int, attempt: int, outcome: Outcome) -> None:
         with self.holding(Job, job_id, attempt) as (tx, job):
-            result_id = outcomes.reserve_id(tx, job)
+            result_id = None if job.kind == part_folders.KIND else outcomes.reserve_id(tx, job)
+        if result_id is None:
+            return part_folders.finish(self, job, outcome)
         stored = None
         while not stored:
             with self.database.transaction() as tx:
@@ -173,6 +186,7 @@ class Jobs(Queue, JobStore):
         if not self.database.tables_lock.acquire(timeout=seconds):
             return False
         try:
+            part_folders.tidy(self)
             with self.database.changing_tables() as tx:
                 file_tables.keep_or_take_back(tx)
                 inputs.release(tx)

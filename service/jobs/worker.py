@@ -11,6 +11,7 @@ import redis
 from celery import shared_task, signals
 
 from miner.errors import InputError
+from service import config
 from service.errors import FaultError
 from service.jobs import broker, working
 from service.jobs.version import code_version
@@ -28,7 +29,7 @@ def run(job_id: int) -> None:
 
 @signals.setup_logging.connect  # type: ignore[untyped-decorator]
 def _log(**_: object) -> None:
-    logs.configure([os.environ.get("ROUGHMINE_TOKEN", "")])
+    logs.configure([os.environ.get("ROUGHMINE_TOKEN", ""), *config.read().secrets])
 
 
 @signals.worker_process_init.connect  # type: ignore[untyped-decorator]
@@ -38,7 +39,7 @@ def _warm_up(**_: object) -> None:
 
 
 def work(database: Path, url: str | None, settings: WorkerSettings) -> None:
-    working.work_for(database, url)
+    working.work_for(database, url, settings.config)
     if settings.check:
         return _check(settings)
     _log()

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from miner.errors import InputError
+from service import config
 from service.errors import LostError, UnreachableError
 from service.jobs.version import code_version
 from service.system import sidecars
@@ -23,8 +24,10 @@ _LOG = logging.getLogger("roughmine")
 _PLACE = "ROUGHMINE_WORKER_PLACE"
 
 
-def work_for(database: Path, url: str | None) -> None:
-    """Name the server, for this process and those that it starts."""
+def work_for(database: Path, url: str | None, config_file: str | None) -> None:
+    """Name the server and the operator's file, for this process and those that it starts."""
+    if path := config.read(config_file).path:
+        os.environ[config.VARIABLE] = str(path)
     os.environ[_PLACE] = json.dumps([str(database), url])
 
 

@@ -16,8 +16,11 @@ from service.store.transaction import DatabaseError, Transaction
 _FIRST_ROWS = 20_000
 
 
-def check(tx: Transaction, model: RuleSet, values: Mapping[str, str], relation: str, *, is_file: bool) -> None:
-    """`values` has each column as the rules of `model` read it."""
+def counting(model: RuleSet, values: Mapping[str, str], relation: str) -> tuple[list[str], str]:
+    """The columns to check, and a query of the number of rows and each one's `Gaps`.
+
+    `values` has each column as the rules of `model` read it.
+    """
     read = {c.attribute: c for rule in model.deciding for c in rule.conditions if c.attribute in model.profiles}
     counts = []
     for name, c in read.items():
@@ -29,15 +32,17 @@ def check(tx: Transaction, model: RuleSet, values: Mapping[str, str], relation: 
         is_unknown = is_unknown if known and is_named else "false"
         example = f"min({identifier(name)}::TEXT) FILTER ({is_unknown})"
         counts.append(f"row(count(*) FILTER ({is_missing}), count(*) FILTER ({is_unknown}), {example})")
+    return list(read), f"SELECT count(*), {', '.join(counts)} FROM (SELECT {select_list(values)} FROM {relation})"
 
+
+def check(tx: Transaction, model: RuleSet, values: Mapping[str, str], relation: str, *, is_file: bool) -> None:
     def require(limit: str) -> None:
-        rows = f"SELECT {select_list(values)} FROM {relation} {limit}"
-        [(n_rows, *found)] = tx.sql(f"SELECT count(*), {', '.join(counts)} FROM ({rows})")
-        require_sound(model.profiles, dict(zip(read, found, strict=True)), n_rows)
+        columns, query = counting(model, values, f"{relation} {limit}")
+        for n_rows, *found in tx.sql(query) if columns else ():
+            require_sound(model.profiles, dict(zip(columns, found, strict=True)), n_rows)
 
     try:
-        if counts:
-            require(f"LIMIT {_FIRST_ROWS}" if is_file else "")
+        require(f"LIMIT {_FIRST_ROWS}" if is_file else "")
     except InputError as error:
         if not is_file or isinstance(error, DatabaseError):
             raise

@@ -26,14 +26,22 @@ class Predict(FileOptions):
     run: str | None = option(RUN_HELP, None)
     out: str | None = option("A .csv, .csv.gz, .tsv, .jsonl or .parquet file to write.", None)
     into: str | None = option("A table to create.", None)
-    replace: bool = option("Replace the --into table if it exists.", False)
+    parts: str | None = option("For a linked table: a folder, on a disk or in S3, that workers fill in parallel.", None)
+    replace: bool = option("Replace the --into table, or the predictions in the folder of --parts.", False)
+    detach: bool = option("With --parts, give the job's id at once, and do not wait.", False)
     horizon: float | None = option(_HORIZON_HELP, None)
     feed_check: bool = option("Stop if a column is missing or unknown far more often than in mining.", True)
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if bool(self.out) == bool(self.into):
-            raise InputError("Say where the predictions go, with either --out FILE or --into TABLE.")
+        if sum(map(bool, (self.out, self.into, self.parts))) != 1:
+            raise InputError("Say where the predictions go, with either --out FILE or --into TABLE, or --parts FOLDER.")
+        if self.detach and not self.parts:
+            raise InputError("--detach is for --parts. Pass both, or neither.")
+
+    @property
+    def writes(self) -> bool:
+        return not self.out
 
 
 @dataclass(frozen=True, kw_only=True)

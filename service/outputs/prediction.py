@@ -15,11 +15,11 @@ from service.files.options import FileOptions, ReadOptions
 from service.files.source import Source, select_list
 from service.jobs import inputs
 from service.jobs.call import Call
+from service.jobs.linked_pins import Plan
 from service.jobs.loading import with_recalled
 from service.outputs import feeds, rule_inputs
 from service.outputs.options import Predict
-from service.store import recall, row_ids, runs, tables
-from service.store.tables import qualified
+from service.store import links, recall, row_ids, runs, tables
 from service.store.transaction import DatabaseError, Row, Transaction
 
 ADDED = ("prediction", "rule_id", "probability")
@@ -48,36 +48,72 @@ def predict(call: Call, request: Predict) -> Row:
                 tx.restart()
         if into:
             row_ids.review(tx, into)
-        for notice in source.notices:
-            call.notify(notice)
-        if model.event and model.horizon is None:
-            call.notify("The prediction is the relative hazard. For the probability of the event, pass --horizon.")
-        elif (
-            model.positive is not None
-            and model.predicts.ranks
-            and model.deciding
-            and model.positive not in model.predicts.labels
-        ):
-            call.notify(f"Run {run.run_id} flags no row. {RANK_INSTEAD}")
-        for old, new in renamed(source).items():
-            call.notify(f"The input's own column {old!r} is {new!r} in the output.")
+        _tell(call, run.run_id, model, source)
     return {"run_id": run.run_id, "rows": count, "out": request.out, "into": into}
+
+
+def in_parts(call: Call, request: Predict) -> Row:
+    """Queue the job in which workers run this same SQL, each on its own files."""
+    from service.jobs import part_folders
+    from service.linked.locations import absolute
+
+    run = runs.current(call.database, call.notify, request.run, must_be_sole=True)
+    model = RuleSet.from_json(run.model).at(request.horizon)
+    with call.database.transaction() as tx:
+        if call.files or not (link := links.find(tx, tables.require(tx, request.source))):
+            raise InputError("--parts is for a linked table. For other rows, pass --out FILE or --into TABLE.")
+        files = links.listing(tx, link)
+        source = _stored(tx, links.opened(tx, files), _options(request, model))
+        values, read_once = (
+            rule_inputs.values(tx, model, source, run.table_name, is_file=False),
+            rule_inputs.once_read(model),
+        )
+        checked, counting = feeds.counting(read_once, values, source.relation)
+        scoring = {"query": _query(read_once, source, values, verbatim=False), "feed_query": counting}
+        plan = Plan(files, link.table_name, scoring=scoring | {"feed_columns": checked if request.feed_check else []})
+    job_id = part_folders.submit(call.jobs, plan, run.run_id, absolute(str(request.parts)), replace=request.replace)
+    _tell(call, run.run_id, model, source)
+    return {"job_id": job_id}
+
+
+def _tell(call: Call, run_id: int, model: RuleSet, source: Source) -> None:
+    for notice in source.notices:
+        call.notify(notice)
+    if model.event and model.horizon is None:
+        call.notify("The prediction is the relative hazard. For the probability of the event, pass --horizon.")
+    elif (
+        model.positive is not None
+        and model.predicts.ranks
+        and model.deciding
+        and model.positive not in model.predicts.labels
+    ):
+        call.notify(f"Run {run_id} flags no row. {RANK_INSTEAD}")
+    for old, new in renamed(source).items():
+        call.notify(f"The input's own column {old!r} is {new!r} in the output.")
 
 
 def read(
     call: Call, tx: Transaction, given: FileOptions, model: RuleSet, mined: str, rows: Path | str
 ) -> Iterable[Source]:
     """As `formats.read`, for a file or the table that a string names. `mined` is the run's table."""
-    wanted = {fold(name): kind for name, kind in model.attributes.items()}
-    wanted |= {fold(name): "month" for name in model.attributes if model.reading(name).form == "months"}
-    options = ReadOptions.of(given, wanted=wanted)
+    options = _options(given, model)
     if isinstance(rows, str):
-        source = Source(qualified(rows), tx.columns(qualified(rows)))
-        return [typed.read(tx, source, options) if options.missing or options.named else source]
+        return [_stored(tx, links.rows(tx, rows), options)]
     of_rules = {name: model.reading(name).missing for name in model.attributes}
     options = with_recalled(tx, mined, options, call.notify)
     options = recall.with_earlier(options, ValueOptions(missing_in=of_rules))
     return formats.read(call.database, rows, replace(options, recalled=(*options.recalled, *of_rules)))
+
+
+def _options(given: FileOptions, model: RuleSet) -> ReadOptions:
+    wanted = {fold(name): kind for name, kind in model.attributes.items()}
+    wanted |= {fold(name): "month" for name in model.attributes if model.reading(name).form == "months"}
+    return ReadOptions.of(given, wanted=wanted)
+
+
+def _stored(tx: Transaction, relation: str, options: ReadOptions) -> Source:
+    source = Source(relation, tx.columns(relation))
+    return typed.read(tx, source, options) if options.missing or options.named else source
 
 
 def query(

@@ -17,7 +17,7 @@ from miner.tables.reading import Reading
 from miner.tables.spelling import BLANKS, MONTH, QUARTER, is_word, word_key
 from service.files import cells, tidy
 from service.files.source import Source
-from service.store import tables
+from service.store import links, tables
 from service.store.tables import family, qualified
 from service.store.transaction import Transaction
 
@@ -74,9 +74,10 @@ def once_read(model: RuleSet) -> RuleSet:
 
 def _held_words(tx: Transaction, table: str, names: Sequence[str], rows: int | None = None) -> dict[str, list[str]]:
     """The values of these columns in the run's table, if it is still there."""
-    if not (names and tables.find(tx, table)):
+    # A few usual values only make the query quicker, which is not worth reaching for linked files.
+    if not (names and tables.find(tx, table)) or (rows and links.find(tx, table)):
         return {}
-    relation, held = f"(FROM {qualified(table)} LIMIT {literal(rows)})", tx.columns(qualified(table))
+    relation, held = f"(FROM {links.rows(tx, table)} LIMIT {literal(rows)})", tx.columns(qualified(table))
     counts = tidy.word_counts(tx, relation, [name for name in names if name in held])
     return {name: list(words) for name, words in counts.items()}
 

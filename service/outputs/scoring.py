@@ -8,7 +8,7 @@ from service.files.source import Source, counted
 from service.jobs import inputs, merging
 from service.jobs.schedules import SCORED, require_scores
 from service.outputs import prediction
-from service.store import row_ids, runs, tables
+from service.store import links, row_ids, runs, tables
 from service.store.database import Database
 from service.store.records import Schedule
 from service.store.transaction import Transaction
@@ -23,7 +23,7 @@ def score(database: Database, schedule: Schedule) -> list[str]:
         with database.changing_tables() as tx:
             if not (run := runs.live(tx, schedule.name)):
                 return []
-            model, relation = RuleSet.from_json(run.model), tables.qualified(tables.require(tx, schedule.table_name))
+            model, relation = RuleSet.from_json(run.model), links.rows(tx, tables.require(tx, schedule.table_name))
             source = Source(relation, tx.columns(relation))
             if clash := [name for name in source.types if fold(name) in SCORED]:
                 raise InputError(f"roughmine needs the column name {clash[0]!r} for itself. Rename that column.")

@@ -16,7 +16,7 @@ from miner.names import distinct_names
 from service.files import formats
 from service.jobs.call import Call
 from service.outputs.options import SQL_ROWS, Sql
-from service.store import results
+from service.store import links, results
 from service.store.memory_guard import guarded
 from service.store.query import SERVER_SECONDS, require_read_only
 from service.store.transaction import DatabaseError, Row, Transaction, plain_errors
@@ -74,7 +74,9 @@ def _reading(call: Call, request: Sql) -> Iterator[tuple[Transaction, re.Match[s
     with call.database.transaction(read_only=True) as tx, tx.time_limit(seconds, too_slow), plain_errors():
         with guarded(tx, is_served=is_served):
             explain = _EXPLAIN.match(request.query)
-            require_read_only(tx, request.query, start=explain.end() if explain else 0)
+            named = require_read_only(tx, request.query, start=explain.end() if explain else 0)
+            for link in filter(None, (links.find(tx, name) for name in sorted(named))):
+                links.opened(tx, links.listing(tx, link), link.table_name)
             yield tx, explain
         tx.restart()
 

@@ -16,7 +16,7 @@ from miner.results import Mining
 from service.jobs.call import Call
 from service.methods import METHODS
 from service.outputs.options import TryRules
-from service.store import runs, tables
+from service.store import links, runs, tables
 from service.store.memory_guard import guarded
 from service.store.query import SERVER_SECONDS
 from service.store.records import Run
@@ -63,7 +63,7 @@ def _named(columns: Collection[str], options: dict[str, Any]) -> list[str]:
 
 def _measured(tx: Transaction, run: Run, table: str, columns: list[str], options: dict[str, Any]) -> tuple[Mining, int]:
     """The rules on one row in so many. The sample is the same each time, so figures move only when the rules do."""
-    rows = f"FROM {tables.qualified(table)} WHERE {run.row_filter}"
+    rows = f"FROM {links.rows(tx, table)} WHERE {run.row_filter}"
     [(n_rows,)] = tx.sql(f"SELECT count(*) {rows}")
     step = max(math.ceil(n_rows / MOST_ROWS), math.ceil(n_rows * len(columns) / _MOST_CELLS), 1)
     if step > 1:

@@ -20,9 +20,11 @@ _VALUES: dict[str, Any] = {
     "run": _RUN,
     "job": 1,
     "to": "warehouse",
+    "pattern": "s3://lake/loans",
 }
 _FURTHER: dict[str, dict[str, Any]] = {
     "load": {"table": "uploaded", "replace": True},
+    "link": {"table": "linked", "replace": True},
     "evaluate": {"target": "outcome"},
     "fuzzy": {"target": "outcome"},
     "approximate": {"target": "outcome"},

@@ -18,11 +18,11 @@ _MOST = 2
 
 
 class _Worker:
-    def __init__(self, database: Path) -> None:
+    def __init__(self, database: Path, config_file: str | None) -> None:
         # A fork would hang on the locks of Polars' threads.
         context = multiprocessing.get_context("spawn")
         self._pipe, theirs = context.Pipe()
-        self.process = context.Process(target=_work, args=[database, theirs], daemon=True)
+        self.process = context.Process(target=_work, args=[database, config_file, theirs], daemon=True)
         self.process.start()
         theirs.close()
         self.job_id: int | None = None
@@ -56,7 +56,7 @@ class OwnWorkers:
         is_short = len(waiting) > len(idle) and None not in taken and len(self._workers) < _MOST
         if is_short or not self._workers:
             assert self._jobs.database.path
-            self._workers.append(_Worker(self._jobs.database.path))
+            self._workers.append(_Worker(self._jobs.database.path, self._jobs.settings.config))
 
     def close(self) -> None:
         for worker in self._workers:
@@ -64,12 +64,12 @@ class OwnWorkers:
             worker.process.join()
 
 
-def _work(database: Path, pipe: Connection) -> None:
+def _work(database: Path, config_file: str | None, pipe: Connection) -> None:
     # Ctrl-C reaches the whole group, and it is for the server to end this process.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     Thread(target=_end_with_parent, daemon=True).start()
     logs.configure(level=logging.ERROR)
-    working.work_for(database, None)
+    working.work_for(database, None, config_file)
     working.warm_up()
     with suppress(EOFError, BrokenPipeError):
         while True:

@@ -11,7 +11,9 @@ import sqlalchemy as sa
 
 from miner.errors import InputError
 from miner.model.sql import literal
+from service import config
 from service.errors import FaultError
+from service.linked.locations import Access
 from service.store import dialect, own_name, row_ids
 from service.store.memory_limit import MAX_COLUMNS, MemoryLimit
 from service.store.symptoms import Symptom
@@ -42,6 +44,7 @@ class Database:
         self.spill_folder, self.scratch = spill_folder, scratch_folder
         self.fingerprints: Fingerprints = {}
         self.after_change: Callable[[], None] = lambda: None
+        self.access: Callable[[], Access] = lambda: Access(config.read())
         self.traffic = Traffic()
         self.tables_lock, self.jobs_lock = WriteLock(self.traffic), WriteLock(self.traffic)
         self._seal_lock = Lock()
@@ -52,13 +55,13 @@ class Database:
         self._working: object | None = self._root
 
     def _start(self) -> None:
-        config: dict[str, str | bool | int | float | list[str]] = {
+        settings: dict[str, str | bool | int | float | list[str]] = {
             "autoinstall_known_extensions": False,
             "autoload_known_extensions": False,
             "python_enable_replacements": False,
             "temp_directory": str(self.spill_folder),
         }
-        self._root = duckdb.connect(config=config)
+        self._root = duckdb.connect(config=settings)
         cores, memory = machine.limits(self._root)
         self._root.execute(f"SET threads = {cores}")
         self._memory = MemoryLimit(self._root, cores, memory)
@@ -78,10 +81,10 @@ class Database:
                     raise FaultError(_RECOVERING)
                 with plain_errors(), ExitStack() as after, self._engine.connect() as connection:
                     vars(connection.connection.dbapi_connection)["read_only"] = read_only
-                    tx = Transaction(connection, self.fingerprints, self._memory, has_store=self.has_store)
+                    tx = Transaction(connection, self.fingerprints, self._memory, self.access, has_store=self.has_store)
                     self._open.add(tx)
                     after.callback(tx.memory.release, tx)
-                    with stop.interrupting(tx.interrupt):
+                    with tx.reading, stop.interrupting(tx.interrupt):
                         yield tx
                     tx.commit()
             except DatabaseError as error:

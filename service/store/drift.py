@@ -2,16 +2,16 @@
 
 import json
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from miner.model.rules import Figures
+from miner.errors import InputError
 from miner.model.ruleset import Rule, RuleSet
 from miner.values import family, to_stored
-from service.store import fingerprints, promotions, runs, tables
+from service.store import fingerprints, links, promotions, runs, tables
 from service.store.database import Notify
-from service.store.records import Drift, RuleChange, Run
-from service.store.seen import Rows, Sighting
+from service.store.records import Drift, Fared, RuleChange, Run
+from service.store.seen import Rows, Sighting, is_large
 from service.store.transaction import Row, Transaction
 
 # A rule that reads the same has shifted if its accuracy moved by this much, and by more than two standard errors.
@@ -45,8 +45,8 @@ def flags(tx: Transaction, old: Run, new: Run) -> Row | None:
     """What each run alone flags, in the later run's table as it is now."""
     from service.store import watching
 
-    table = tables.find(tx, new.table_name)
-    return watching.flags(tx, old, new, f"(FROM {tables.qualified(table)} WHERE {new.row_filter})") if table else None
+    rows = _rows(tx, new)
+    return watching.flags(tx, old, new, f"(FROM {rows.relation} WHERE {new.row_filter})") if rows else None
 
 
 def previous(tx: Transaction, run: Run) -> Run | None:
@@ -63,6 +63,13 @@ def rivals(tx: Transaction, run: Run) -> tuple[int | None, int | None]:
     return (promoted[0].run_id, None) if promoted else neighbours(tx, run)
 
 
+def predecessor(tx: Transaction, name: str, target: str) -> Run | None:
+    """The first of `rivals`, for a run that has no id yet."""
+    [(last,)] = tx.sql("SELECT max(run_id) FROM mining._runs WHERE name = ? AND target = ?", name, target)
+    promoted = Run.select(tx, run_id=promotions.promoted(tx, name), target=target)
+    return next(iter(promoted or Run.select(tx, run_id=last)), None)
+
+
 def neighbours(tx: Transaction, run: Run) -> tuple[int | None, int | None]:
     """The ids of the runs of its name and target just before and after this one."""
     query = """
@@ -72,14 +79,18 @@ def neighbours(tx: Transaction, run: Run) -> tuple[int | None, int | None]:
     return before, after
 
 
-def with_rivals(tx: Transaction, run: Run, rules: Sequence[Row], rows: Sighting) -> list[Comparison]:
+def with_rivals(
+    tx: Transaction, run: Run, rules: Sequence[Row], rows: Sighting, counted: Mapping[int, Fared]
+) -> list[Comparison]:
     """The comparisons that a run brings, which is about to be stored.
 
-    If a run on newer rows has overtaken it, it becomes the one before that run.
+    If a run on newer rows has overtaken it, it becomes the one before that run. On a large linked table there is
+    only what workers have `counted`, by the id of the earlier run.
     """
     (before, after), comparisons = rivals(tx, run), []
     if before:
-        comparisons.append(_compare(tx, runs.find(tx, before), runs.rules(tx, before), run, rules, rows))
+        told = counted.get(before) if rows.rows.files and is_large(rows.rows.files) else rows
+        comparisons.append(_compare(tx, runs.find(tx, before), runs.rules(tx, before), run, rules, told))
     if after:
         new = runs.find(tx, after)
         # A view that has become slow or broken must not fail the job.
@@ -91,8 +102,21 @@ def with_rivals(tx: Transaction, run: Run, rules: Sequence[Row], rows: Sighting)
 
 def _current_rows(tx: Transaction, run: Run) -> Sighting | None:
     """The run's table, if it still holds the run's rows."""
+    rows = _rows(tx, run)
+    held = rows and (
+        rows.files.fingerprint if rows.files else fingerprints.of_table(tx, tables.require(tx, run.table_name))
+    )
+    return Sighting(tx, rows) if rows and held == run.fingerprint else None
+
+
+def _rows(tx: Transaction, run: Run) -> Rows | None:
+    """The run's table as it is now, unless it is gone, or its files are."""
     table = tables.find(tx, run.table_name)
-    return Sighting(tx, Rows.of_table(table)) if table and fingerprints.of_table(tx, table) == run.fingerprint else None
+    try:
+        link = links.find(tx, run.table_name) if table else None
+        return Rows.of_table(tx, table, links.listing(tx, link) if link else None) if table else None
+    except InputError:
+        return None
 
 
 def save(tx: Transaction, drift: Drift, changes: Sequence[RuleChange]) -> None:
@@ -108,56 +132,44 @@ def save(tx: Transaction, drift: Drift, changes: Sequence[RuleChange]) -> None:
 
 
 def _compare(
-    tx: Transaction, old: Run, old_rules: Sequence[Row], new: Run, new_rules: Sequence[Row], rows: Sighting | None
+    tx: Transaction,
+    old: Run,
+    old_rules: Sequence[Row],
+    new: Run,
+    new_rules: Sequence[Row],
+    rows: Sighting | Fared | None,
 ) -> Comparison:
     # This imports Polars, which commands that count nothing are spared.
     from service.store import watching
+    from service.store.shards import StoredShards
 
     before, after = RuleSet.from_json(old.model), RuleSet.from_json(new.model)
-    accuracy, scores = None, None
-    counts: Sequence[Figures] = ()
-    of_rules: Sequence[Row] = ()
     if (old.fingerprint, old.row_filter) == (new.fingerprint, new.row_filter):
-        counts, scores = before.figures, watching.NO_SCORES | {"new_rows": 0}
-    elif rows:
-        if _logic(before, old) == _logic(after, new) and after.places and not after.is_numeric:
-            accuracy, counts = _accuracy(after), after.figures
-        else:
-            relation = f"(FROM {rows.rows.relation} WHERE {new.row_filter})"
-            accuracy, counts = watching.on_all_rows(tx, before, old, relation)
-        if unseen := rows.new_to(old):
-            scores, of_rules = watching.on_new_rows(tx, before, old, f"(FROM {unseen} WHERE {new.row_filter})")
+        fared = Fared(None, before.figures, watching.NO_SCORES | {"new_rows": 0})
+    elif isinstance(rows, Sighting):
+        weight, every = old.options.get("weight"), f"(FROM {rows.rows.relation} WHERE {new.row_filter})"
+        unseen = rows.new_to(old)
+        copied = watching.copy_of_new(tx, before, weight, f"(FROM {unseen} WHERE {new.row_filter})") if unseen else None
+        fared = watching.fare((before, weight), (after, new.options.get("weight")), StoredShards(tx, every), copied)
+    else:
+        fared = rows or Fared()
     changes = []
     for i, j in _paired(before, after, is_steady=bool(new.options.get("start_from"))):
         was, now = {} if i is None else old_rules[i], {} if j is None else new_rules[j]
-        fared = counts[i] if counts and i is not None else None
+        own = fared.figures[i] if fared.figures and i is not None else None
         change = RuleChange(
             run_id=new.run_id,
             change=_change(was, now),
             decision=(now or was)["decision"],
             **{name: now.get(name) for name in _COMPARED},
             **{f"previous_{name}": was.get(name) for name in _COMPARED},
-            previous_strength_now=round(fared.strength) if fared else None,
-            previous_accuracy_now=fared.accuracy if fared else None,
-            on_new_rows=of_rules[i] if of_rules and i is not None else None,
+            previous_strength_now=round(own.strength) if own else None,
+            previous_accuracy_now=own.accuracy if own else None,
+            on_new_rows=fared.rule_scores[i] if fared.rule_scores and i is not None else None,
         )
         changes.append(change)
-    accuracies = {"previous_accuracy": old.estimated_accuracy, "previous_accuracy_now": accuracy}
-    return Drift(run_id=new.run_id, previous_run_id=old.run_id, on_new_rows=scores, **accuracies), changes
-
-
-def _logic(model: RuleSet, run: Run) -> object:
-    """Runs that agree in this have the same counts on any rows."""
-    rules = [(rule.conditions, rule.label, rule.decides, rule.weight) for rule in model.rules]
-    outcomes = model.target, model.classes, model.bins, model.predictor, model.predicts.labels
-    return rules, outcomes, model.readings, run.options.get("weight")
-
-
-def _accuracy(model: RuleSet) -> float:
-    predictor = model.predicts
-    places = zip(model.places, predictor.labels, strict=True)
-    right = (own if label == model.positive or not predictor.ranks else rows - own for (rows, own), label in places)
-    return sum(right) / sum(model.class_rows)
+    accuracies = {"previous_accuracy": old.estimated_accuracy, "previous_accuracy_now": fared.accuracy}
+    return Drift(run_id=new.run_id, previous_run_id=old.run_id, on_new_rows=fared.scores, **accuracies), changes
 
 
 def _change(was: Row, now: Row) -> str:

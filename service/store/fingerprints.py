@@ -3,6 +3,7 @@
 import hashlib
 
 from miner.names import fold
+from service.store import links
 from service.store.tables import count, oid, qualified
 from service.store.transaction import Transaction
 
@@ -30,9 +31,12 @@ def digest(tx: Transaction, relation: str) -> str:
 
 
 def of_table(tx: Transaction, name: str) -> str:
-    """Its `digest`. A table's rows are hashed only once, but a view can change by itself."""
+    """Its `digest`. A table's rows are hashed only once, but a view can change by itself. A link has its files'."""
     relation = qualified(name)
-    return digest(tx, relation) if oid(tx, name) is None else _digest(tx, relation, _table_sums(tx, name))
+    if oid(tx, name) is not None:
+        return _digest(tx, relation, _table_sums(tx, name))
+    link = links.find(tx, name)
+    return links.listing(tx, link).fingerprint if link else digest(tx, relation)
 
 
 def of_first(tx: Transaction, name: str, n_rows: int) -> str | None:

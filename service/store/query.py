@@ -28,14 +28,13 @@ def require_expression(tx: Transaction, expression: str, flag: str) -> None:
         raise InputError(f"{flag} must be one SQL expression, and {expression!r} is not.\n{error}") from error
 
 
-def require_read_only(tx: Transaction, text: str, *, start: int = 0, within: str = "{}") -> None:
-    """Refuse the text from `start` on, unless in the place of the braces it makes one SELECT that only reads."""
+def require_read_only(tx: Transaction, text: str, *, start: int = 0, within: str = "{}") -> set[str]:
+    """Refuse the text from `start` on, unless in the place of the braces it makes one SELECT that only reads.
+
+    Gives the folded names of its tables.
+    """
     query = within.format(text[start:])
-    [(serialised,)] = tx.sql("SELECT json_serialize_sql(?, skip_null := true, skip_empty := true)", query)
-    try:
-        parsed = json.loads(serialised)
-    except RecursionError as error:
-        raise InputError("The query is nested too deeply.") from error
+    parsed = _parsed(tx, query)
     if parsed.get("error_type") == "parser":
         place = ""
         if "position" in parsed:
@@ -59,6 +58,20 @@ def require_read_only(tx: Transaction, text: str, *, start: int = 0, within: str
             _refuse_path(tx, node["qualified_name"]["path"])
     if named := {fold(node["table_name"]) for node in nodes if "table_name" in node}:
         tx.make_room_for_tables(named)
+    return named
+
+
+def nodes_of(tx: Transaction, query: str) -> list[dict[str, Any]]:
+    """The nodes of a query's syntax tree."""
+    return list(_nodes(_parsed(tx, query)))
+
+
+def _parsed(tx: Transaction, query: str) -> Any:
+    [(serialised,)] = tx.sql("SELECT json_serialize_sql(?, skip_null := true, skip_empty := true)", query)
+    try:
+        return json.loads(serialised)
+    except RecursionError as error:
+        raise InputError("The query is nested too deeply.") from error
 
 
 def _refuse_path(tx: Transaction, path: list[str]) -> None:

@@ -1,6 +1,6 @@
 """What the store holds. Each record is a row of a table, whose columns are its fields, in their order."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from datetime import datetime
 from enum import StrEnum
@@ -175,7 +175,8 @@ class Stage(Record):
 class Pin(Record):
     """The rows that a job reads for one `field` of its request: a `copy`, or `n_rows` of the table from `first_row`.
 
-    `fingerprint` is the whole table's, and `digest` that of these rows.
+    `fingerprint` is the whole table's, and `digest` that of these rows. A linked table has a `plan` with its files,
+    and `n_rows` counts all that they hold.
     """
 
     job_id: int
@@ -187,6 +188,18 @@ class Pin(Record):
     fingerprint: str
     digest: str
     table_version: int | None
+    plan: Json | None = None
+
+
+@_stored_in("_links")
+@dataclass(frozen=True, kw_only=True)
+class Link(Record):
+    """A table of the Parquet files that match a pattern. `columns` is the Arrow schema that each must fit."""
+
+    table_name: str
+    pattern: str
+    columns: str
+    created_at: datetime
 
 
 @_stored_in("_schedules")
@@ -305,7 +318,7 @@ class Promotion(Record):
 class Seen(Record):
     """The `batches` of `_seen_rows` that hold the hashes of a run's rows, which add up to `total`.
 
-    `families` has the columns that were hashed, and `hasher` tells the function.
+    `families` has the columns that were hashed, and `hasher` tells the function. A linked table has its `files` too.
     """
 
     run_id: int
@@ -314,6 +327,7 @@ class Seen(Record):
     hasher: str
     last_row_id: int
     total: str
+    files: Json | None = None
 
 
 @_stored_in("_alerts")
@@ -333,6 +347,16 @@ class Alert(Record):
     created_at: datetime
     next_attempt_at: datetime | None
     delivered_at: datetime | None = None
+
+
+@dataclass(frozen=True)
+class Fared:
+    """What a run's rules did on a later run's rows: their `accuracy` and `figures` on all, and scores on the new."""
+
+    accuracy: float | None = None
+    figures: Sequence[Any] = ()
+    scores: Json | None = None
+    rule_scores: Sequence[Json] = ()
 
 
 @_stored_in("_drift")

@@ -10,7 +10,7 @@ from service.json_values import jsonable
 from service.store import fingerprints, schema
 from service.store.database import Database, Notify
 from service.store.records import Run
-from service.store.transaction import DatabaseError, Row, Transaction
+from service.store.transaction import Row, Transaction
 
 if TYPE_CHECKING:
     import polars as pl
@@ -117,7 +117,7 @@ def staleness(database: Database, run: Run) -> str | None:
             if fingerprints.of_table(tx, table) == run.fingerprint:
                 return None
         state = "has changed"
-    except DatabaseError:
+    except InputError:
         state = "is gone or cannot be read"
     return (
         f"Table {table!r} {state} since run {run.run_id}, so it no longer matches that run's figures. "

@@ -2,20 +2,28 @@
 
 A run keeps a hash of each row, so the answer holds however the table has changed since. Where its rows begin with
 those of the run before it, it shares that run's batches of hashes, and adds one with the rest.
+
+A large linked table is never read for this. Its run keeps the list of its files, and the rows of other files are new.
 """
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache, partial
+from typing import TYPE_CHECKING
 
 from miner.model.sql import identifier
 from miner.names import fold
-from service.store import fingerprints, tables
+from service.store import fingerprints, links, tables
 from service.store.records import Run, Seen
 from service.store.transaction import Transaction
 
+if TYPE_CHECKING:
+    from service.linked.listing import Listing
+
 FEWEST_NEW_ROWS = 30
 """On fewer, a share's interval is some 35 points wide, so no score is given."""
+# The owner reads a linked table of so many rows and cells in about a second.
+_FEW_ROWS, _FEW_CELLS = 1_000_000, 20_000_000
 # A value keeps its hash when an append widens its column, or when a later file is given other types.
 # A FLOAT stays one, as only a slow cast through text gives the DOUBLE that it is widened to.
 _HASHED_AS = {"float": "FLOAT", "number": "DOUBLE", "text": "VARCHAR", "date": "TIMESTAMP", "timestamp": "TIMESTAMP"}
@@ -25,19 +33,46 @@ _HASHED_AS = {"float": "FLOAT", "number": "DOUBLE", "text": "VARCHAR", "date": "
 class Rows:
     """A FROM clause. Its column `row_id` numbers its rows, and is none of the user's.
 
-    If they are just the first `n_rows` of a stored `table`, that is named.
+    If they are just the first `n_rows` of a stored `table`, that is named. If they come from linked `files`, their
+    ids are their places in those, and `is_whole` says that none is left out.
     """
 
     relation: str
     row_id: str
     table: str | None = None
     n_rows: int = 0
+    files: "Listing | None" = None
+    is_whole: bool = True
 
     @classmethod
-    def of_table(cls, name: str) -> "Rows":
-        return cls(
-            f"(SELECT *, row_number() OVER () - 1 AS roughmine_id FROM {tables.qualified(name)})", "roughmine_id"
-        )
+    def of_table(cls, tx: Transaction, name: str, files: "Listing | None" = None) -> "Rows":
+        rows = links.opened(tx, files) if files else tables.qualified(name)
+        return cls(f"(SELECT *, row_number() OVER () - 1 AS roughmine_id FROM {rows})", "roughmine_id", files=files)
+
+
+def is_large(files: "Listing") -> bool:
+    return files.n_rows > min(_FEW_ROWS, _FEW_CELLS // len(files.schema))
+
+
+def new_files(tx: Transaction, run_id: int, files: "Listing") -> list[str] | None:
+    """The paths of the files that a run has not read, or None if it read no linked table.
+
+    A file that was written again may hold rows that the run has seen, and one that was moved surely does.
+    """
+    for seen in Seen.select(tx, Seen.c.files.is_not(None), run_id=run_id):
+        known = (seen.files or {})["contents"]
+        contents = set(known.values())
+        return [f.path for f in files.files if files.url(f) not in known and files.content(f) not in contents]
+    return None
+
+
+def kept_files(tx: Transaction, run_id: int, files: "Listing") -> "Listing | None":
+    """The files that a run read whole, if all are still there as they were."""
+    for seen in Seen.select(tx, Seen.c.files.is_not(None), run_id=run_id):
+        told = seen.files or {}
+        kept = files.among({file.path for file in files.files if files.url(file) in told["contents"]})
+        return kept if told["whole"] == kept.fingerprint else None
+    return None
 
 
 class Sighting:
@@ -53,7 +88,11 @@ class Sighting:
 
     def remember(self, run_id: int, earlier: int | None) -> Seen:
         """Store the rows' hashes. They are kept once the record that this returns is inserted."""
-        tx, hashed = self._tx, self._hash(self._families)
+        tx, hashed, files = self._tx, self._hash(self._families), self.rows.files
+        whole = files.fingerprint if files and self.rows.is_whole else None
+        read = {"contents": {files.url(f): files.content(f) for f in files.files}, "whole": whole} if files else None
+        if files and is_large(files):
+            return Seen(run_id=run_id, batches=[], families={}, hasher="", last_row_id=-1, total="", files=read)
         base = next((each for each in self._seen(earlier) if each.families == self._families), None)
         base = base if base and self._begins_with(base) else None
         tx.sql("DELETE FROM mining._seen_rows WHERE batch = ?", run_id)
@@ -69,12 +108,19 @@ class Sighting:
             hasher=fingerprints.hasher(tx),
             last_row_id=last,
             total=str(total),
+            files=read,
         )
 
     def new_to(self, run: Run) -> str | None:
         """A FROM clause with the rows that equal none that the run was mined on, or None if that cannot be told."""
         relation, row_id = self.rows.relation, self.rows.row_id
-        if seen := next(iter(self._seen(run.run_id)), None):
+        seen, files = next(iter(self._seen(run.run_id)), None), self.rows.files
+        if files and (is_large(files) or not seen):
+            if (paths := new_files(self._tx, run.run_id, files)) is None:
+                return None
+            among = [f"{row_id} BETWEEN {start} AND {stop - 1}" for start, stop in files.spans(set(paths))]
+            return f"(FROM {relation} WHERE list_bool_or([false, {', '.join(among)}]))"
+        if seen:
             hashed = self._hash(seen.families)
             known = f"SELECT hash FROM mining._seen_rows WHERE batch IN ({_listed(seen.batches)})"
             skipped = seen.last_row_id if self._begins_with(seen) else -1

@@ -20,6 +20,10 @@ class StoredShards(Shards):
     def schema(self) -> pl.Schema:
         return tables.frame(self._tx, f"(FROM {self._relation} LIMIT 0)").schema
 
+    @cached_property
+    def n_rows(self) -> int:
+        return int(self._tx.sql(f"SELECT count(*) FROM {self._relation}")[0][0])
+
     def scan(
         self,
         function: Callable[[pl.DataFrame, Shared], Result],

@@ -123,6 +123,11 @@ def comparable(types: dict[str, str], one_spelling: dict[str, str]) -> dict[str,
     }
 
 
+def is_comparable(type: str) -> bool:
+    """Whether the miner takes a column of this type just as it is."""
+    return type == "VARCHAR" or (family(type) in ("number", "boolean") and _comparable("", type) == "")
+
+
 def _comparable(column: str, type: str) -> str:
     if family(type) is None:
         # The miner sets blobs aside. Polars cannot even take some of the types that this stands for.

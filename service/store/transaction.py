@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import datetime
 from threading import current_thread, main_thread
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -15,6 +15,7 @@ from miner.errors import InputError
 from miner.model.sql import identifier
 from miner.names import fold
 from service.errors import FaultError
+from service.linked.locations import Access
 from service.store.memory_limit import WIDE_COLUMNS, MemoryLimit
 from service.store.symptoms import Symptom
 
@@ -76,11 +77,19 @@ class Transaction:
     `fingerprints` are those that its database remembers.
     `has_store` is false in a user's own file that roughmine has only ever read. `new_tables` has the folded
     names of users' tables that the transaction has made or replaced.
+    `access` gives the way to linked files, and `reading` checks those that were read, just before the commit.
     """
 
     def __init__(
-        self, connection: sa.Connection, fingerprints: Fingerprints, memory: MemoryLimit, *, has_store: bool
+        self,
+        connection: sa.Connection,
+        fingerprints: Fingerprints,
+        memory: MemoryLimit,
+        access: Callable[[], Access],
+        *,
+        has_store: bool,
     ) -> None:
+        self.access, self.reading = access, ExitStack()
         self.connection = connection
         self.fingerprints = fingerprints
         self.memory = memory

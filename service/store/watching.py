@@ -12,14 +12,17 @@ from miner.figures.unseen import means
 from miner.model.rules import Figures
 from miner.model.ruleset import RuleSet
 from miner.model.sql import identifier
+from miner.work import Shards
 from service.errors import FaultError
 from service.limits import FIGURES, NUMERIC_FIGURES
-from service.store.records import Json, Run
+from service.store.records import Fared, Json, Run
 from service.store.seen import FEWEST_NEW_ROWS
 from service.store.shards import StoredShards
 from service.store.transaction import DatabaseError, Transaction
 
 Result = TypeVar("Result")
+Weighed = tuple[RuleSet, str | None]
+"""A run's rules, and its column of weights."""
 
 _NEW = "temp.main.roughmine_new_rows"
 NO_SCORES: Json = {"new_rows": None} | shares.spelt_out(dict.fromkeys(FIGURES + NUMERIC_FIGURES), "new_")
@@ -28,27 +31,42 @@ NO_RULE_SCORES: Json = (
 )
 
 
-def on_all_rows(tx: Transaction, model: RuleSet, run: Run, rows: str) -> tuple[float | None, tuple[Figures, ...]]:
-    """The model's accuracy, and each rule's figures."""
-    counts = _if_readable(lambda: count_on(model, StoredShards(tx, rows), weight=run.options.get("weight")))
-    if not counts:
-        return None, ()
-    return None if model.is_numeric else counts.accuracy, with_figures(model, counts).figures
+def fare(earlier: Weighed, later: Weighed, rows: Shards, unseen: Shards | None) -> Fared:
+    """How the earlier rules do on the later run's `rows`, and on those of them that are new, if that can be told."""
+    (model, weight), accuracy, figures = earlier, None, tuple[Figures, ...]()
+    if _logic(*earlier) == _logic(*later) and later[0].places and not later[0].is_numeric:
+        accuracy, figures = _accuracy(later[0]), later[0].figures
+    elif counts := _if_readable(lambda: count_on(model, rows, weight=weight)):
+        accuracy, figures = None if model.is_numeric else counts.accuracy, with_figures(model, counts).figures
+    return Fared(accuracy, figures, *_on_new_rows(model, weight, unseen)) if unseen else Fared(accuracy, figures)
 
 
-def on_new_rows(tx: Transaction, model: RuleSet, run: Run, rows: str) -> tuple[Json, list[Json]]:
-    """The model's scores, and each rule's."""
-    weight = run.options.get("weight")
-    read = {
-        model.target,
-        weight,
-        model.event and model.event.name,
-        *(c.attribute for rule in model.rules for c in rule.conditions),
-    }
-    # Telling which rows are new is the slow part, and they are read twice.
+def copy_of_new(tx: Transaction, model: RuleSet, weight: str | None, rows: str) -> Shards:
+    """Telling which rows are new is the slow part, and they are read twice."""
+    read = {model.target, weight, model.event and model.event.name}
+    read |= {c.attribute for rule in model.rules for c in rule.conditions}
     columns = ", ".join(identifier(name) for name in tx.columns(rows) if name in read) or "NULL"
-    [(n_rows,)] = tx.sql(f"CREATE OR REPLACE TEMP TABLE {_NEW} AS SELECT {columns} FROM {rows}")
-    shards = StoredShards(tx, _NEW)
+    tx.sql(f"CREATE OR REPLACE TEMP TABLE {_NEW} AS SELECT {columns} FROM {rows}")
+    return StoredShards(tx, _NEW)
+
+
+def _logic(model: RuleSet, weight: str | None) -> object:
+    """Runs that agree in this have the same counts on any rows."""
+    rules = [(rule.conditions, rule.label, rule.decides, rule.weight) for rule in model.rules]
+    outcomes = model.target, model.classes, model.bins, model.predictor, model.predicts.labels
+    return rules, outcomes, model.readings, weight
+
+
+def _accuracy(model: RuleSet) -> float:
+    predictor = model.predicts
+    places = zip(model.places, predictor.labels, strict=True)
+    right = (own if label == model.positive or not predictor.ranks else rows - own for (rows, own), label in places)
+    return sum(right) / sum(model.class_rows)
+
+
+def _on_new_rows(model: RuleSet, weight: str | None, shards: Shards) -> tuple[Json, list[Json]]:
+    """The model's scores, and each rule's."""
+    n_rows = shards.n_rows
     if n_rows < FEWEST_NEW_ROWS or not (counts := _if_readable(lambda: count_on(model, shards, weight=weight))):
         return NO_SCORES | {"new_rows": n_rows}, []
     figures = with_figures(model, counts).figures

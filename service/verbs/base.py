@@ -32,6 +32,7 @@ class Verb:
     `sources` are the fields that name a stored table or a file. The client brings a file to the owner, which finds it
     in `Call.files`. If a field `out` names a file, the owner writes `Call.out`, and the client takes it from there.
     With `is_job` the function gives a job's id, and unless the request has `detach`, the value is that job's result.
+    It too may name a field. `places` are the fields that name linked files, which never travel.
     """
 
     name: str
@@ -39,8 +40,9 @@ class Verb:
     request: type[Options]
     function: Function
     writes: bool | str = False
-    is_job: bool = False
+    is_job: bool | str = False
     sources: tuple[str, ...] = ()
+    places: tuple[str, ...] = ()
     json_key: str | None = None
     needs_full_token: bool = False
 
@@ -51,7 +53,7 @@ class Verb:
     @property
     def options(self) -> list[Field[Any]]:
         """The request's fields, with those that only say how to read a file last."""
-        shared = {declared.name for declared in fields(ValueOptions)} if self.is_job else set()
+        shared = {declared.name for declared in fields(ValueOptions)} if self.is_job is True else set()
         of_files = {declared.name for declared in fields(FileOptions)} - shared if self.sources else set()
         return sorted(fields(self.request), key=lambda declared: declared.name in of_files)
 
@@ -68,6 +70,9 @@ class Verb:
 
     def does_write(self, request: Options) -> bool:
         return bool(getattr(request, self.writes) if isinstance(self.writes, str) else self.writes)
+
+    def makes_job(self, request: Options) -> bool:
+        return bool(getattr(request, self.is_job) if isinstance(self.is_job, str) else self.is_job)
 
 
 def _typed(value: Any, hint: Any, name: str) -> Any:

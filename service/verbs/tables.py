@@ -6,9 +6,10 @@ from typing import Any
 
 from miner.errors import InputError
 from miner.options import Options, option
+from miner.options.base import ValueOptions
 from service.files.options import FileOptions, ReadOptions
 from service.jobs.call import Call
-from service.options import argument
+from service.options import argument, values_of
 from service.outputs.options import Predict, Sql
 from service.verbs.base import verb
 
@@ -33,8 +34,20 @@ class Load(FileOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Link(ValueOptions):
+    pattern: str = argument("A folder of Parquet files, one file or a glob, on a disk or at s3://BUCKET/FOLDER.")
+    table: str = option("The table's name.")
+    replace: bool = option("Replace the table if it is linked already.", False)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.table.strip():
+            raise InputError("--table needs a name.")
+
+
+@dataclass(frozen=True, kw_only=True)
 class Drop(Options):
-    table: str = argument("The stored table or view to remove.")
+    table: str = argument("The table or view to remove. The files of a linked one stay.")
 
 
 @verb("load", Load, writes=True, sources=("file",))
@@ -62,6 +75,15 @@ def load(call: Call, request: Load) -> Any:
         return {"table": table, "rows": rows, "added": added, "replaced": replaced, "columns": columns}
 
 
+@verb("link", Link, writes=True, places=("pattern",))
+def link(call: Call, request: Link) -> Any:
+    """Make a table of Parquet files that stay where they are."""
+    from service.jobs import linking
+
+    options = ValueOptions(**values_of(request, ValueOptions))
+    return linking.link(call, request.pattern, request.table, options, replace=request.replace)
+
+
 @verb("drop", Drop, writes=True)
 def drop(call: Call, request: Drop) -> Any:
     """Remove a table that no schedule or job uses. Its runs stay."""
@@ -70,12 +92,12 @@ def drop(call: Call, request: Drop) -> Any:
     return dropping.drop(call, request.table)
 
 
-@verb("predict", Predict, writes="into", sources=("source",))
+@verb("predict", Predict, writes="writes", is_job="parts", sources=("source",), places=("parts",))
 def predict(call: Call, request: Predict) -> Any:
     """Write a table's rows with a prediction for each."""
     from service.outputs import prediction
 
-    return prediction.predict(call, request)
+    return prediction.in_parts(call, request) if request.parts else prediction.predict(call, request)
 
 
 @verb("sql", Sql)

@@ -49,11 +49,13 @@ def misbehave():
 
 def shrink(setattr=setattr):
     from miner import tuning, work
+    from service.store import seen
 
     for module, name, value in (
         (tuning, "WHOLE_ROWS", 4000),
         (tuning, "POOL_ROWS", 4000),
         (work, "_SHARD_CELLS", 20_000),
+        (seen, "_FEW_ROWS", 4000),
     ):
         setattr(module, name, value)
 
@@ -66,13 +68,15 @@ if __name__ == "__mp_main__":
     if os.environ.get("SMALL_SHARDS"):
         shrink()
         runner._OFFER_SECONDS = 1000
-        before(runner._Batch, "results", lambda batch, *_: batch._offer())
+        before(runner.Batch, "results", lambda batch, *_: batch._offer())
 
 if __name__ == "__main__":
     if "serve" in sys.argv:
         from service.jobs.queue import Queue
         from service.store.transaction import Transaction
 
+        if os.environ.get("SMALL_SHARDS"):
+            shrink()
         claim = Queue.claim
         Queue.claim = wraps(claim)(
             lambda *a, leased=True: None if not leased and Path("others-only").exists() else claim(*a, leased=leased)

@@ -62,8 +62,8 @@ def test_the_examples_of_docs_work_and_a_refused_request_keeps_its_upload(cli, c
     examples["/load"]["file"] = post("/uploads?name=steps.csv", body=steps().read_bytes())[1]
     # These act on what others make, so they come after them.
     last = ["/schedule/run", "/schedule/pause", "/schedule/resume", "/schedule/remove", "/drop"]
-    # These need what the demo does not make: a job under way, two promotions, a configured target, a request's key.
-    unready = ["/cancel", "/rollback", "/publish", "/stop"]
+    # These need what the demo does not make: a job under way, two promotions, a target, a location, a request's key.
+    unready = ["/cancel", "/rollback", "/publish", "/link", "/stop"]
     refused = {}
     for path in [path for path in examples if path not in last + unready] + last:
         status, answer = post(path, json=examples[path])

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from miner.errors import InputError
 from miner.figures.confidence import wilson
 from miner.kernels import Array
 from miner.model.importance import importances
@@ -25,7 +26,7 @@ from service.outputs.wording import EXPECTED_GAIN, bounds, exceptions
 from service.store import runs
 from service.store.database import Database
 from service.store.records import Run
-from service.store.transaction import DatabaseError, Row
+from service.store.transaction import Row
 
 MOST_RULES = 10_000
 MOST_CLASSES = 30
@@ -80,7 +81,7 @@ def content(database: Database, run: Run, diff: Row | None) -> dict[str, Any]:
                 counted.regions = counter.regions(reduct["attributes"], granule_cuts, reduct["beta"])
             if not stale and model.predicts.is_list and not model.places:
                 model = replace(model, places=counter.places())
-    except (DatabaseError, KeyError):
+    except (InputError, KeyError):
         # The table, or its target, is gone.
         if not stale:
             raise

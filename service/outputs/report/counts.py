@@ -17,7 +17,7 @@ from miner.tables.columns import type_of
 from miner.tables.spelling import respellings
 from miner.values import MOMENTS, NUMBERS
 from service.files import tidy
-from service.store import runs, tables
+from service.store import links, runs, tables
 from service.store.records import Run
 from service.store.shards import StoredShards
 from service.store.transaction import Row, Transaction
@@ -54,7 +54,7 @@ class Counter:
 
     def __init__(self, tx: Transaction, run: Run, model: RuleSet) -> None:
         self._tx, self._model = tx, model
-        table = tables.qualified(run.table_name)
+        table = links.rows(tx, run.table_name)
         self._rows = f"FROM {table} WHERE {run.row_filter}"
         self.types = {n: type_of(t) or "text" for n, t in tables.frame(tx, f"(FROM {table} LIMIT 0)").schema.items()}
         told = (row for row in runs.frame(tx, run, "attributes") if row["role"] == "used")

@@ -1,0 +1,1 @@
+"""Parquet files that stay where they are, on a disk or in S3."""

@@ -1,0 +1,57 @@
+"""Linked tables. Each is a record with its pattern, and a view that has its columns and refuses to give rows.
+
+So a linked table is found and described like any other, and whoever wants its rows asks `rows` for them.
+"""
+
+from typing import TYPE_CHECKING
+
+from miner.model.sql import identifier, literal
+from service.store import tables
+from service.store.records import Link
+from service.store.transaction import Transaction
+
+if TYPE_CHECKING:
+    from service.linked.listing import Listing
+
+
+def find(tx: Transaction, table: str) -> Link | None:
+    """Another program may have put a table of its own in the view's place."""
+    found = Link.select(tx, Link.of_table(table)) if tx.has_store else []
+    return next((link for link in found if tables.oid(tx, link.table_name) is None), None)
+
+
+def listing(tx: Transaction, link: Link) -> "Listing":
+    """The table's files as they are now."""
+    # This imports Arrow, which most commands are spared.
+    from service.linked.listing import Listing
+
+    return Listing.of(tx.access(), link.pattern, link.columns)
+
+
+def rows(tx: Transaction, table: str) -> str:
+    """A FROM clause with the rows of any table or view."""
+    link = find(tx, table)
+    return opened(tx, listing(tx, link)) if link else tables.qualified(table)
+
+
+def opened(tx: Transaction, files: "Listing", name: str | None = None) -> str:
+    """A name under which this transaction reads the files. It fails in the end if one has changed meanwhile."""
+    tx.reading.enter_context(files.checked(tx.access()))
+    return described(tx, files, name)
+
+
+def described(tx: Transaction, files: "Listing", name: str | None = None) -> str:
+    """As `opened`, for planning a query that others will run."""
+    name = name or files.name
+    tx.native.register(name, files.dataset(tx.access()))
+    return identifier(name)
+
+
+def store(tx: Transaction, table: str, pattern: str, files: "Listing") -> None:
+    types = tx.columns(described(tx, files))
+    columns = ", ".join(f"NULL::{type} AS {identifier(name)}" for name, type in types.items())
+    refusal = f"Table {table!r} is linked, so no view or condition can read it. Name the table itself, in roughmine."
+    query = f"SELECT {columns} FROM range(1) WHERE error({literal(refusal)})"
+    tx.sql(f"CREATE OR REPLACE VIEW {tables.qualified(table)} AS {query}")
+    Link.delete(tx, Link.of_table(table))
+    Link(table_name=table, pattern=pattern, columns=files.columns, created_at=tx.now()).insert(tx)
