@@ -198,13 +198,14 @@ BORDER_ERRORS = 3  # A border that is found on a sample stays so many standard e
 
 # Numbers and times: the search
 STRATA_SPLITS = 2  # A number is halved so often for cuts and reducts. Thinner strata would need more rows.
-NUMBER_PRICES = (
-    0.003,
-    0.0015,
-)  # Shares of all that can be known, for segments and a scorecard. Higher gives fewer rules.
-TIME_PRICES = 0.004, 0.002  # The same for a time.
-TEACHER_ROUNDS, TEACHER_STEP = 100, 0.3  # As for rates. A number has more to learn, and takes longer steps.
-TEACHER_DEPTH_ROWS = 150  # Each doubling of so many rows or events lets the vote's rules have another condition.
+# For segments and for a scorecard: a comparison's price as a share of all that can be known, and the vote's rounds.
+# A higher price gives fewer rules. A scorecard can follow a longer vote, but one on few events would fit their luck.
+NUMBER_SEARCH, TIME_SEARCH = ((0.0022, 100), (0.0015, 200)), ((0.0026, 80), (0.0016, 80))
+NUMBER_NATS = 3  # The least price. A long vote fits much of a small table's noise, so it is near what luck brings.
+NUMBER_STEP, TIME_STEP = 0.3, 0.18  # As RATE_STEP. A number has more to learn, and takes longer steps.
+NUMBER_DEEPER, TIME_DEEPER = 40, 150  # As DEEPER_EVENTS, in rows and in events.
+NUMERIC_RIDGE = 0.05  # Effects may be large, and with more it would pay to share one out among copies of a rule.
+ROUNDING_SHARE = 0.3  # A round threshold is worth this share of the price, if that is more than ROUNDING_NATS.
 TEACHER_RESIDUAL = 0.5  # Residuals are scaled to the size that those of two even classes have.
 BASELINE_ROUNDS = 10  # The baseline hazard changes so slowly that it is worked out once in so many rounds.
 FEW_EXTREMES, FEW_EXTREMES_ROOT = 0.01, 1.0  # The share at each end that the search caps: less among many rows.

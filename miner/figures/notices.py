@@ -28,6 +28,8 @@ def _give_aways(table: DecisionTable, coded: Coded) -> list[str]:
     sample, names = coded.sample, []
     weights = sample.class_weights
     class_rows = np.bincount(sample.labels, minlength=sample.n_classes) * weights
+    if class_rows.sum() == class_rows.max():
+        return []
     for bins, codes in zip(coded.bins, coded.codes, strict=True):
         cells = codes.astype(np.int64) * sample.n_classes + sample.labels
         counts = np.bincount(cells, minlength=bins.size * sample.n_classes).reshape(bins.size, -1) * weights
@@ -151,6 +153,7 @@ def missing_rules(reduced: Reduced, model: RuleSet, options: MineOptions) -> lis
         if model.default == ABSTAIN
         else f"Every prediction is {words(model.default_decision)}."
     )
+    always = "Every row has the same hazard." if model.event else always
     if not reduced.table.attributes and not model.rules:
         return [f"No rules: every column was set aside. {always}"]
     if reduced.found and not reduced.superreduct and not model.rules:

@@ -156,8 +156,14 @@ def _worth(weight: float, total: float, family: int) -> float:
 
 
 @inner
-def _pool(table: Array, least: float, pools: Array) -> int:
-    """Pool neighbours until their means fall and each has the `least` weight, and return how many pools there are.
+def _size(weight: float, total: float, family: int) -> float:
+    """About how many rows have these sums. Those that soon have their event are hardly exposed."""
+    return max(weight, total) if family == _POISSON else weight
+
+
+@inner
+def _pool(table: Array, least: float, pools: Array, family: int) -> int:
+    """Pool neighbours until their means fall and each has the `least` size, and return how many pools there are.
 
     `table` has each segment's sums, and `pools` gets those of each pool, and its last segment.
     """
@@ -165,9 +171,9 @@ def _pool(table: Array, least: float, pools: Array) -> int:
     for k in range(len(table)):
         weight, total, is_last = table[k, 0], table[k, 1], k == len(table) - 1
         while n and (
-            pools[n - 1, 0] < least
+            _size(pools[n - 1, 0], pools[n - 1, 1], family) < least
             or pools[n - 1, 1] * weight <= total * pools[n - 1, 0]
-            or (is_last and weight < least)
+            or (is_last and _size(weight, total, family) < least)
         ):
             n -= 1
             weight, total = weight + pools[n, 0], total + pools[n, 1]
@@ -180,7 +186,7 @@ def _pool(table: Array, least: float, pools: Array) -> int:
 def falling_means(table: Array, least: float, means: Array, family: int) -> float:
     """Write the likeliest means that never rise down a list of segments, and return their log-likelihood."""
     pools, first, worth = np.zeros((len(table), 3)), 0, 0.0
-    for pool in range(_pool(table, least, pools)):
+    for pool in range(_pool(table, least, pools, family)):
         worth += _worth(pools[pool, 0], pools[pool, 1], family)
         while first <= pools[pool, 2]:
             means[first] = pools[pool, 1] / pools[pool, 0]
@@ -225,13 +231,14 @@ def best_rank(
         trial[k, 0], trial[k, 1] = table[k, 0], table[k, 1]
     for rank in range(n - 1, -1, -1):
         left = table[rank, 0] - met[rank, 0], table[rank, 1] - met[rank, 1]
-        means[rank] = left[1] / left[0] if left[0] > least / 2 else table[rank, 1] / max(table[rank, 0], 1e-12)
+        is_left = _size(left[0], left[1], family) > least / 2
+        means[rank] = left[1] / left[0] if is_left else table[rank, 1] / max(table[rank, 0], 1e-12)
         for column in range(2):
             trial[rank, column], trial[rank + 1, column] = trial[rank + 1, column] + met[rank, column], left[column]
         worth = 0.0
-        for pool in range(_pool(trial, least, pools)):
+        for pool in range(_pool(trial, least, pools, family)):
             worth += _worth(pools[pool, 0], pools[pool, 1], family)
-        if worth > best[0] + 1e-9 and trial[rank, 0] > least / 2:
+        if worth > best[0] + 1e-9 and _size(trial[rank, 0], trial[rank, 1], family) > least / 2:
             best = worth, rank, trial[rank, 1] / trial[rank, 0]
     return best
 

@@ -17,6 +17,7 @@ from miner.model.rules import Rule
 from miner.rules.bitsets import pack, unpack
 from miner.rules.likelihood import HazardSums, NumberSums, Sums
 from miner.rules.risk import Risk
+from miner.rules.scorecard import Terms
 from miner.rules.search import Draft, Gains
 from miner.rules.space import Space
 from miner.rules.vote import Vote, boost
@@ -26,26 +27,11 @@ _LEAST_EXPOSURE = 1e-9
 
 
 class _Tuned(NamedTuple):
-    """A comparison costs the share `price` of all that can be known. Higher gives fewer rules.
-
-    The vote has so many `rounds` and takes such a `step`. Each doubling of `deeper` rows or events lets its rules have
-    another condition.
-    """
-
     price: float
     rounds: int
+    least_nats: float
     step: float
     deeper: int
-
-
-# By the kind of target, and whether it gets a scorecard. A number has much to learn, and a scorecard can follow more of
-# that. Events are few and noisy, so that a longer vote would fit their luck.
-_TUNED = {
-    ("number", False): _Tuned(0.0022, 100, 0.3, 40),
-    ("number", True): _Tuned(0.0015, 200, 0.3, 40),
-    ("time", False): _Tuned(0.0026, 80, 0.18, 150),
-    ("time", True): _Tuned(0.0016, 80, 0.18, 150),
-}
 
 
 class Deviance:
@@ -108,8 +94,7 @@ class NumericRisk(Risk):
 
     @property
     def _tuned(self) -> _Tuned:
-        kind = "time" if self.search.options.event else "number"
-        return _TUNED[kind, self.search.options.preset == "scorecard"]
+        raise NotImplementedError
 
     @staticmethod
     def _sides(space: Space) -> Array:
@@ -143,15 +128,27 @@ class NumericRisk(Risk):
     def _links(self, space: Space) -> Array:
         return self._vote.links(space)
 
+    @cached_property
+    def _rounding(self) -> float:
+        """A number tells so much that its rows can part 1,506 from 1,500, which no reader cares about."""
+        return max(tuning.ROUNDING_NATS, tuning.ROUNDING_SHARE * self.price(is_list=True))
+
     def price(self, is_list: bool) -> float:
-        return math.hypot(self._tuned.price * max(self._rates.information(), 0), tuning.LEAST_NATS)
+        return math.hypot(self._tuned.price * max(self._rates.information(), 0), self._tuned.least_nats)
 
 
 @dataclass(frozen=True)
 class NumberRisk(NumericRisk):
     """The search sees the few most extreme values as no more extreme than the next, so that they buy no rule."""
 
-    lowering = 0
+    @property
+    def _tuned(self) -> _Tuned:
+        own = tuning.NUMBER_SEARCH[self.search.options.preset == "scorecard"]
+        return _Tuned(*own, tuning.NUMBER_NATS, tuning.NUMBER_STEP, tuning.NUMBER_DEEPER)
+
+    @property
+    def terms(self) -> Terms:
+        return Terms(self.least, tuning.NUMERIC_RIDGE * (self._noise / self._spread) ** 2, lowering=0)
 
     @cached_property
     def _marks(self) -> tuple[float, float, float]:
@@ -227,6 +224,15 @@ class NumberRisk(NumericRisk):
 @dataclass(frozen=True)
 class TimeRisk(NumericRisk):
     """Exposures are scaled to add up to the rows, so that a least weight means about as many rows."""
+
+    @property
+    def _tuned(self) -> _Tuned:
+        own = tuning.TIME_SEARCH[self.search.options.preset == "scorecard"]
+        return _Tuned(*own, tuning.LEAST_NATS, tuning.TIME_STEP, tuning.TIME_DEEPER)
+
+    @property
+    def terms(self) -> Terms:
+        return Terms(self.least, tuning.NUMERIC_RIDGE)
 
     @property
     def fields(self) -> dict[str, Any]:

@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from miner.model.predictors.scorecard import DOUBLING
 from miner.model.rules import Rule
 from miner.rules.likelihood import Sums
 from miner.rules.ranking import Model, Ranker
+from miner.rules.scorecard import Terms
 from miner.rules.search import Draft, Search
 from miner.rules.shortlist import parted
 from miner.rules.smoothing import widened
@@ -35,8 +36,6 @@ class Risk:
     search: Search
     by_row: Space
     values: Array
-    lowering: ClassVar[int | None] = None
-    """The label of a scorecard's rules that take points away, if any may."""
 
     @classmethod
     def of(cls, search: Search, by_row: Space, values: Array) -> Self:
@@ -95,6 +94,10 @@ class Risk:
         smooth, real = self.smoothed_rows, real or self.real_rows
         weights = real.weights + trust * (smooth.weights - real.weights)
         return type(real)(weights, trust * smooth.totals + (1 - trust) * real.totals)
+
+    @property
+    def terms(self) -> Terms:
+        return Terms(self.least)
 
     @property
     def point(self) -> float:
@@ -161,9 +164,14 @@ class Risk:
                 model = trial if len(trial.rules) == len(model.rules) and accepts(trial) else model
         return model
 
+    @property
+    def _rounding(self) -> float:
+        """The nats that a round threshold is worth."""
+        return tuning.ROUNDING_NATS
+
     def sharpened(self, rest: Model, rule: Draft) -> Draft:
         weights = self.by_row.weights
-        slack = tuning.ROUNDING_NATS * float(weights @ weights / weights.sum())
+        slack = self._rounding * float(weights @ weights / weights.sum())
         return refitted(self.on_rows, rule, self.values, rest.gains(rest.offer(rule).aim)[0], slack)
 
 

@@ -24,28 +24,29 @@ class Aim(NamedTuple):
     sign: int = 1
 
 
+class Terms(NamedTuple):
+    """A rule must cover the `least` size, and the `ridge` shrinks it. With the label `lowering`, it subtracts."""
+
+    least: float
+    ridge: float = tuning.SCORECARD_RIDGE
+    lowering: int | None = None
+
+
 class Scorecard:
-    """Fits `links`, each as far as its `precisions` say. A rule must cover the `least` of the entries' `sizes`.
+    """Fits `links`, each as far as its `precisions` say. The entries have `sizes`.
 
     `weights` has the base's and then each rule's. A rule whose weight falls to zero is dropped.
-    One with the label `lowering` counts against the link.
     """
 
     def __init__(
-        self,
-        links: Array,
-        precisions: Array,
-        sizes: Array,
-        least: float,
-        rules: Sequence[Draft] = (),
-        lowering: int | None = None,
+        self, links: Array, precisions: Array, sizes: Array, terms: Terms, rules: Sequence[Draft] = ()
     ) -> None:
         self.links, self.precisions, self.rules = links, precisions, tuple(rules)
-        self.sizes, self.least, self.lowering = sizes, least, lowering
+        self.sizes, self.terms = sizes, terms
         while True:
-            self.covers = covers_of(self.rules, len(links), lowering)
+            self.covers = covers_of(self.rules, len(links), terms.lowering)
             self.weighed = self.covers * precisions
-            ridge = np.diag([0, *[tuning.SCORECARD_RIDGE] * len(self.rules)])
+            ridge = np.diag([0, *[terms.ridge] * len(self.rules)])
             self.inverse = np.linalg.inv(self.weighed @ self.covers.T + ridge)
             self.weights = self.inverse @ (pulls := self.weighed @ links)
             if not self.rules or self.weights[1:].min() > 0:
@@ -56,13 +57,13 @@ class Scorecard:
         self.residuals = (links - self.weights @ self.covers) * precisions
 
     def of(self, rules: Sequence[Draft]) -> Self:
-        return type(self)(self.links, self.precisions, self.sizes, self.least, rules, self.lowering)
+        return type(self)(self.links, self.precisions, self.sizes, self.terms, rules)
 
     def aims(self) -> list[Aim]:
         """Rules of several sizes. The wider one is, the less it weighs and the more it lowers the base."""
         spread = np.sqrt((self.residuals**2 / self.precisions).sum() / self.precisions.sum())
         aims = []
-        for sign, (share, size) in product([1] if self.lowering is None else [-1, 1], tuning.SCORECARD_AIMS):
+        for sign, (share, size) in product([1] if self.terms.lowering is None else [-1, 1], tuning.SCORECARD_AIMS):
             weights = self.weights.copy()
             weights[0] -= sign * share * size * spread
             aims.append(Aim(size * spread, weights, sign))
@@ -79,11 +80,11 @@ class Scorecard:
 
     def offer(self, rule: Draft) -> Offer:
         cover = unpack(rule.cover, len(self.links)).astype(float)
-        sign = -1 if rule.label == self.lowering else 1
+        sign = -1 if rule.label == self.terms.lowering else 1
         shared = sign * (self.weighed @ cover)
         explained, pull = self.inverse @ shared, sign * (self.residuals @ cover)
-        weight = pull / (sign * shared[0] - shared @ explained + tuning.SCORECARD_RIDGE)
-        gain = weight * pull / 2 if weight > 0 and self.sizes @ cover >= self.least else -np.inf
+        weight = pull / (sign * shared[0] - shared @ explained + self.terms.ridge)
+        gain = weight * pull / 2 if weight > 0 and self.sizes @ cover >= self.terms.least else -np.inf
         return Offer(self.worth + gain, rule, Aim(weight, self.weights - weight * explained, sign))
 
     def added(self, offer: Offer) -> Self:

@@ -31,7 +31,7 @@ def find_scorecard(risk: Risk, carried: Carried) -> tuple[list[tuple[Draft, floa
         means = sums.mean_of(sums.bounded(links, tuning.FURTHEST_LINK))
         spreads = sums.variance(means)
         steps = (sums.means - means) / spreads
-        return Scorecard(links + steps, sums.weights * spreads, risk.by_row.weights, risk.least, rules, risk.lowering)
+        return Scorecard(links + steps, sums.weights * spreads, risk.by_row.weights, risk.terms, rules)
 
     if carried.earlier is None:
         thin, rates = risk.ranker(is_list=False)
@@ -45,13 +45,13 @@ def find_scorecard(risk: Risk, carried: Carried) -> tuple[list[tuple[Draft, floa
     model = near(risk.real_rows, links, model.rules)
     model = risk.rounded(model if risk.search.has_classes else _plain(risk, model))
     trusted, evidence = tuning.TRUST * len(model.rules), real.variance(real.mean, real.weights.sum())
-    blend = risk.blended_rows(float(trusted / (trusted + evidence)), real)
+    blend = risk.blended_rows(float(trusted / max(trusted + float(evidence), 1e-9)), real)
     for _ in range(tuning.NEWTON_STEPS):
         model = near(blend, links, model.rules)
         links = model.weights @ model.covers
     # A fixed rule stays, even if it earns no points.
     rules = [*model.rules, *carried.fixed_beyond(model.rules)]
-    covers = covers_of(rules, n, risk.lowering)[1:]
+    covers = covers_of(rules, n, risk.terms.lowering)[1:]
     points = np.rint(np.pad(model.weights[1:], (0, len(rules) - len(model.rules))) / risk.point)
     base, worth = likeliest_base(real, points @ covers * risk.point, model.weights[0])
     earlier = [risk.points_of(rule.known) if rule.known else None for rule in rules]
@@ -92,7 +92,7 @@ def _plain(risk: Risk, model: Scorecard) -> Scorecard:
 def _of_rates(risk: Risk, rates: Sums, sizes: Array) -> Scorecard:
     """Precisions are halfway between the likelihood's own and even ones, as ranking counts among safe rows too."""
     precisions = rates.weights * np.sqrt(rates.variance(rates.mean, rates.variance(rates.means)))
-    return Scorecard(rates.link(rates.means), precisions, sizes, risk.least, lowering=risk.lowering)
+    return Scorecard(rates.link(rates.means), precisions, sizes, risk.terms)
 
 
 def likeliest_base(real: Sums, offsets: Array, base: float) -> tuple[float, float]:

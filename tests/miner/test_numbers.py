@@ -251,3 +251,8 @@ def test_a_large_table_is_counted_whole(monkeypatch):
     assert mined.rules["mean"].to_list() == pytest.approx([known["rent"].filter(rows).mean() for rows in block])
     scores = evaluate_rules(mined.model, frame)
     assert scores.r2 == pytest.approx(r2_score(known["rent"], mined.model.numbers(known)))
+
+
+def test_a_scorecard_gives_a_large_effect_one_rule():
+    frame = FLATS.with_columns(rent=1000 * pl.col("garden") + pl.col("rent") % 7)
+    assert [abs(rule.value) for rule in fitted(frame, preset="scorecard", number=["rent"]).rules] == [1000]

@@ -11,7 +11,7 @@ from miner.figures.ranking import Ranked
 from miner.pipeline import code_table
 from miner.rules.bitsets import pack, unpack
 from miner.rules.likelihood import Sums
-from miner.rules.scorecard import Scorecard
+from miner.rules.scorecard import Scorecard, Terms
 from miner.rules.search import Draft
 from miner.rules.segments import Segments
 from miner.rules.space import build_spaces
@@ -88,7 +88,7 @@ def test_a_scorecard_is_the_ridge_fit_of_its_rules(rng):
     links, roots = design @ [-2, 1, 0.5, 2, 0.7] + rng.normal(0, 0.3, N), np.sqrt(precisions)
     penalty = np.sqrt(SCORECARD_RIDGE) * np.eye(5)[1:]
     weights = np.linalg.lstsq(np.vstack([design * roots[:, None], penalty]), np.r_[links * roots, np.zeros(4)])[0]
-    shorter = Scorecard(links, precisions, precisions, 0, rules[:3])
+    shorter = Scorecard(links, precisions, precisions, Terms(0), rules[:3])
     offer = shorter.offer(rules[3])
     assert [*offer.aim.weights, offer.aim.weight] == pytest.approx(weights) == shorter.added(offer).weights
     assert offer.worth == pytest.approx(shorter.added(offer).worth)

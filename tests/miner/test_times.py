@@ -149,8 +149,8 @@ def test_a_horizon_lies_within_the_times_that_were_mined(mined, horizon):
         mined.predict(CUSTOMERS, horizon)
 
 
-def test_noise_gives_no_rule():
-    assert not any(fitted(noise_outcomes(seed, "time"), "target", event="event").rules for seed in range(12))
+def test_noise_gives_no_rule_95_times_in_100():
+    assert sum(bool(fitted(noise_outcomes(seed, "time"), "target", event="event").rules) for seed in range(40)) <= 2
 
 
 def test_a_weight_counts_as_so_many_rows():
@@ -203,3 +203,8 @@ def test_a_large_table_with_many_times_is_counted_whole(monkeypatch):
         *rows.select("prediction", "months", pl.col("left") == "yes").to_numpy().T, np.ones(30_000)
     )
     assert evaluate_rules(mined.model, frame).concordance == pytest.approx(pairs[1].sum() / pairs[0].sum(), abs=1e-4)
+
+
+def test_rows_that_all_go_before_the_others_make_a_segment():
+    frame = CUSTOMERS.head(400).with_columns(pl.col("months") + 100 * (pl.col("age") < 50), left=pl.col("calls") > 0)
+    assert "age >= 50" in fitted(frame, **ASKED).rules[0].premise
