@@ -12,7 +12,19 @@ from pkgutil import iter_modules
 from benchmarks import quality, soak, speed, truth
 
 DOCS = Path(__file__).parent.parent / "docs"
-AREAS = ("ranking", "numeric", "steady", "exact", "costs", "fuzzy", "files", "warehouse", "serving", "interfaces")
+AREAS = (
+    "ranking",
+    "ablation",
+    "numeric",
+    "steady",
+    "exact",
+    "costs",
+    "fuzzy",
+    "files",
+    "warehouse",
+    "serving",
+    "interfaces",
+)
 SELF_CONTAINED: dict[str, Callable[[], str]] = {
     "held-out": quality.held_out_tables,
     "truth": truth.planted,
