@@ -1,7 +1,16 @@
 """Takes the pictures of the workbench in the docs, on a synthetic table: `python -m benchmarks.screenshots`."""
 
+import json
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
 import numpy as np
 import polars as pl
+from playwright.sync_api import Page, sync_playwright
+
+from benchmarks.cluster import ROOT, Cluster
 
 
 def customers(n_rows: int, seed: int = 0) -> pl.DataFrame:
@@ -24,3 +33,35 @@ def customers(n_rows: int, seed: int = 0) -> pl.DataFrame:
         "churn": np.where(rng.logistic(size=n_rows) < log_odds, "yes", "no"),
     }
     return pl.DataFrame(columns)
+
+
+def _take(page: Page) -> None:
+    page.get_by_role("link", name="customers.churn").click()
+    page.get_by_role("link", name="Flag rows").click()
+    page.get_by_label("Rows to flag", exact=True).press("ArrowRight")
+    page.screenshot(path=ROOT / "docs/workbench-flag.png", animations="disabled")
+
+    page.emulate_media(color_scheme="dark")
+    page.get_by_role("link", name="Edit").click()
+    page.get_by_label("Use rule 3").uncheck()
+    page.get_by_role("listitem", name="Rule 2").get_by_label("Value").last.fill("10")
+    page.wait_for_selector(".pinned[aria-busy=false] .change")
+    page.mouse.move(0, 0)
+    page.screenshot(path=ROOT / "docs/workbench-edit.png", animations="disabled")
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder, Cluster(Path(folder)) as cluster, sync_playwright() as playwright:
+        command = [sys.executable, "-m", "service", "ui", "--no-browser", "--json", "--port", cluster.port]
+        cluster.await_log(ui := cluster.spawn("ui", command, cluster.folder), '"}')
+        link, client = json.loads(cluster.logs[ui].read_text())["url"], cluster.client()
+        client.load(customers(12_000), table="customers")
+        client.mine("customers", target="churn")
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page(viewport={"width": 1280, "height": 720})
+        page.goto(link)
+        _take(page)
+
+
+if __name__ == "__main__":
+    main()

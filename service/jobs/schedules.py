@@ -10,6 +10,7 @@ from cronsim import CronSim, CronSimError
 
 from miner.errors import InputError, nearest
 from miner.names import fold
+from miner.options.fuzzy import FuzzyOptions
 from service.jobs import inputs, merging, requests
 from service.jobs.call import Call
 from service.jobs.queue import add_job, own_jobs
@@ -43,7 +44,7 @@ def add(call: Call, request: Any) -> Row:
             table = tables.require(tx, table)
             options = requests.with_columns(options, tx.columns(tables.qualified(table)))
             inputs.select(tx, table, request.where)
-            merging.spelt(tx, tables.qualified(table), request.key, "--key")
+            merging.spelt(tx, tables.qualified(table), steps["key"], "--key")
             merging.spelt(tx, tables.qualified(table), [request.since] if request.since else [], "--since")
         if options.get("start_from") not in (None, name):
             runs.find(tx, options["start_from"])
@@ -87,6 +88,8 @@ def add(call: Call, request: Any) -> Row:
 def _steps(call: Call, tx: Transaction, request: Any) -> Row:
     """The checked options of what comes before and after the method."""
     table, into = tables.find(tx, request.table), getattr(request, "score_into", None)
+    # The --key of `fuzzy` is its own, and names the rows of its relation.
+    key = () if isinstance(request, FuzzyOptions) else request.key
     if request.publish is not None:
         call.jobs.config.find("targets", request.publish)
     if request.refresh is not None:
@@ -99,15 +102,15 @@ def _steps(call: Call, tx: Transaction, request: Any) -> Row:
             raise InputError(
                 f"--refresh fills a table, and {request.table!r} cannot be one. Name another with --table."
             )
-    elif request.key and not into:
+    elif key and not into:
         raise InputError("--key is for --refresh or --score-into. Pass one of those, or leave it out.")
     if into is not None:
         others = Schedule.select(tx, Schedule.c.name != request.name)
         if not into.strip() or fold(into) in map(fold, (request.table, *(each.score_into or "" for each in others))):
             raise InputError("--score-into needs a table of its own, which no other schedule scores into.")
         require_scores(tx, into)
-    named = {name: getattr(request, name) for name in ("refresh", "source_table", "since", "key", "publish")}
-    return named | {"score_into": into}
+    named = {name: getattr(request, name) for name in ("refresh", "source_table", "since", "publish")}
+    return named | {"key": key, "score_into": into}
 
 
 def require_scores(tx: Transaction, name: str) -> str | None:

@@ -23,7 +23,7 @@ from service.store.records import Run
 from service.store.transaction import DatabaseError, Row, Transaction
 
 # So many rows and cells are measured in about a quarter of a second, which an editor can wait for.
-MOST_ROWS, _MOST_CELLS = 250_000, 2_500_000
+MOST_ROWS, _MOST_CELLS = 100_000, 1_500_000
 
 
 def try_rules(call: Call, request: TryRules) -> Row:

@@ -74,7 +74,9 @@ export function withDefault(draft, { target }, label) {
 }
 
 const isWhole = ({ column, operator, values }) => column !== null && (!arity(operator) || values.some((value) => value.trim()));
-export const isReady = ({ conditions }) => conditions.length > 0 && conditions.some(isWhole);
+// A rule is measured by those of its conditions that are whole, and is saved only when all are.
+export const isReady = ({ conditions }) => !conditions.length || conditions.some(isWhole);
+export const isUnfinished = ({ isOn, conditions }) => isOn && !conditions.every(isWhole);
 
 function writePremise({ conditions }) {
   const left = conditions.filter(isWhole);
@@ -104,7 +106,7 @@ function writeOutcome({ kind, predictor, target }, rule, isSame) {
 // rate or mean only while it takes the same rows, so from the first change down, the server counts them again.
 export function writeDraft(draft, run) {
   const original = readDraft(run).rules;
-  const rules = draft.rules.filter((rule) => rule.isOn && (isReady(rule) || !rule.conditions.length));
+  const rules = draft.rules.filter((rule) => rule.isOn && isReady(rule));
   if (!["segments", "first_match"].includes(run.predictor)) rules.sort((a, b) => Math.abs(b.weight) - Math.abs(a.weight));
   const differs = (rule, i) => rule.id !== original[i]?.id || rule.weight !== original[i].weight || writePremise(rule) !== writePremise(original[i]);
   const same = rules.some(differs) ? rules.findIndex(differs) : rules.length;

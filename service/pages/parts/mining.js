@@ -1,5 +1,5 @@
 // What the forms that mine have in common: the table, its outcome and the kind of rules.
-import { commonest, kindOf, listColumns } from "../catalog.js";
+import { commonest, listColumns } from "../catalog.js";
 import { number, percent } from "../format.js";
 import { useLoad } from "../hooks.js";
 import { html } from "../html.js";
@@ -27,7 +27,7 @@ export function useMining(table, { target, event }) {
   const kinds = classes[0]?.kinds;
   const names = columns.map(({ name }) => name);
   const spread = kinds > MOST_CLASSES
-    ? html`<p class="hint">It has ${number(kinds)} different values${kindOf(column?.type).endsWith("number") && ", so the rules will predict a number"}.</p>`
+    ? html`<p class="hint">It has ${number(kinds)} different values.</p>`
     : html`
       <ul class="spread">
         ${classes.slice(0, MOST_BARS).map(({ value, share }) => html`<li><span>${value}</span><${Bar} share=${share} /><span class="number">${percent(share)}</span></li>`)}

@@ -34,7 +34,7 @@ export function placeColumns({ kind }, places) {
     kind !== "time" && { title: "Lift", about: "times overall", look: "number", cell: ({ lift }) => times(lift) },
     { title: "Rows", about: "that fall here", look: "number", cell: ({ rows }) => number(rows) },
     kind !== "number" && { title: kind === "time" ? "Events" : "Cases", about: "among them", look: "number", cell: ({ support }) => number(support) },
-    kind !== "classes" && { title: "Median", about: kind === "time" ? "time to event" : "of them", look: "number", cell: ({ median }) => amount(median) },
+    kind === "time" && { title: "Median", about: "time to the event", look: "number", cell: ({ median }) => amount(median) },
   ];
 }
 

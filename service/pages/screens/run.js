@@ -39,7 +39,7 @@ export function Run({ id, tab, search }) {
   const tabs = tabsOf(run);
   const [current, , Screen] = tabs.find(([name]) => name === tab) ?? tabs[0];
   const about = html`
-    Run ${run.run_id} · ${count(run.n_rows, "row")} of <a href=${href("tables", run.table_name)}>${run.table_name}</a> · ${moment(run.created_at)}`;
+    Run ${run.run_id} · ${count(run.n_rows, "row")} of <a href=${href("tables", run.table_name)}>${run.table_name}</a> · <time>${moment(run.created_at)}</time>`;
   const tags = html`<${Standing} run=${run} /><${Tag} word=${KINDS[run.predictor] ?? run.predictor} />`;
   return html`
     <${Page} title=${run.name} back="Runs" tags=${tags} about=${about} actions=${html`<${Actions} run=${run} onChange=${loaded.reload} />`}>

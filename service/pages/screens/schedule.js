@@ -114,6 +114,9 @@ const LIMITS = [
   ["flagged<", "The share flagged falls below"],
   ["auc<", "AUC falls below"],
   ["accuracy<", "Accuracy falls below"],
+  ["r2<", "For a number: R² falls below"],
+  ["mae>", "For a number: the mean error rises above"],
+  ["concordance<", "For a time: concordance falls below"],
 ];
 
 // A limit that was typed is added on leaving its box, so that none is lost for want of a click.

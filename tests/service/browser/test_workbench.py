@@ -106,6 +106,10 @@ def test_from_a_file_to_rules_in_production(ui, cluster, page, person, write):
     expect(new).to_contain_text(f"{len(taken):,} rows")
     person.follow("History", "Edit")
     person.field("Use rule 1").check()
+    for way in ("down", "up"):
+        person.button(f"Move rule 5 {way}").press("Enter")
+        expect(main.locator(".editor > li").nth(int(way == "down"))).to_have_accessible_name("Rule 5")
+        expect(person.button(f"Move rule 5 {way}")).to_be_focused()
     person.press("Save as a new run", "Save")
     expect(main.get_by_role("combobox", name="Compare with").locator(":checked")).to_have_text(
         f"Run 1 of {NAME} (live)"
@@ -189,13 +193,21 @@ def test_every_kind_of_run_is_edited_without_loss(ui, cluster, page, person):
         f"""IF 3 <= "a <= b" < 9 AND "if in" in {{'x -- y THEN', 'a, "b" AND c'}} THEN "{target}" = yes\n"""
         f"""IF payment IS NULL THEN "{target}" = no\nIF "if in" != "{{it's}} < 3" THEN "{target}" = no"""
     )
-    Path("rules.txt").write_text(written, encoding="utf-8")
     runs = [client.mine("t", target=target, preset=preset, name=preset) for preset in ("scorecard", "accurate")]
-    runs.append(client.import_rules("rules.txt", table="t", target=target, name="written"))
+    calls, plan = "IF support_calls >= 3 THEN", "IF payment = card THEN"
+    for name, outcome, text in (
+        ("means", "monthly_fee", f"{calls} monthly_fee = ?\n{plan} monthly_fee = 70"),
+        ("amounts", "monthly_fee", f"{calls} monthly_fee += 2\n{plan} monthly_fee -= 3.5"),
+        ("hazards", "a <= b", f'EVENT "{target}" = yes\n{calls} hazard = ?\n{plan} hazard = 1.1'),
+        ("points", "a <= b", f'EVENT "{target}" = yes\n{calls} points += 9\n{plan} points += 2'),
+        ("written", target, written),
+    ):
+        Path("rules.txt").write_text(text, encoding="utf-8")
+        runs.append(client.import_rules("rules.txt", table="t", target=outcome, name=name))
     for run in runs:
         with page.expect_response("**/try-rules") as answer:
             page.goto(f"{cluster.url}/#/runs/{run['run_id']}/edit")
-        compared = ("predicate", "decision", "weight", "strength")
+        compared = ("predicate", "decision", "weight", "value", "strength")
         tried = answer.value.json()["result"]["rules"]
         assert [[rule[name] for name in compared] for rule in tried] == [
             [rule[name] for name in compared] for rule in run["rules"] if rule["decides"]

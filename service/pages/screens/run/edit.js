@@ -2,7 +2,7 @@
 import { useMemo, useState } from "preact/hooks";
 import { send } from "../../api.js";
 import { listColumns } from "../../catalog.js";
-import { cutOf, readDraft, withCut, withDefault, writeDraft } from "../../draft.js";
+import { cutOf, isUnfinished, readDraft, withCut, withDefault, writeDraft } from "../../draft.js";
 import { number } from "../../format.js";
 import { useKept, useLoad } from "../../hooks.js";
 import { html } from "../../html.js";
@@ -16,7 +16,7 @@ import { More } from "../../parts/table.js";
 import { BLANK, Figures, Rule } from "./rule.js";
 
 // A pause in typing.
-const DELAY_MS = 120;
+const DELAY_MS = 80;
 const STEP = 25;
 
 export function Edit({ run }) {
@@ -49,7 +49,7 @@ export function Edit({ run }) {
   const actions = html`
     <button class="button" onClick=${add}><${Icon} name="plus" />Add a rule</button>
     <button class="button" disabled=${draft === original} onClick=${() => setDraft(original)}>Undo all</button>
-    <${SaveRules} run=${run} text=${written.text} label="Save as a new run" disabled=${!isChanged || Boolean(faulty)} onSaved=${() => setDraft(original)} />`;
+    <${SaveRules} run=${run} text=${written.text} label="Save as a new run" disabled=${!isChanged || Boolean(faulty) || draft.rules.some(isUnfinished)} onSaved=${() => setDraft(original)} />`;
   const sample = tried?.result.one_row_in > 1 && `a sample of about one in ${number(tried.result.one_row_in)} of `;
   const lookOf = error ? "stale" : isBusy ? "waiting" : "";
   return html`

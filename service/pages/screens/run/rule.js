@@ -1,7 +1,7 @@
 // One rule of the editor.
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { commonest, kindOf } from "../../catalog.js";
-import { OPERATORS, arity, isReady } from "../../draft.js";
+import { OPERATORS, arity, isReady, isUnfinished } from "../../draft.js";
 import { capital, count, percent } from "../../format.js";
 import { useLoad } from "../../hooks.js";
 import { html } from "../../html.js";
@@ -22,7 +22,7 @@ export function Rule({ run, rule, columns, mistake, figures, onChange, onUp, onD
   const set = (field) => (value) => onChange({ ...rule, [field]: value });
   const { conditions } = rule;
   const change = (place) => (next) => set("conditions")(next ? conditions.with(place, next) : conditions.toSpliced(place, 1));
-  const unmeasured = !rule.isOn ? "Switched off" : !isReady(rule) && conditions.length > 0 && "Finish a condition to see its figures";
+  const unmeasured = !rule.isOn ? "Switched off" : !isReady(rule) && "Finish a condition to see its figures";
   return html`
     <li class=${rule.isOn ? null : "off"} aria-label=${capital(name)}>
       <div class="handle"><${Switch} aria-label="Use ${name}" value=${rule.isOn} onChange=${set("isOn")} /><span class="hint">${rule.isNew ? "New" : rule.id}</span></div>
@@ -37,6 +37,7 @@ export function Rule({ run, rule, columns, mistake, figures, onChange, onUp, onD
             <button class="link" onClick=${() => set("conditions")([...conditions, BLANK])}>Add a condition</button>
           </div>
         </div>
+        ${isReady(rule) && isUnfinished(rule) && html`<p class="hint">An unfinished condition is not counted. Finish or remove it before you save.</p>`}
         ${mistake && html`<p class="mistake" role="alert">${capital(mistake.replace(/ Write it like: .*/, ""))}</p>`}
       </div>
       ${unmeasured ? html`<p class="figures hint">${unmeasured}</p>` : figures}
@@ -52,7 +53,7 @@ export function Rule({ run, rule, columns, mistake, figures, onChange, onUp, onD
 function Outcome({ run, rule, set }) {
   const label = html`<${Select} aria-label="Class" value=${rule.result} choices=${run.classes} onChange=${set("result")} />`;
   const weight = (name) => html`<${Text} type="number" class="short" min="0" max="9999" aria-label=${name} value=${rule.weight} onChange=${set("weight")} />`;
-  if (run.kind !== "classes" && run.predictor === "segments") return html`<span class="hint">their own ${VALUES[run.kind].title.toLowerCase()}</span>`;
+  if (run.kind !== "classes" && run.predictor === "segments") return html`<span class="word">they get their own ${VALUES[run.kind].title.toLowerCase()}</span>`;
   if (run.kind === "number") return html`add <${Text} type="number" step="any" class="value" aria-label="Amount" value=${rule.weight} onChange=${set("weight")} />`;
   if (run.predictor === "segments") {
     return html`<${Select} aria-label="Flag" value=${rule.isFlagged} choices=${[[true, "flag these rows"], [false, "do not flag them"]]} onChange=${set("isFlagged")} />`;
@@ -91,7 +92,7 @@ function Condition({ table, columns, word, condition, mayGo, onChange }) {
 export function Figures({ run, tried, id }) {
   const shown = (value, about, rows, bar) => html`
     <div class="figures">
-      ${rows ? html`<p><b>${value}</b> <span class="hint">${about}</span></p>${bar}<p class="hint">${count(rows, "row")}</p>` : html`<p class="mistake">It takes no row</p>`}
+      ${rows ? html`<p><b>${value}</b> <span class="hint">${about}</span></p>${bar}<p class="hint">${count(rows, tried.one_row_in > 1 ? "sampled row" : "row")}</p>` : html`<p class="mistake">It takes no row</p>`}
     </div>`;
   if (!tried || id === undefined) return html`<div class="figures" />`;
   const segment = tried.segments.find(({ rule_id }) => rule_id === id);
