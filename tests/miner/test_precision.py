@@ -72,8 +72,8 @@ def test_beta_decides_the_reduct():
 
 
 def test_rules_draw_only_on_the_reducts_at_their_beta():
-    runs = [miner.mine(table(seed), target="d", beta=0.2) for seed in range(4)]
-    assert sum(len(run.model.rules) for run in runs) > 8
+    runs = [miner.mine(table(seed), target="d", beta=0.2) for seed in range(6)]
+    assert sum(len(run.model.rules) for run in runs) > 10
     for run in runs:
         assert {reduct.kind for reduct in run.reduction.found} == {"approximate"}
         used = {c.attribute for rule in run.model.rules for c in rule.conditions}

@@ -116,8 +116,10 @@ def test_every_kind_of_run_has_a_whole_report(cli, noisy, report, options):
     text = report()
     assert f"Accuracy on unseen rows {run['estimate']['accuracy']:.1%}" in text
     assert f"Baseline {run['estimate']['baseline']:.1%}" in text
-    assert f"positive, {round(run['gamma'] * run['n_rows'])} rows" in text
-    for part in ("Strength against accuracy", "Confusion matrix", "The columns that matter", "settled as its class"):
+    has_reduct = "lem2" not in options and "boxes" not in options
+    assert ("The reduct" in text) == ("settled as its class" in text) == (run["gamma"] is not None) == has_reduct
+    assert not has_reduct or f"positive, {round(run['gamma'] * run['n_rows'])} rows" in text
+    for part in ("Strength against accuracy", "Confusion matrix", "The columns that matter"):
         assert part in text
     assert Path("report.html").read_text(encoding="utf-8").count('<tr id="rule-') == len(run["rules"])
     assert ("Unanswered" in text) == bool(run["estimate"]["abstained"])
