@@ -2,6 +2,7 @@
 
 import os
 import random
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -17,6 +18,8 @@ from statistics import median, quantiles
 from threading import Event
 from typing import Any
 
+import duckdb
+import polars as pl
 import psutil
 import pyarrow.parquet as pq
 
@@ -29,6 +32,7 @@ from benchmarks.timing import once
 from service.client import Client
 
 MILLION = 1_000_000
+_SCALED = ("1 worker", "2 workers", "speed-up", "serial share")
 
 
 @contextmanager
@@ -138,11 +142,102 @@ def scaling(millions: int = 10, repeats: int = 3) -> str:
     rows = []
     for name in loads:
         (one, serving), (two, _) = (map(median, zip(*measured[name, n], strict=True)) for n in (1, 2))
-        # Karp and Flatt's serial share, which counts every loss, and then Amdahl's law.
-        serial = max(2 * two / one - 1, 0)
-        figures = (f"{one:.2f} s", f"{two:.2f} s", f"{one / two:.2f}x", f"{serial:.0%}", f"{serving / one:.0%}")
-        rows.append((name, *figures, f"{1 / (serial + (1 - serial) / 16):.1f}x"))
-    return table(("", "1 worker", "2 workers", "speed-up", "serial share", "server's CPU", "16 workers"), rows)
+        rows.append((name, *_scaled(one, two), f"{serving / one:.0%}", _projected(one, two, 16)))
+    return table(("", *_SCALED, "server's CPU", "16 workers"), rows)
+
+
+def _serial(one: float, two: float) -> float:
+    """Karp and Flatt's serial share, which counts every loss."""
+    return max(2 * two / one - 1, 0)
+
+
+def _scaled(one: float, two: float) -> tuple[str, ...]:
+    return f"{one:.2f} s", f"{two:.2f} s", f"{one / two:.2f}x", f"{_serial(one, two):.0%}"
+
+
+def _projected(one: float, two: float, workers: int) -> str:
+    """Amdahl's law."""
+    serial = _serial(one, two)
+    return f"{1 / (serial + (1 - serial) / workers):.1f}x"
+
+
+def stored(millions: int = 20, repeats: int = 3) -> str:
+    """A default `mine` through a client that stays open, with no server, beside DuckDB's sum of every column."""
+
+    def timed(work: Callable[[], object]) -> tuple[float, float]:
+        began = time.process_time()
+        return once(work), time.process_time() - began
+
+    def scans(folder: Path) -> list[tuple[float, float]]:
+        with duckdb.connect(folder / "t.duckdb", read_only=True) as connection:
+            return [timed(lambda: connection.sql("SELECT sum(COLUMNS(*)) FROM t").fetchall()) for _ in range(2)]
+
+    with _folder() as folder:
+        client = service.connect(folder / "t.duckdb", notify=lambda notice: None)
+        client.mine(planted_rules(2 * MILLION), target="class")
+        client.load(_write_planted(folder / "t.parquet", millions))
+        first, rounds = timed(lambda: client.mine("t", target="class")), []
+        for seed in range(1, repeats + 1):
+            rounds.append([*scans(folder), timed(partial(client.mine, "t", target="class", seed=seed))])
+    opened, cached, mined = (tuple(map(median, zip(*own, strict=True))) for own in zip(*rounds, strict=True))
+    measured = {
+        "A scan of the file, just opened": opened,
+        "The same scan again, from DuckDB's memory": cached,
+        "The table's first `mine`": first,
+        "A later `mine`": mined,
+    }
+    return table(
+        ("", "seconds", "CPU seconds", "scans of the file", "scans from memory"),
+        [
+            (name, f"{wall:.2f}", f"{cpu:.2f}", f"{wall / opened[0]:.1f}x", f"{wall / cached[0]:.1f}x")
+            for name, (wall, cpu) in measured.items()
+        ],
+    )
+
+
+def _write_lake(folder: Path, millions: int) -> Path:
+    """Three decimals keep the files small."""
+    folder.mkdir()
+    for seed in range(millions):
+        rows = planted_rules(MILLION, seed).with_columns(pl.col(pl.Float64).round(3))
+        pq.write_table(rows.to_arrow(), folder / f"{seed:03}.parquet", row_group_size=125_000)
+    return folder
+
+
+def _allow(cluster: Cluster) -> tuple[str, Path]:
+    """The options that let a server link any files in its folder."""
+    config = cluster.folder / "config.toml"
+    config.write_text(f'[locations.here]\nurl = "{cluster.folder}"\nwrite = true\n')
+    return "--config", config
+
+
+def linked(millions: int = 100) -> str:
+    seeds = iter(range(1, 10_000))
+    with _folder() as folder, Cluster(folder) as cluster:
+        service.connect(cluster.database).link(_write_lake(folder / "lake", millions), table="t")
+        cluster.start(*_allow(cluster))
+        client, measured, peaks = cluster.client(notify=lambda notice: None), {}, defaultdict(list)
+        loads: dict[str, Callable[[], object]] = {
+            "`mine`": lambda: client.mine("t", target="class", seed=next(seeds)),
+            "`predict --parts`": lambda: client.predict("t", parts=str(folder / "scores"), replace=True),
+        }
+        loads["`mine`"]()
+        for workers in (1, 2):
+            if workers == 2:
+                cluster.await_log(cluster.start_worker(), "worker ready")
+            for name, load in loads.items():
+                shutil.rmtree(folder / "scores", ignore_errors=True)
+                processes = cluster.server, *cluster.workers
+                before, seconds = list(map(_cpu, processes)), once(load)
+                serving, *working = (_cpu(each) - earlier for each, earlier in zip(processes, before, strict=True))
+                measured[name, workers] = seconds, serving, sum(working)
+                peaks[name] += map(_peak, processes)
+    rows = []
+    for name in loads:
+        (one, _, _), (two, serving, working) = measured[name, 1], measured[name, 2]
+        figures = (*_scaled(one, two), f"{serving / (serving + working):.1%}", f"{max(peaks[name]):.2f} GB")
+        rows.append((name, *figures, *(_projected(one, two, workers) for workers in (16, 64))))
+    return table(("", *_SCALED, "server's CPU", "largest process", "16 workers", "64 workers"), rows)
 
 
 def latency(millions: int = 10) -> str:
@@ -179,10 +274,19 @@ def _compared(name: str, *series: list[float]) -> tuple[str, ...]:
 
 
 def chaos(n_jobs: int = 500, n_clients: int = 8) -> str:
+    """The jobs take turns on a stored table and a linked one. Every 25th mines a large linked one, or predicts it."""
     frame, rng, ended = planted_rules(300, columns=9), random.Random(0), Event()
+    large = planted_rules(1_200_000, columns=9)
     with _folder() as folder, Cluster(folder) as cluster, ThreadPoolExecutor(n_clients + 1) as pool:
-        client = cluster.start("--lease", 3, workers=2)
-        client.load(frame, table="t")
+        client = cluster.start("--lease", 3, "--max-attempts", 20, *_allow(cluster), workers=2)
+        client.load(frame, table="stored")
+        for name, rows in (("linked", frame), ("large", large)):
+            (folder / name).mkdir()
+            for i, part in enumerate(rows.iter_slices(rows.height // 3)):
+                part.write_parquet(folder / name / f"{i}.parquet", row_group_size=100_000)
+            client.link(folder / name, table=name)
+        client.mine("stored", target="class", name="scoring")
+        scores = miner.mine(frame, target="class").predict(large)["prediction"]
 
         def kill() -> int:
             kills = 0
@@ -192,30 +296,39 @@ def chaos(n_jobs: int = 500, n_clients: int = 8) -> str:
                 kills += 1
             return kills
 
-        def use(first: int) -> list[tuple[int, list[str]]]:
+        def submit(own: Client, seed: int) -> Any:
+            if seed % 50 == 25:
+                return own.predict("large", run="scoring", parts=str(folder / f"scores-{seed}"), detach=True)
+            source = "large" if seed % 50 == 0 else ("stored", "linked")[seed % 2]
+            return own.mine(source, target="class", seed=seed, name=f"job {seed}", detach=True)
+
+        def use(first: int) -> list[tuple[int, Any]]:
             own, seeds = cluster.client(notify=lambda notice: None), range(first, n_jobs, n_clients)
-            jobs = [own.mine("t", target="class", seed=seed, name=f"job {seed}", detach=True) for seed in seeds]
-            runs = (own.wait(job["job_id"]) for job in jobs)
-            return [(seed, [rule["text"] for rule in run["rules"]]) for seed, run in zip(seeds, runs, strict=True)]
+            jobs = {seed: submit(own, seed) for seed in seeds}
+            return [(seed, own.wait(job["job_id"])) for seed, job in jobs.items()]
+
+        def is_right(seed: int, result: Any) -> bool:
+            if seed % 50 == 25:
+                return bool(pl.read_parquet(folder / f"scores-{seed}/*.parquet")["prediction"].equals(scores))
+            mined = miner.mine(frame if seed % 50 else large, target="class", seed=seed)
+            return [rule["text"] for rule in result["rules"]] == mined.rules["text"].to_list()
 
         killer, began = pool.submit(kill), time.perf_counter()
         try:
             results = [result for results in pool.map(use, range(n_clients)) for result in results]
         finally:
             ended.set()
-        seconds, kills, jobs = time.perf_counter() - began, killer.result(), client.jobs()
-        [stored] = client.sql("SELECT count(*) AS runs, count(DISTINCT name) AS names FROM mining.runs")
-    right = sum(
-        texts == miner.mine(frame, target="class", seed=seed).rules["text"].to_list() for seed, texts in results
-    )
+        seconds, kills, jobs = time.perf_counter() - began, killer.result(), client.jobs()[1:]
+        [runs] = client.sql("SELECT count(*) AS n, count(DISTINCT name) AS names FROM mining.runs WHERE run_id > 1")
+        right, folders = sum(is_right(*each) for each in results), len(list(folder.glob("scores-*")))
     figures = {
         "jobs": len(jobs),
         "workers killed": kills,
         "jobs tried again": sum(job["attempt"] > 1 for job in jobs),
         "done": sum(job["state"] == "done" for job in jobs),
-        "lost": n_jobs - stored["names"],
-        "doubled": stored["runs"] - stored["names"],
-        "with the rules of `miner.mine`": right,
+        "lost": n_jobs - runs["names"] - folders,
+        "doubled": runs["n"] - runs["names"],
+        "with the result of `miner`": right,
         "seconds": round(seconds),
     }
     return table(tuple(figures), [tuple(map(str, figures.values()))])
@@ -224,6 +337,8 @@ def chaos(n_jobs: int = 500, n_clients: int = 8) -> str:
 SELF_CONTAINED: dict[str, Callable[[], str]] = {
     "service-large": large_tables,
     "service-scaling": scaling,
+    "service-stored": stored,
+    "service-linked": linked,
     "service-latency": latency,
     "service-chaos": chaos,
 }

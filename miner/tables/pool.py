@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from miner import tuning
-from miner.kernels import Array
+from miner.kernels import Array, kernel
 from miner.options import TableOptions
 from miner.progress import Progress, between, quiet
 from miner.tables.columns import plain_series, type_of
@@ -136,15 +136,29 @@ def draw_rows(shard: pl.DataFrame, draw: _Draw) -> _Drawn:
     shard, _ = weighed_rows(shard, draw.weight)
     labels = draw.decision.labels(shard.get_column(draw.target)) if draw.decision else np.zeros(shard.height, np.int16)
     keys = row_hashes(shard, draw.seed)
-    high, low = keys.view("<u4").reshape(-1, 2).T[::-1]
-    buckets = (np.cumsum(draw.buckets) - draw.buckets).take(labels) + (low * draw.buckets.take(labels) >> 32)
-    rates = draw.rates.take(labels)
-    chances = rates if draw.copies is None else np.minimum(rates * draw.copies.take(buckets), 1)
-    rows = np.flatnonzero(high < chances * 2**32)
-    marks = pl.DataFrame({"key": keys[rows], "label": labels[rows], "count": 1, "share": rates[rows] / chances[rows]})
+    shares, bucket_rows = np.empty(len(keys)), np.zeros(draw.buckets.sum(), np.uint32)
+    copies = np.empty(0, np.float32) if draw.copies is None else draw.copies
+    rows = _choose(keys, labels, draw.rates, draw.buckets, copies, bucket_rows, shares)
+    marks = pl.DataFrame({"key": keys[rows], "label": labels[rows], "count": 1, "share": shares[: len(rows)]})
     marks = _distinct(marks.with_columns(row=rows), "row")
-    bucket_rows = np.bincount(buckets, minlength=draw.buckets.sum()).astype(np.uint32)
     return _Drawn(shard[marks["row"]], marks.drop("row"), bucket_rows)
+
+
+@kernel
+def _choose(
+    keys: Array, labels: Array, rates: Array, buckets: Array, copies: Array, counts: Array, shares: Array
+) -> Array:
+    """The drawn rows. A key's high half decides, and its low half names the bucket whose rows `counts` gets."""
+    starts, rows, n = np.cumsum(buckets) - buckets, np.empty(len(keys), np.int64), 0
+    for i in range(len(keys)):
+        label, high, low = labels[i], np.int64(keys[i] >> np.uint64(32)), np.int64(keys[i] & np.uint64(2**32 - 1))
+        bucket = starts[label] + (low * buckets[label] >> 32)
+        counts[bucket] += 1
+        chance = min(rates[label] * copies[bucket], 1.0) if len(copies) else rates[label]
+        if high < chance * 2**32:
+            rows[n], shares[n] = i, rates[label] / chance
+            n += 1
+    return rows[:n]
 
 
 def _distinct(marks: pl.DataFrame, *order: str) -> pl.DataFrame:

@@ -12,7 +12,7 @@ from service.jobs.queue import schedule_of
 from service.json_values import jsonable
 from service.methods import METHODS
 from service.methods.base import Method
-from service.store import alerts, drift, runs, schema
+from service.store import alerts, drift, runs, schema, seen
 from service.store.records import UNFINISHED, Analysis, Job, Pin, Run
 from service.store.transaction import Row, Transaction
 
@@ -49,7 +49,7 @@ def prepare(
 ) -> Callable[[Transaction], Row | None]:
     """Do the slow work now. What this returns stores the outcome, and gives the values for the job's row.
 
-    It gives None if another run of the same name came between, so that the work must be done again.
+    It gives None if another run of the same name came between or one was pruned, so that the work must be done again.
     """
     method, table, where = METHODS[job.kind], pin.table_name, job.request.where
     key = {"run_id" if method.stores_run else "analysis_id": result_id}
@@ -70,10 +70,13 @@ def prepare(
     compared, rows = drift.rivals(tx, run), growth.sighting(tx, pin)
     comparisons = drift.with_rivals(tx, run, outcome.tables["rules"].to_dicts(), rows, outcome.fared)
     earlier = drift.neighbours(tx, run)[0]
-    mined = rows.remember(run.run_id, earlier)
+    twin = seen.twin(tx, run)
+    mined = rows.remember(run.run_id, twin or earlier)
 
     def save_run(tx: Transaction) -> Row | None:
         if (drift.rivals(tx, run), drift.neighbours(tx, run)[0]) != (compared, earlier):
+            return None
+        if twin and not tx.sql("SELECT 1 FROM mining._runs WHERE run_id = ?", twin):
             return None
         run.insert(tx)
         mined.insert(tx)

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-import pyarrow as pa
 import pyarrow.parquet as pq
 
 from miner.kernels import each_streamed
@@ -22,6 +21,8 @@ from service.store.records import Job, Json
 
 # Smaller groups hold less in memory, here and for whoever reads them.
 _GROUP_ROWS = 131_072
+# A column of measurements outgrows this early, and is then written plain, which is far quicker.
+_DICTIONARY_BYTES = 65_536
 
 
 def run(lease: Lease, job: Job) -> None:
@@ -65,9 +66,7 @@ def score_part(rows: tuple[int, int], shared: Json, progress: Progress = quiet) 
         schema = typed(tx.native.sql(query).to_arrow_table().schema)
         with reach.plain_errors(f"write {shared['url']}"):
             name, stream = Output(reach, shared["url"], shared["token"]).new_draft(shared["attempt"])
-            # A dictionary of measurements would be built only to be thrown away.
-            coded = [field.name for field in schema if not pa.types.is_floating(field.type)]
-            with stream, pq.ParquetWriter(stream, schema, use_dictionary=coded) as writer:
+            with stream, pq.ParquetWriter(stream, schema, dictionary_pagesize_limit=_DICTIONARY_BYTES) as writer:
                 for done in shards():
                     progress("Predicting", done)
                     gaps += tx.sql(plan.scoring["feed_query"]) if plan.scoring["feed_columns"] else []

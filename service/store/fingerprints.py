@@ -9,6 +9,8 @@ from service.store.transaction import Transaction
 
 Sums = tuple[int, int | None]
 """The number of some rows, and the sum of their hashes."""
+Known = dict[str, tuple[dict[str, str], Sums]]
+"""The types and the sums of each table."""
 
 # A value for each way in which DuckDB hashes. While their hashes add up to this sum, its `hash` is `row_hashes`'.
 _SAMPLES = (
@@ -44,6 +46,20 @@ def of_first(tx: Transaction, name: str, n_rows: int) -> str | None:
     n_now, total = _table_sums(tx, name)
     later = _last_sum(tx, name, n_now - n_rows) if n_rows <= n_now else None
     return None if later is None else _digest(tx, qualified(name), (n_rows, (total or 0) - later))
+
+
+def known(tx: Transaction) -> Known:
+    """What is known of the tables as they are now, in a form that outlasts this connection."""
+    return {
+        name: (version[1], sums)
+        for name, (version, sums) in tx.fingerprints.items()
+        if version[0] == oid(tx, name) and sums[0] == count(tx, name)
+    }
+
+
+def recall(tx: Transaction, earlier: Known) -> None:
+    """Take up what was `known` of a file that nothing has touched since."""
+    tx.fingerprints.update({name: ((oid(tx, name), types), sums) for name, (types, sums) in earlier.items()})
 
 
 def _digest(tx: Transaction, relation: str, sums: Sums) -> str:

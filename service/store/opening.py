@@ -6,11 +6,14 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 from miner.errors import InputError
-from service.store import migrate
+from service.store import fingerprints, migrate
 from service.store.database import Database, Notify
 from service.store.space import Space
 from service.store.transaction import DatabaseError
 from service.system import modes, passwords, scratch, sidecars
+
+# A client opens the file anew for each call, and would hash a large table again each time.
+_left: dict[Path, tuple[object, fingerprints.Known]] = {}
 
 
 @contextmanager
@@ -30,10 +33,14 @@ def open_database(path: Path, notify: Notify, *, write: bool, create: bool = Fal
             with closing(Database(spill_folder, stack.enter_context(scratch.folder()))) as database:
                 _attach_migrated(database, path, write=write)
                 yield database
+                known: fingerprints.Known = {}
+                with suppress(InputError), database.transaction() as tx:
+                    known = fingerprints.known(tx)
                 if write and not is_new:
                     # The work is stored, even if a failed checkpoint has left DuckDB refusing all else.
                     with suppress(InputError):
                         Space(database, path).reclaim()
+            _left[path] = _stamp(path), known
         except BaseException:
             if is_new:
                 path.unlink(missing_ok=True)
@@ -41,13 +48,22 @@ def open_database(path: Path, notify: Notify, *, write: bool, create: bool = Fal
             raise
 
 
+def _stamp(path: Path) -> object:
+    """Differs once any program has written to the file."""
+    facts = path.stat()
+    return facts.st_dev, facts.st_ino, facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns
+
+
 def _attach_migrated(database: Database, path: Path, *, write: bool) -> None:
     known, revision = migrate.known_revisions(), None
+    stamp, hashed = _left.pop(path, (None, {}))
+    is_as_left = False
     if path.exists():
         # Read-only first: opening for writing would replay the log of a file that must stay untouched.
         database.attach(path, write=False)
         with database.transaction() as tx:
             revision = migrate.revision(tx)
+        is_as_left = stamp == _stamp(path) and not Path(f"{path}.wal").exists()
         if revision not in (None, *known):
             raise InputError(
                 f"{path} was written by a newer release of roughmine (revision {revision}). "
@@ -69,3 +85,6 @@ def _attach_migrated(database: Database, path: Path, *, write: bool) -> None:
             ) from error
     if write or is_due:
         database.keep_gaps()
+    if is_as_left and hashed:
+        with database.transaction() as tx:
+            fingerprints.recall(tx, hashed)

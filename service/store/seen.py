@@ -1,7 +1,7 @@
 """Which rows a run was mined on, and so which are new to it.
 
 A run keeps a hash of each row, so the answer holds however the table has changed since. Where its rows begin with
-those of the run before it, it shares that run's batches of hashes, and adds one with the rest.
+those of an earlier run, it shares that run's batches of hashes, and adds one with the rest.
 
 A large linked table is never read for this. Its run keeps the list of its files, and the rows of other files are new.
 """
@@ -24,6 +24,8 @@ FEWEST_NEW_ROWS = 30
 """On fewer, a share's interval is some 35 points wide, so no score is given."""
 # The owner reads a linked table of so many rows and cells in about a second.
 _FEW_ROWS, _FEW_CELLS = 1_000_000, 20_000_000
+# Hashing the later rows twice pays while they are less than this share of the earlier ones.
+_FEW_LATER = 0.2
 # A value keeps its hash when an append widens its column, or when a later file is given other types.
 # A FLOAT stays one, as only a slow cast through text gives the DOUBLE that it is widened to.
 _HASHED_AS = {"float": "FLOAT", "number": "DOUBLE", "text": "VARCHAR", "date": "TIMESTAMP", "timestamp": "TIMESTAMP"}
@@ -75,6 +77,13 @@ def kept_files(tx: Transaction, run_id: int, files: "Listing") -> "Listing | Non
     return None
 
 
+def twin(tx: Transaction, run: Run) -> int | None:
+    """The newest run of any name that has read the same rows, and whose hashes this one can share."""
+    query = "SELECT max(run_id) FROM mining._runs WHERE (fingerprint, row_filter) = (?, ?)"
+    [(found,)] = tx.sql(query, run.fingerprint, run.row_filter)
+    return int(found) if found else None
+
+
 class Sighting:
     """Some rows, set against what runs have seen."""
 
@@ -99,15 +108,15 @@ class Sighting:
         rest = f"FROM {self.rows.relation} WHERE {self.rows.row_id} > {base.last_row_id if base else -1}"
         tx.sql(f"INSERT INTO mining._seen_rows SELECT {run_id}, {hashed} {rest}")
         batches = [*(base.batches if base else ()), run_id]
-        [(total,)] = tx.sql(f"SELECT sum(hash) FROM mining._seen_rows WHERE batch IN ({_listed(batches)})")
-        [(last,)] = tx.sql(f"SELECT max({self.rows.row_id}) FROM {self.rows.relation}")
+        [(added,)] = tx.sql("SELECT coalesce(sum(hash), 0) FROM mining._seen_rows WHERE batch = ?", run_id)
+        [(last,)] = tx.sql(f"SELECT coalesce(max({self.rows.row_id}), {base.last_row_id if base else -1}) {rest}")
         return Seen(
             run_id=run_id,
             batches=batches,
             families=self._families,
             hasher=fingerprints.hasher(tx),
             last_row_id=last,
-            total=str(total),
+            total=str(int(added) + int(base.total if base else 0)),
             files=read,
         )
 
@@ -132,6 +141,9 @@ class Sighting:
             hashed, skipped = self._hash(self._families), run.n_rows - 1
             known = f"SELECT {hashed} FROM {first}"
         later = f"FROM {relation} WHERE {row_id} > {skipped}"
+        # The join would otherwise build a table of all the known hashes, to look up a few.
+        if 0 <= self.rows.n_rows - skipped < skipped * _FEW_LATER:
+            known = f"FROM ({known}) AS known(roughmine_hash) WHERE roughmine_hash IN (SELECT {hashed} {later})"
         return f"(FROM ({later}) ANTI JOIN ({known}) AS known(roughmine_hash) ON roughmine_hash = {hashed})"
 
     def rows_before(self, run: Run) -> int | None:
