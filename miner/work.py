@@ -5,6 +5,7 @@ is not in memory, and store what stages give. A step's result depends on its arg
 """
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any, TypeVar
 
@@ -81,6 +82,22 @@ class Runner:
 ALONE = Runner()
 
 
+@dataclass(frozen=True)
+class Sieve:
+    """A pool's draw, in terms that a database can follow.
+
+    `labels` has each value of the `target` with its label. Without any, all rows that have a value get the label 0.
+    A row is drawn if the high half of its key is below its label's limit. The low bits name its bucket.
+    `miner.tables.keys` defines the key, which starts from `seed`.
+    """
+
+    target: str
+    labels: Sequence[tuple[Any, int]]
+    limits: Sequence[int]
+    seed: float
+    n_buckets: int
+
+
 class Shards:
     """A table that can be read a shard of rows at a time."""
 
@@ -107,3 +124,9 @@ class Shards:
     ) -> Iterable[Result]:
         """A step's result for each shard of these columns, in no particular order."""
         raise NotImplementedError
+
+    def sieve(
+        self, columns: Sequence[str], sieve: Sieve, progress: Callable[[float], None]
+    ) -> tuple[pl.DataFrame, Any] | None:
+        """The drawn rows and the [label, bucket] counts of all, if the table can find them without being scanned."""
+        return None

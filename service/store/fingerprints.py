@@ -27,6 +27,11 @@ def hasher(tx: Transaction) -> str:
     return str(tx.sql(_PROBE)[0][0])
 
 
+def is_hash_known(tx: Transaction) -> bool:
+    """Whether DuckDB's `hash` is still the one that roughmine can work out itself."""
+    return hasher(tx) == str(_PROBE_SUM)
+
+
 def digest(tx: Transaction, relation: str) -> str:
     """A digest of a relation's columns, types and rows, whatever the order of the rows."""
     return _digest(tx, relation, _sums(tx, relation))
@@ -50,10 +55,11 @@ def of_first(tx: Transaction, name: str, n_rows: int) -> str | None:
 
 def known(tx: Transaction) -> Known:
     """What is known of the tables as they are now, in a form that outlasts this connection."""
+    types = {name: tx.columns(qualified(name)) for name in tx.fingerprints if oid(tx, name) is not None}
     return {
-        name: (version[1], sums)
+        name: (types[name], sums)
         for name, (version, sums) in tx.fingerprints.items()
-        if version[0] == oid(tx, name) and sums[0] == count(tx, name)
+        if version == (oid(tx, name), types.get(name)) and sums[0] == count(tx, name)
     }
 
 
@@ -67,7 +73,7 @@ def _digest(tx: Transaction, relation: str, sums: Sums) -> str:
 
 
 def _sums(tx: Transaction, relation: str) -> Sums:
-    if hasher(tx) != str(_PROBE_SUM):
+    if not is_hash_known(tx):
         # This imports NumPy, which `predict` is otherwise spared.
         from service.store import row_hashes
 

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 ALIAS = "roughmine"
 
 Row = dict[str, Any]
-Fingerprints = dict[str, tuple[tuple[int | None, dict[str, str]], tuple[int, int | None]]]
+Fingerprints = dict[str, tuple[object, tuple[int, int | None]]]
 Result = TypeVar("Result")
 
 

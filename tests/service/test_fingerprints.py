@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+import service
 from service.store import fingerprints
 from service.store.database import scratch_database
 from service.store.opening import open_database
@@ -62,3 +63,18 @@ def test_an_append_is_hashed_alone_and_can_be_taken_off_again(column):
         with database.transaction() as tx:
             assert fingerprints.of_first(tx, "t", 9) == (found[0] if column == "i" else None)
             assert fingerprints.of_first(tx, "t", 8) not in found
+
+
+def test_a_client_hashes_a_table_again_only_after_another_program_wrote(steps, plain, monkeypatch):
+    client, notices, hashed, sums = service.connect(), [], [], fingerprints._sums
+    monkeypatch.setattr(fingerprints, "_sums", lambda tx, relation: hashed.append(relation) or sums(tx, relation))
+    client.load(steps())
+    for name in ("one", "two"):
+        client.mine("steps", target="class", name=name)
+    assert len(hashed) == 1
+    assert plain("SELECT count(*) FROM mining._seen_rows") == [(90,)]
+    client.notify = notices.append
+    client.rules("two")
+    plain("UPDATE steps SET x = -1 WHERE x = 5")
+    client.rules("two")
+    assert ["has changed" in notice for notice in notices] == [True]

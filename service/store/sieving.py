@@ -1,0 +1,60 @@
+"""Drawing a pool inside DuckDB, so that only the drawn rows and some counts leave it."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from miner.model.sql import identifier, literal
+from service.store import fingerprints, tables
+from service.store.memory_limit import MANY_COLUMNS
+from service.store.transaction import Transaction
+
+if TYPE_CHECKING:
+    from miner.work import Sieve
+
+# DuckDB and Polars make the very same doubles of these, and of numbers that are no decimals.
+_MOMENTS = ("DATE", "TIMESTAMP", "TIMESTAMP WITH TIME ZONE")
+
+
+def sieved(tx: Transaction, relation: str, columns: Sequence[str], sieve: "Sieve") -> tuple[Any, Any] | None:
+    """The drawn rows as an Arrow table, and the rows of each bucket. None if DuckDB cannot work out their keys."""
+    import numpy as np
+    import pyarrow as pa
+
+    held = tx.columns(relation)
+    comparable = tables.comparable({name: held[name] for name in columns}, {})
+    rows = f"(SELECT {', '.join(comparable.values())} FROM {relation})"
+    types = tx.columns(rows)
+    values = [_hashed(identifier(name), type) for name, type in types.items()]
+    if None in values or len(types) > MANY_COLUMNS or not fingerprints.is_hash_known(tx):
+        return None
+    target, type = identifier(sieve.target), types[sieve.target]
+    arms = [f"WHEN {target} = CAST({literal(value)} AS {type}) THEN {label}" for value, label in sieve.labels]
+    is_decided = f"{target} IS NOT NULL" + f" AND NOT isnan({target})" * (type in ("FLOAT", "DOUBLE"))
+    label = f"CASE {' '.join(arms or [f'WHEN {is_decided} THEN 0'])} END"
+
+    def by_label(numbers: Any) -> str:
+        return f"CASE label {' '.join(f'WHEN {i} THEN {n}::UBIGINT' for i, n in enumerate(numbers))} END"
+
+    key = f"hash({literal(sieve.seed)}::DOUBLE, {', '.join(map(str, values))}, 0)"
+    whole = f"struct_pack({', '.join(map(identifier, types))})"
+    keyed = f"SELECT {key} AS key, ({label})::UTINYINT AS label, {whole} AS whole FROM {rows}"
+    query = f"""
+        SELECT label, (key & {sieve.n_buckets - 1})::USMALLINT AS bucket, count(*) AS n,
+            list(whole) FILTER (key >> 32 < {by_label(sieve.limits)}) AS drawn
+        FROM ({keyed}) GROUP BY ALL"""
+    found = tx.interruptibly(lambda: tx.native.sql(query).to_arrow_table())
+    found = found.filter(found["label"].is_valid())
+    counts = np.zeros((len(sieve.limits), sieve.n_buckets), np.int64)
+    counts[found["label"].to_numpy(), found["bucket"].to_numpy()] = found["n"].to_numpy()
+    drawn = found["drawn"].combine_chunks().flatten()
+    return pa.table(drawn.flatten(), list(types)), counts
+
+
+def _hashed(column: str, type: str) -> str | None:
+    """A column as `miner.tables.keys` takes it."""
+    if type == "VARCHAR":
+        return column
+    if type in _MOMENTS:
+        return f"coalesce(epoch_us({column})::DOUBLE, 'nan')"
+    is_plain = tables.is_comparable(type) and not type.startswith("DECIMAL")
+    return f"coalesce({column}::DOUBLE, 'nan')" if is_plain else None
