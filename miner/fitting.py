@@ -80,7 +80,7 @@ def find_rules(task: Task) -> Searched:
     limited = replace(options, min_strength=math.ceil(options.min_strength * sums.tested / sums.shown))
     searched = _method(options.method)(replace(task, table=table, order=order, options=limited, start=start))
     model = for_table(searched.model, table)
-    if start.earlier and start.new_share >= tuning.STEADY_FEW and not (model.retired or model.is_numeric):
+    if start.earlier and start.new_share >= tuning.STEADY_FEW and not model.retired:
         fresh = find_rules(replace(task, options=afresh(task.options)))
         if outdoes(fresh.model, model, table):
             return replace(fresh, notices=(_REPLACED, *fresh.notices))

@@ -5,6 +5,8 @@ Mending changes one rule at a time, so it cannot reach a better set that lies fu
 
 import numpy as np
 
+from miner.figures.survival import partial_likelihood
+from miner.kernels import Array
 from miner.model.ruleset import RuleSet
 from miner.tables.table import DecisionTable
 
@@ -17,17 +19,28 @@ _LEAST_PROBABILITY = 1e-4
 
 
 def outdoes(fresh: RuleSet, mended: RuleSet, table: DecisionTable) -> bool:
-    """Whether the fresh rules fit the table's classes better beyond chance, once both have paid for their length."""
+    """Whether the fresh rules fit the table better beyond chance, once both have paid for their length."""
     weights = np.ones(table.n_rows) if table.row_weights is None else table.row_weights.astype(np.float64)
     # A pool is no more evidence than the rows that it holds.
     weights = weights * (table.rows_held().sum() / weights.sum())
 
-    def likelihood(model: RuleSet) -> float:
-        # The rows are converted already.
-        chances = model.with_readings({}).probabilities(table.frame)[np.arange(table.n_rows), table.labels]
-        return float(weights @ np.log(np.maximum(chances, _LEAST_PROBABILITY)))
-
-    new, old = likelihood(fresh), likelihood(mended)
-    told = max(max(new, old) - weights @ np.log(table.class_rows / table.class_rows.sum())[table.labels], 0)
+    new, old = _told(fresh, table, weights), _told(mended, table, weights)
+    told = max(new, old, 0)
     longer = sum(rule.length for rule in fresh.deciding) - sum(rule.length for rule in mended.deciding)
     return bool(new - old - longer * max(_PRICE, _PRICE_SHARE * told) > max(_BAR, _BAR_SHARE * told))
+
+
+def _told(model: RuleSet, table: DecisionTable, weights: Array) -> float:
+    """The log-likelihood that the rules gain over having none."""
+    # The rows are converted already.
+    model, outcomes = model.with_readings({}), table.outcomes
+    if outcomes is None:
+        chances = model.probabilities(table.frame)[np.arange(table.n_rows), table.labels]
+        usual = (table.class_rows / table.class_rows.sum())[table.labels]
+        return float(weights @ np.log(np.maximum(chances, _LEAST_PROBABILITY) / usual))
+    predicted = model.numbers(table.frame)
+    if model.event:
+        return partial_likelihood(outcomes, weights, predicted) - partial_likelihood(outcomes, weights, predicted**0)
+    numbers = outcomes[:, 0].clip(*model.caps) if model.caps else outcomes[:, 0]
+    left = np.average((numbers - predicted) ** 2, weights=weights) / (np.cov(numbers, aweights=weights, ddof=0) or 1)
+    return float(-weights.sum() / 2 * np.log(max(left, _LEAST_PROBABILITY)))

@@ -66,11 +66,23 @@ def baseline(tables: Array, hazards: Array, grid: Array) -> Curve:
     return Curve(tuple(grid.tolist()), tuple(survival.round(9).tolist()), float(grid[-1]))
 
 
-def exposures_of(outcomes: Array, weights: Array, hazards: Array) -> Array:
-    """Breslow's cumulative hazard at each row's own time, from the rows that have a weight."""
+def _by_time(outcomes: Array, weights: Array, hazards: Array) -> tuple[Array, Array, Array]:
+    """Each row's place among the distinct times, and at each of those the events and the hazard that is at risk."""
     places = np.unique(outcomes[:, 0], return_inverse=True)[1]
     table = np.array([np.bincount(places, weights * each) for each in (hazards, outcomes[:, 1])])
-    return np.asarray(np.cumsum(_ratio(table[1], _at_risk(table)))[places])
+    return places, table[1], _at_risk(table)
+
+
+def exposures_of(outcomes: Array, weights: Array, hazards: Array) -> Array:
+    """Breslow's cumulative hazard at each row's own time, from the rows that have a weight."""
+    places, events, at_risk = _by_time(outcomes, weights, hazards)
+    return np.asarray(np.cumsum(_ratio(events, at_risk))[places])
+
+
+def partial_likelihood(outcomes: Array, weights: Array, hazards: Array) -> float:
+    """Cox's, as a log."""
+    places, _, at_risk = _by_time(outcomes, weights, hazards)
+    return float((weights * outcomes[:, 1]) @ np.log(hazards / at_risk[places]))
 
 
 def cox_sums(tables: Array, tested: float = 1.0) -> Array:

@@ -256,3 +256,8 @@ def test_a_large_table_is_counted_whole(monkeypatch):
 def test_a_scorecard_gives_a_large_effect_one_rule():
     frame = FLATS.with_columns(rent=1000 * pl.col("garden") + pl.col("rent") % 7)
     assert [abs(rule.value) for rule in fitted(frame, preset="scorecard", number=["rent"]).rules] == [1000]
+
+
+def test_poor_rules_to_start_from_do_not_hold_a_run_back():
+    poor = miner.import_rules(FLATS.head(300), target="rent", rules="IF floor >= 4 THEN rent = ?").model
+    assert evaluate_rules(fitted(FLATS, start_from=poor.to_json()), flats(700, 1)).r2 > 0.93

@@ -1,11 +1,13 @@
 """Numbers and times through the commands, the views and the report."""
 
 import re
+import runpy
 from pathlib import Path
 
 import polars as pl
 import pytest
 
+import miner
 from service import limits
 from tests.miner.test_numbers import flats
 from tests.miner.test_times import customers
@@ -88,3 +90,27 @@ def test_a_number_is_evaluated_and_has_no_probability(cli, plain):
 def test_a_limit_breaks_only_beyond_chance(limit, is_broken):
     scores = {"new_mae": 2000, "new_mae_error": 100, "new_r2": 0.5, "new_r2_error": 0.03}
     assert bool(limits.broken([limit], scores)) == is_broken
+
+
+def test_workers_share_a_large_table_and_a_schedule_watches_it(cluster, monkeypatch):
+    runpy.run_path(cluster.command[1])["shrink"](monkeypatch.setattr)
+    frame = customers(12_000).with_columns(pl.col("months") - pl.int_range(12_000) / 12_001)
+    asked, cron = {"target": "months", "event": "left"}, "0 3 1 1 *"
+    alone = miner.mine(frame, **asked)
+    cluster.environment["SMALL_SHARDS"] = "1"
+    client = cluster.start(workers=2)
+    client.load(frame, table="t")
+    client.schedule_add("churn", table="t", cron=cron, **asked, alert="concordance<0.65", promote="better")
+    Path("others-only").touch()
+    live = client.schedule_run("churn")
+    Path("others-only").unlink()
+    assert [rule["text"] for rule in live["rules"]] == alone.rules["text"].to_list()
+    assert live["estimate"]["concordance"] == pytest.approx(alone.estimate.concordance)
+    client.promote(live["run_id"])
+    client.load(customers(2000, 1, monthly=0.25), table="t", append=True)
+    notices = " ".join(client.schedule_run("churn")["notices"])
+    assert re.search(r"Alert.* 2,000 new rows: concordance is 0\.[45]", notices) and "out of fold" in notices
+    number = client.mine("t", target="months", ignore=["left"], name="number")
+    assert [(number["overall"]["mean"],)] == [
+        pytest.approx(tuple(r.values())) for r in client.sql("SELECT avg(months) FROM t")
+    ]

@@ -171,3 +171,14 @@ def test_a_schedule_fires_and_a_queued_job_runs_with_their_old_options(cli, clus
         assert (OPTIONS | more).items() <= json.loads(run["options"]).items()
         assert client.sql(f"SELECT count(*) AS n FROM {table} WHERE {WHERE}") == [{"n": run["n_rows"]}]
     assert client.sql("FROM mining.jobs WHERE schedule = 'often' AND due_at IS NOT NULL AND state = 'done'")
+
+
+def test_a_stored_schedule_on_whole_numbers_keeps_its_classes(cli, plain):
+    with duckdb.connect("roughmine.duckdb") as connection:
+        connection.execute("CREATE TABLE grades AS SELECT i / 7 AS x, i // 20 AS grade FROM range(440) t(i)")
+        connection.execute(
+            "UPDATE mining._schedules SET table_name = 'grades', target = 'grade', row_filter = NULL, "
+            """options = '{"target": "grade"}' WHERE name = 'whole'"""
+        )
+    assert cli.json("schedule", "run", "whole")["target_kind"] == "classes"
+    assert cli.json("mine", "grades", "--target", "grade")["target_kind"] == "number"
