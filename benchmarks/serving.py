@@ -216,7 +216,7 @@ def linked(millions: int = 100) -> str:
     with _folder() as folder, Cluster(folder) as cluster:
         service.connect(cluster.database).link(_write_lake(folder / "lake", millions), table="t")
         cluster.start(*_allow(cluster))
-        client, measured, peaks = cluster.client(notify=lambda notice: None), {}, defaultdict(list)
+        client, measured, peaks = cluster.client(notify=lambda notice: None), {}, defaultdict[str, list[float]](list)
         loads: dict[str, Callable[[], object]] = {
             "`mine`": lambda: client.mine("t", target="class", seed=next(seeds)),
             "`predict --parts`": lambda: client.predict("t", parts=str(folder / "scores"), replace=True),
@@ -234,8 +234,8 @@ def linked(millions: int = 100) -> str:
                 peaks[name] += map(_peak, processes)
     rows = []
     for name in loads:
-        (one, _, _), (two, serving, working) = measured[name, 1], measured[name, 2]
-        figures = (*_scaled(one, two), f"{serving / (serving + working):.1%}", f"{max(peaks[name]):.2f} GB")
+        (one, _, _), (two, serving, mining) = measured[name, 1], measured[name, 2]
+        figures = (*_scaled(one, two), f"{serving / (serving + mining):.1%}", f"{max(peaks[name]):.2f} GB")
         rows.append((name, *figures, *(_projected(one, two, workers) for workers in (16, 64))))
     return table(("", *_SCALED, "server's CPU", "largest process", "16 workers", "64 workers"), rows)
 
