@@ -51,10 +51,6 @@ class Numeric(Predictor):
     def probabilities(self, matches: "Matches", n_rows: int) -> "Array":
         raise InputError(f"These rules predict a {self.model.target_kind}, which has no classes.")
 
-    def probability_sql(self, dialect: Dialect) -> str:
-        self.model.require_probability()
-        return super().probability_sql(dialect)
-
     def in_words(self) -> str:
         if self.model.deciding:
             return self._how(None)

@@ -1,5 +1,6 @@
 """A run's rules in forms that other programs read. No export is ever cut short."""
 
+from miner.errors import InputError
 from miner.model.ruleset import RuleSet
 from miner.model.sql import DIALECTS
 from service.jobs.call import Call
@@ -21,8 +22,9 @@ def export(call: Call, request: Export) -> Row:
 
 
 def _content(run: Run, model: RuleSet, request: Export) -> str | bytes:
-    if request.score:
-        model.require_probability()
+    if request.score and model.is_numeric and model.horizon is None:
+        remedy = "Say by when, with --horizon." if model.event else "Leave out --score."
+        raise InputError(f"The rules of a {model.target_kind} give no probability. {remedy}")
     match request.format:
         case "json":
             return plain.as_json(run, model)
