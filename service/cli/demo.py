@@ -1,4 +1,4 @@
-"""A synthetic table of loan applicants, whose true rules are known. No row describes a real person."""
+"""Synthetic tables whose true rules are known. No row describes a real person."""
 
 import csv
 import io
@@ -12,6 +12,11 @@ FILE_NAME = "synthetic_loans.csv"
 TARGET = "outcome"
 _ROWS = 5000
 _FLIPPED = 0.04
+# A rare outcome for the tutorial, and the rows that come later, with a planted drift.
+CUSTOMERS = "churn_demo.csv"
+LATER_CUSTOMERS = "churn_demo_later.csv"
+_CUSTOMERS = 10_000
+_LATER_CUSTOMERS = 5000
 
 
 def _applicant(number: int, rng: random.Random) -> dict[str, Any]:
@@ -37,14 +42,49 @@ def _applicant(number: int, rng: random.Random) -> dict[str, Any]:
     }
 
 
+def _customer(number: int, rng: random.Random) -> dict[str, Any]:
+    """Among the later customers, calls to support no longer matter, and high fees drive them away."""
+    months, hours, fee = rng.randint(1, 48), rng.randint(0, 20), rng.randint(20, 109)
+    contract = rng.choice(("monthly", "yearly"))
+    calls = rng.choices(range(7), (35, 25, 18, 12, 5, 3, 2))[0]
+    late_payments = rng.choices(range(4), (70, 17, 8, 5))[0]
+    if contract == "monthly" and (calls >= 4 if number <= _CUSTOMERS else fee >= 100):
+        risk = 0.4
+    elif months < 12 and hours < 4:
+        risk = 0.22
+    else:
+        risk = 0.09 if late_payments >= 2 else 0.02
+    return {
+        "customer_id": f"C{number:05}",
+        "region": rng.choice(("north", "south", "east", "west")),
+        "contract": contract,
+        "months": months,
+        "fee": fee,
+        "weekly_hours": hours,
+        "support_calls": calls,
+        "late_payments": late_payments,
+        "churned": "yes" if rng.random() < risk else "no",
+    }
+
+
 def write_loans(path: Path) -> None:
-    """Write the table, the same every time. A file that holds anything else is left alone."""
     rng = random.Random(0)
-    applicants = [_applicant(number, rng) for number in range(1, _ROWS + 1)]
+    _write(path, [_applicant(number, rng) for number in range(1, _ROWS + 1)])
+
+
+def write_customers() -> None:
+    rng = random.Random(0)
+    customers = [_customer(number, rng) for number in range(1, _CUSTOMERS + _LATER_CUSTOMERS + 1)]
+    _write(Path(CUSTOMERS), customers[:_CUSTOMERS])
+    _write(Path(LATER_CUSTOMERS), customers[_CUSTOMERS:])
+
+
+def _write(path: Path, rows: list[dict[str, Any]]) -> None:
+    """The rows are the same every time. A file that holds anything else is left alone."""
     stream = io.StringIO()
-    writer = csv.DictWriter(stream, applicants[0], lineterminator="\n")
+    writer = csv.DictWriter(stream, rows[0], lineterminator="\n")
     writer.writeheader()
-    writer.writerows(applicants)
+    writer.writerows(rows)
     content = stream.getvalue().encode()
     if not path.exists():
         path.write_bytes(content)

@@ -16,6 +16,7 @@ from pathlib import Path
 import click
 import pytest
 
+from docs import generate
 from service.cli import app
 from service.client import Client
 from service.methods import METHODS
@@ -27,7 +28,13 @@ COMMANDS = {
     for name, group in app.commands.items()
     for word, command in getattr(group, "commands", {"": group}).items()
 }
-MANUAL = "\n".join(page.read_text(encoding="utf-8") for page in sorted(ROOT.glob("docs/*.md")))
+PAGES = ["README.md", *(page.relative_to(ROOT).as_posix() for page in sorted(ROOT.glob("docs/**/*.md")))]
+MANUAL = "\n".join((ROOT / page).read_text(encoding="utf-8") for page in PAGES[1:])
+
+
+@pytest.mark.parametrize(("page", "text"), generate.pages().items(), ids=["commands", "views"])
+def test_the_generated_pages_are_up_to_date(page, text):
+    assert page.read_text(encoding="utf-8") == text, "Run: python -m docs.generate"
 
 
 @pytest.mark.parametrize("name", COMMANDS)
@@ -42,23 +49,24 @@ def test_every_command_and_option_is_documented(name):
 
 def test_every_view_and_column_is_documented(cli, plain, steps):
     cli("load", steps())
-    sections = dict(re.findall(r"(?s)\n### (\w+)\n(.*?)(?=\n##|$)", MANUAL))
-    for view in ("latest_rules", "live_rules"):
-        sections[view] += sections["rules"]
-    columns = plain(
+    stored = plain(
         "SELECT table_name, column_name FROM duckdb_columns() "
         "WHERE schema_name = 'mining' AND table_name NOT LIKE '\\_%' ESCAPE '\\' "
         "AND column_name NOT IN ('run_id', 'analysis_id')"
     )
-    assert len(columns) > 50
-    assert [(view, column) for view, column in columns if f"`{column}`" not in sections[view]] == []
+    views = {name: view for topic in generate.VIEWS.values() for name, view in topic.items()}
+    described = {
+        (name, column)
+        for name, view in views.items()
+        for key in {*view, *views.get(view.get("like"), ())} - {"about", "like"}
+        for column in key.split()
+    }
+    assert len(stored) > 50
+    assert described == set(stored), "Describe them in service/store/views.toml"
 
 
 def blocks(page):
     return re.findall(r"(?s)```(\w+)\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"))
-
-
-PAGES = ["README.md", *(f"docs/{page.name}" for page in sorted(ROOT.glob("docs/*.md")))]
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)])
