@@ -214,6 +214,10 @@ class Rules:
             )
         return replace(self, horizon=horizon)
 
+    def rows_for(self, rule: Rule) -> float:
+        """The rows that could support a rule."""
+        return sum(self.class_rows[label] for label in rule.labels)
+
     def outcome_of(self, rule: Rule) -> str:
         """What a rule says, apart from any figure: its class, or the way in which it moves a number or a hazard."""
         return ("lower", "higher")[rule.label] if self.is_numeric else to_text(self.classes[rule.label])
