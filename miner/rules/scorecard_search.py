@@ -37,6 +37,7 @@ def find_scorecard(risk: Risk, carried: Carried) -> tuple[list[tuple[Draft, floa
         thin, rates = risk.ranker(is_list=False)
         found = thin.fitted(_of_rates(risk, rates, thin.search.space.weights))
         rules = moved((found if risk.search.has_classes else _untangled(thin, found)).rules, risk.by_row)
+        rules = rules if risk.terms.lowering is None else [_on_the_fewer(risk, rule) for rule in rules]
     else:
         rules = steadied(risk, ranker, carried, lambda sums, rules: near(sums, sums.link(smoothed.means), rules))
     model = _of_rates(risk, smoothed, risk.by_row.weights).of(rules)
@@ -76,6 +77,18 @@ def _untangled(ranker: Ranker, model: Scorecard) -> Scorecard:
             trial = model.of([*model.rules, part]).pruned(ranker.price)
             model = trial if ranker.score(trial) > ranker.score(model) + 1e-9 else model
     return model if model is before else _untangled(ranker, ranker.revised(model))
+
+
+def _on_the_fewer(risk: Risk, rule: Draft) -> Draft:
+    """A surcharge for the few reads better than a discount for the others, and is the same where none is missing."""
+    space, mask = risk.by_row, rule.mask.copy()
+    others, (a, *more) = space.everything & ~rule.cover, space.conditioned(rule.mask).tolist()
+    if more or rule.cost >= 2 or not risk.least <= space.weight(others) < space.weight(rule.cover):
+        return rule
+    mask[space.span(a)][:-1] ^= True
+    opposite = risk.on_rows.draft(mask, 1 - rule.label)
+    is_same = np.array_equal(opposite.cover, others) and opposite.cost <= rule.cost
+    return opposite if is_same and risk.on_rows.admits(opposite) else rule
 
 
 def _plain(risk: Risk, model: Scorecard) -> Scorecard:

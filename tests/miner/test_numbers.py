@@ -68,6 +68,7 @@ def test_a_scorecard_is_in_the_targets_units(models):
     amounts = {rule.conditions[0].attribute: abs(rule.value) for rule in model.rules}
     assert [rule.length for rule in model.rules] == [1, 1, 1]
     assert amounts == pytest.approx({"area": 400, "garden": 300, "side": 200}, abs=12)
+    assert {"garden = true", "side = north"} < {rule.premise for rule in model.rules}
     row = FLATS.row(3, named=True)
     explained = miner.explain(model, row)
     assert explained.prediction == model.default_value + sum(match.value for match in explained.matches)
