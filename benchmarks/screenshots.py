@@ -35,19 +35,25 @@ def customers(n_rows: int, seed: int = 0) -> pl.DataFrame:
     return pl.DataFrame(columns)
 
 
+def _picture(page: Page, name: str) -> None:
+    page.mouse.move(0, 0)
+    page.evaluate("() => { document.activeElement.blur(); scrollTo(0, 0); }")
+    page.screenshot(path=ROOT / f"docs/workbench-{name}.png", animations="disabled")
+
+
 def _take(page: Page) -> None:
     page.get_by_role("link", name="customers.churn").click()
     page.get_by_role("link", name="Flag rows").click()
     page.get_by_label("Rows to flag", exact=True).press("ArrowRight")
-    page.screenshot(path=ROOT / "docs/workbench-flag.png", animations="disabled")
+    _picture(page, "flag")
 
     page.emulate_media(color_scheme="dark")
+    page.set_viewport_size({"width": 1280, "height": 880})
     page.get_by_role("link", name="Edit").click()
+    page.get_by_role("listitem", name="Rule 2").get_by_label("Value").last.fill("6")
     page.get_by_label("Use rule 3").uncheck()
-    page.get_by_role("listitem", name="Rule 2").get_by_label("Value").last.fill("10")
     page.wait_for_selector(".pinned[aria-busy=false] .change")
-    page.mouse.move(0, 0)
-    page.screenshot(path=ROOT / "docs/workbench-edit.png", animations="disabled")
+    _picture(page, "edit")
 
 
 def main() -> None:
@@ -58,7 +64,7 @@ def main() -> None:
         client.load(customers(12_000), table="customers")
         client.mine("customers", target="churn")
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 1280, "height": 720})
+        page = browser.new_page(viewport={"width": 1280, "height": 690})
         page.goto(link)
         _take(page)
 

@@ -4,7 +4,7 @@ import { send } from "../api.js";
 import { count } from "../format.js";
 import { useAction } from "../hooks.js";
 import { html } from "../html.js";
-import { chosen } from "../options.js";
+import { chosen, remedies } from "../options.js";
 import { Card, Page, Tag } from "../parts/basics.js";
 import { Submit } from "../parts/buttons.js";
 import { Columns } from "../parts/columns.js";
@@ -62,8 +62,11 @@ export function Load({ search: { table } }) {
     const without = (kind) => (values[kind] ?? []).filter((other) => other !== name);
     const change = (picked) => read({ ...values, ...Object.fromEntries(READINGS.map(([kind]) => [kind, without(kind).concat(kind === picked ? name : [])])) });
     const [current] = READINGS.find(([kind]) => values[kind]?.includes(name)) ?? [];
-    return html`<${Select} class="small" aria-label="Read ${name} as" value=${current} blank="Automatic" choices=${READINGS} onChange=${change} />`;
+    // A table remembers how a column was read, so there is no way back to Automatic.
+    return html`<${Select} class="small" aria-label="Read ${name} as" value=${current} blank=${!current && "Automatic"} choices=${READINGS} onChange=${change} />`;
   }
+  // A notice that offers no button, as one about sheets, brings forward the option that it names.
+  const advice = { message: stored?.notices.filter((text) => !remedies(text, "load", values).length).join(" ") };
   const next = stored && html`
     <a class="button" href=${href("tables", stored.table)}>Open the table</a>
     <a class="button primary" href=${href("mine", { source: stored.table })}>Choose the outcome</a>`;
@@ -78,7 +81,7 @@ export function Load({ search: { table } }) {
       ${mayRead && html`
         <${Card}>
           <form class="stack" onSubmit=${submitting(() => file && read(values))}>
-            <${Options} key=${Boolean(stored)} verb="load" values=${values} onChange=${setValues} error=${error} more="How the file is read"
+            <${Options} key=${Boolean(stored)} verb="load" values=${values} onChange=${setValues} error=${error ?? advice} more="How the file is read"
               common=${table && !stored ? ["key"] : []} hidden=${["file", "replace", "append", ...(stored || table ? ["table"] : [])]} />
             ${(error || (stored && stored.values !== values)) && html`<div class="actions"><${Submit} isBusy=${isBusy}>Read the file again<//></div>`}
           </form>

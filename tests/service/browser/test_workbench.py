@@ -219,8 +219,16 @@ def test_every_kind_of_run_is_edited_without_loss(ui, cluster, page, person):
             person.settle()
             expect(person.alert).to_have_count(0)
 
+    # A scorecard is cut at a total of points.
+    top = next(total for total in runs[0]["points"] if total["rows"])
+    page.goto(f"{cluster.url}/#/runs/{runs[0]['run_id']}/flag")
+    person.field("Rows to flag").fill("1")
+    person.press("Save this cut", "Save")
+    expect(person.figure("Flagged by both")).to_have_text(str(top["rows"]))
+    expect(person.figure("Flagged only by this run")).to_have_text("0")
+
     # A rule that matched nothing has no accuracy, and may match a row later.
-    person.follow("Explain")
+    page.goto(f"{cluster.url}/#/runs/written/explain")
     person.field("payment").clear()
     expect(person.main.get_by_label("Rules that match")).to_contain_text("Matches 0 rows of the run")
 

@@ -58,10 +58,10 @@ function Version({ run, id }) {
   if (id === null) return html`<span class="null">–</span>`;
   const rule = run.rules[id - 1];
   const { title, of, write } = ownFigure(run);
-  const then = run.predictor === "segments" ? isFlagged(run, id) && html`<${Tag} word="flagged" />` : html`<i>then</i> <${Outcome} run=${run} rule=${rule} />`;
+  const then = run.predictor !== "segments" && html`<i>then</i> <${Outcome} run=${run} rule=${rule} />`;
   return html`
     <p class="premise"><${Premise} run=${run} id=${id} />${then}</p>
-    <${Hint}>Rule ${id} matches ${count(rule.strength, "row")}${of(rule) !== null && `, ${title.toLowerCase()} ${write(of(rule))}`}<//>`;
+    <${Hint}>Rule ${id} matches ${count(rule.strength, "row")}${of(rule) !== null && `, ${title.toLowerCase()} ${write(of(rule))}`} ${isFlagged(run, id) && html`<${Tag} word="flagged" />`}<//>`;
 }
 
 // Each kind of change has its own list, so that many of one cannot hide another.

@@ -73,5 +73,5 @@ function Rules({ run }) {
     { title: figure.title, about: "among them", look: "number", cell: (rule) => figure.write(figure.of(rule)) },
     run.kind !== "time" && { title: "Lift", about: "times overall", look: "number", cell: ({ lift }) => times(lift) },
   ];
-  return html`<${Card} flush title="Rules" about=${run.how}>${run.rules.length > 0 && html`<${Grid} rows=${run.rules} columns=${columns} step=${50} />`}<//>`;
+  return run.rules.length > 0 && html`<${Card} flush title="Rules" about=${run.how}><${Grid} rows=${run.rules} columns=${columns} step=${50} /><//>`;
 }
