@@ -230,9 +230,14 @@ class TimeRisk(NumericRisk):
         own = tuning.TIME_SEARCH[self.search.options.preset == "scorecard"]
         return _Tuned(*own, tuning.LEAST_NATS, tuning.TIME_STEP, tuning.TIME_DEEPER)
 
+    @cached_property
+    def least(self) -> float:
+        """A segment of high hazard has about half as much exposure, or as many events, as it has rows."""
+        return super().least / 2
+
     @property
     def terms(self) -> Terms:
-        return Terms(self.least, tuning.NUMERIC_RIDGE)
+        return Terms(2 * self.least, tuning.NUMERIC_RIDGE)
 
     @property
     def fields(self) -> dict[str, Any]:
