@@ -48,66 +48,84 @@ def _grid(probe: Array, borders: Array) -> int:
 
 
 @inner
+def _share(size: float, distance: float, reach: float) -> float:
+    u = distance / reach
+    return size * (1 - u * u) * (1 - u * u)
+
+
+@inner
 def _smooth(counts: Array, cells: int, bandwidth: float, masses: Array) -> None:
-    """masses[k + 1] = the smoothed class masses of cells 0..k."""
-    n_classes = counts.shape[1]
-    sizes, ranks, shares = np.zeros(cells), np.zeros(cells), np.zeros(cells)
-    total = 0.0
+    """masses[c, k + 1] = the smoothed mass of class c in cells 0..k, from counts[c, k + 1]. It must start as zeros.
+
+    Inner loops have unsigned indexes and carry no sum, so that they run in vector registers.
+    """
+    sizes, ranks, total = np.zeros(cells), np.zeros(cells), 0.0
     for cell in range(cells):
-        for c in range(n_classes):
-            sizes[cell] += counts[cell, c]
+        for c in range(len(counts)):
+            sizes[cell] += counts[c, cell + 1]
         ranks[cell] = total + sizes[cell] / 2
         total += sizes[cell]
-    for c in range(n_classes):
-        rows, first, second = 0.0, 0.0, 0.0
+    # For each cell that holds the class: its rank, its rows, and the sum of the shares in which it spreads them.
+    centres, held, wholes = np.zeros(cells), np.zeros(cells), np.zeros(cells)
+    for c in range(len(counts)):
+        rows, first, second, n_held = 0.0, 0.0, 0.0, 0
         for cell in range(cells):
-            masses[cell + 1, c] = 0.0
-            rows += counts[cell, c]
-            first += counts[cell, c] * ranks[cell]
-            second += counts[cell, c] * ranks[cell] * ranks[cell]
+            count = counts[c, cell + 1]
+            rows, first, second = rows + count, first + count * ranks[cell], second + count * ranks[cell] * ranks[cell]
+            centres[n_held], held[n_held], wholes[n_held] = ranks[cell], count, 0.0
+            n_held += count > 0
         if rows == 0:
             continue
         reach = bandwidth * math.sqrt(max(second / rows - (first / rows) ** 2, 0.0)) * rows**-0.2 + 1e-9
         lo = hi = 0
-        for cell in range(cells):
-            if counts[cell, c] == 0:
-                continue
-            while ranks[lo] < ranks[cell] - reach:
+        for near in range(cells):
+            size, rank = sizes[near], ranks[near]
+            while lo < n_held and rank > centres[lo] + reach:
                 lo += 1
-            while hi < cells and ranks[hi] <= ranks[cell] + reach:
+            while hi < n_held and rank >= centres[hi] - reach:
                 hi += 1
-            whole = 0.0
-            for near in range(lo, hi):
-                u = (ranks[near] - ranks[cell]) / reach
-                shares[near] = sizes[near] * (1 - u * u) * (1 - u * u)
-                whole += shares[near]
-            for near in range(lo, hi):
-                masses[near + 1, c] += shares[near] * (counts[cell, c] / whole)
+            for k in range(np.uint64(lo), np.uint64(hi)):
+                wholes[k] += _share(size, rank - centres[k], reach)
+        lo = hi = 0
+        spread = masses[c, 1:]
+        for i in range(n_held):
+            centre, each = centres[i], held[i] / wholes[i]
+            while ranks[lo] < centre - reach:
+                lo += 1
+            while hi < cells and ranks[hi] <= centre + reach:
+                hi += 1
+            for k in range(np.uint64(lo), np.uint64(hi)):
+                spread[k] += _share(sizes[k], ranks[k] - centre, reach) * each
         for cell in range(cells):
-            masses[cell + 1, c] += masses[cell, c]
+            masses[c, cell + 1] += masses[c, cell]
 
 
 @inner
-def _best_cut(masses: Array, emphasis: Array, lo: int, hi: int, evenness: float) -> tuple[int, float]:
-    """The border that parts cells lo..hi - 1 best, by Gini gain plus a little for even halves."""
-    best, best_gain = 0, 0.0
-    total = 0.0
+def _best_cut(masses: Array, emphasis: Array, lo: int, hi: int, evenness: float, work: Array) -> tuple[int, float]:
+    """The border that parts cells lo..hi - 1 best, by Gini gain plus a little for even halves.
+
+    `work` has room for each border's mass on the left, and for its gain.
+    """
+    first, end, total = np.uint64(lo + 1), np.uint64(hi), 0.0
+    for cut in range(first, end):
+        work[0, cut] = work[1, cut] = 0.0
     for c in range(len(emphasis)):
-        total += masses[hi, c] - masses[lo, c]
+        below = masses[c, lo]
+        total += masses[c, hi] - below
+        for cut in range(first, end):
+            work[0, cut] += masses[c, cut] - below
+    for c in range(len(emphasis)):
+        below, inside, weight = masses[c, lo], masses[c, hi] - masses[c, lo], emphasis[c]
+        for cut in range(first, end):
+            excess = masses[c, cut] - below - inside * work[0, cut] / total
+            work[1, cut] += weight * excess * excess
+    for cut in range(first, end):
+        spread = work[0, cut] * (total - work[0, cut]) / total
+        work[1, cut] = 0.0 if spread < 1e-9 else work[1, cut] / spread + evenness * spread * total
+    best, best_gain = 0, 0.0
     for cut in range(lo + 1, hi):
-        left = 0.0
-        for c in range(len(emphasis)):
-            left += masses[cut, c] - masses[lo, c]
-        spread = left * (total - left) / total
-        if spread < 1e-9:
-            continue
-        gain = 0.0
-        for c in range(len(emphasis)):
-            excess = masses[cut, c] - masses[lo, c] - (masses[hi, c] - masses[lo, c]) * left / total
-            gain += emphasis[c] * excess * excess
-        gain = gain / spread + evenness * spread * total
-        if gain > best_gain:
-            best, best_gain = cut, gain
+        if work[1, cut] > best_gain:
+            best, best_gain = cut, work[1, cut]
     return best, best_gain
 
 
@@ -116,8 +134,8 @@ def _likelihood_ratio(counts: Array, lo: int, cut: int, hi: int) -> tuple[float,
     """Half the G statistic of a cut on cumulative counts, and its degrees of freedom."""
     left = right = ratio = 0.0
     classes = 0
-    for c in range(counts.shape[1]):
-        a, b = counts[cut, c] - counts[lo, c], counts[hi, c] - counts[cut, c]
+    for c in range(len(counts)):
+        a, b = counts[c, cut] - counts[c, lo], counts[c, hi] - counts[c, cut]
         if a + b > 0:
             ratio += a * math.log(max(a, 1.0) / (a + b)) + b * math.log(max(b, 1.0) / (a + b))
             left, right, classes = left + a, right + b, classes + 1
@@ -141,7 +159,7 @@ def density_cuts(
         n_borders *= 2
     borders, gaps, surprises = np.zeros(n_borders), np.zeros((n_borders, 2)), np.zeros(n_borders)
     cells = _grid(probe, borders)
-    counts = np.zeros((cells + 1, n_classes))
+    counts = np.zeros((n_classes, cells + 1))
     least, most = np.zeros(cells), np.zeros(cells)
     for cell in range(cells):
         least[cell], most[cell] = np.inf, -np.inf
@@ -158,18 +176,15 @@ def density_cuts(
     for i in range(len(values)):
         value, cell = values[i], codes[i]
         if value == value:
-            counts[cell + 1, labels[i]] += 1
-            if value < least[cell]:
-                least[cell] = value
-            if value > most[cell]:
-                most[cell] = value
+            counts[labels[i], cell + 1] += 1
+            least[cell], most[cell] = min(least[cell], value), max(most[cell], value)
         else:
             codes[i] = cells
-    masses = np.zeros((cells + 1, n_classes))
-    _smooth(counts[1:], cells, bandwidth, masses)
+    masses, work = np.zeros((n_classes, cells + 1)), np.zeros((2, cells))
+    _smooth(counts, cells, bandwidth, masses)
     for c in range(n_classes):
         for cell in range(cells):
-            counts[cell + 1, c] += counts[cell, c]
+            counts[c, cell + 1] += counts[c, cell]
 
     # Each stretch between cuts is filed under its first cell, with its end and its best cut.
     ends, best, gains = np.zeros(cells + 1, np.int64), np.zeros(cells + 1, np.int64), np.zeros(cells + 1)
@@ -179,21 +194,21 @@ def density_cuts(
     lo = cut = int(ends[cells])
     evenness = 4 * evenness / len(values)
     for turn in range(min(cells, int(most_cuts))):
-        for start in range(cells):
-            if ends[start] and (start in (lo, cut) or turn == n_smoothed):
-                source = masses if turn < n_smoothed else counts
-                best[start], gains[start] = _best_cut(
-                    source, emphasis, start, ends[start], evenness * (turn < n_smoothed)
-                )
-        for start in range(cells):
-            if gains[start] > gains[lo]:
-                lo = start
-        if gains[lo] == 0:
+        source, even = (masses, evenness) if turn < n_smoothed else (counts, 0.0)
+        start, last, highest = 0, lo, 0.0
+        while start < cells:
+            if start in (last, cut) or turn == n_smoothed:
+                best[start], gains[start] = _best_cut(source, emphasis, start, ends[start], even, work)
+            # A tie goes to the stretch that was cut last, and then to the first.
+            if gains[start] > highest or (gains[start] == highest and start == last):
+                lo, highest = start, gains[start]
+            start = ends[start]
+        if highest == 0:
             break
         cut, hi = best[lo], ends[lo]
         ratio, freedom = _likelihood_ratio(counts, lo, cut, hi)
         # Smoothing shifts a sharp edge. Follow the raw counts where they plainly disagree.
-        edge = max(_best_cut(counts, emphasis, lo, hi, 0.0)[0], lo + 1)
+        edge = max(_best_cut(counts, emphasis, lo, hi, 0.0, work)[0], lo + 1)
         edge_ratio = _likelihood_ratio(counts, lo, edge, hi)[0]
         if edge_ratio > ratio + sharp_edge + freedom / 2:
             cut, ratio = edge, edge_ratio

@@ -124,9 +124,9 @@ def discretise(attributes: tuple[Attribute, ...], sample: Sample) -> Coded:
             return bins
         probed = np.sort(values[probe])
         gaps, surprises = density_cuts(values, probed, sample.labels, emphasis, most_cuts, TUNED, codes[index])
-        parting = _granule_borders(surprises, bar, codes[index], max(tuning.GRANULE_CUTS, sample.n_classes))
+        groups = _groups(surprises, bar, codes[index], max(tuning.GRANULE_CUTS, sample.n_classes))
         whole = attribute.type == "integer" or not (np.floor(values) < values).any()
-        groups, coarse = np.cumsum([0, *parting, 1]), len(gaps) >= most_cuts or not whole
+        coarse = len(gaps) >= most_cuts or not whole
         ends = (float(np.fmin.reduce(values)), float(np.fmax.reduce(values))) if whole else ()
         return Bins(attribute, groups, gaps, _NONE, whole, coarse, ends=ends)
 
@@ -147,17 +147,32 @@ def _probe_rows(sample: Sample, class_rows: Array) -> Array | slice:
     return probe
 
 
-def _granule_borders(surprises: Array, bar: float, codes: Array, most: int) -> Array:
-    """Which cuts part granules: those that beat chance. Failing any, quartiles, as XOR shows only jointly."""
-    if len(surprises) <= 3:
-        return np.ones(len(surprises), bool)
-    parting = surprises > bar
-    if parting.any():
-        parting[np.argsort(-surprises, kind="stable")[most:]] = False
-    else:
-        below = np.cumsum(np.bincount(codes, minlength=len(surprises) + 1)[: len(surprises) + 1])
-        parting[np.abs(below[:-1, None] - below[-1] * np.array([0.25, 0.5, 0.75])).argmin(axis=0)] = True
-    return parting
+@kernel
+def _groups(surprises: Array, bar: float, codes: Array, most: int) -> Array:
+    """Each bin's group. The cuts that beat chance part groups. Failing any, quartiles do, as XOR shows only jointly."""
+    n_cuts = len(surprises)
+    groups, n_parting = np.zeros(n_cuts + 2, np.int64), 0
+    for cut in range(n_cuts):
+        better = 0
+        for other in range(n_cuts if surprises[cut] > bar else 0):
+            better += surprises[other] > surprises[cut] or (surprises[other] == surprises[cut] and other < cut)
+        groups[cut + 1] = n_cuts <= 3 or (surprises[cut] > bar and better < most)
+        n_parting += groups[cut + 1]
+    if n_cuts and not n_parting:
+        below = np.zeros(n_cuts + 2, np.int64)
+        for code in codes:
+            below[code] += 1
+        for cut in range(n_cuts):
+            below[cut + 1] += below[cut]
+        for quarters in range(1, 4):
+            nearest, aim = 0, below[n_cuts] * quarters
+            for cut in range(n_cuts):
+                nearest = cut if abs(4 * below[cut] - aim) < abs(4 * below[nearest] - aim) else nearest
+            groups[nearest + 1] = 1
+    groups[-1] = 1
+    for cut in range(n_cuts + 1):
+        groups[cut + 1] += groups[cut]
+    return groups
 
 
 def ordered_codes(numbers: Array, cuts: list[float], type: str | None) -> Array:

@@ -19,9 +19,9 @@ from miner.work import Shards, step
 
 
 def profiles_of(model: RuleSet, table: DecisionTable) -> dict[str, Profile]:
-    found = {}
+    found, read = {}, model.attributes
     for attribute in table.attributes:
-        if attribute.name not in model.attributes:
+        if attribute.name not in read:
             continue
         data, values = attribute.data, attribute.values
         missing = _share(data.is_null() | (data.is_nan() if data.dtype.is_float() else False), _class_weights(table))

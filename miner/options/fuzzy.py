@@ -92,6 +92,20 @@ class ModelOptions(RowOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
+class EveryRowOptions(Options):
+    """Of a method that searches for the neighbours of every row, which is slow on a tall table."""
+
+    max_rows: int = option("Refuse a table with more rows, as each million takes about a minute.", 1_000_000, minimum=1)
+
+    def check_rows(self, n_rows: int) -> None:
+        if n_rows > self.max_rows:
+            raise InputError(
+                f"The table has {n_rows:,} rows, and finding the neighbours of each takes about a minute for every "
+                f"million. Take at most {self.max_rows:,}, as with --where, or pass --max-rows {n_rows} and wait."
+            )
+
+
+@dataclass(frozen=True, kw_only=True)
 class _Approximated(Options):
     target: str | None = option("The decision column. Each of its classes is approximated.", None)
     membership: str | None = option(
@@ -115,7 +129,7 @@ _READ_BY = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class FuzzyOptions(ModelOptions, _Approximated):
+class FuzzyOptions(EveryRowOptions, ModelOptions, _Approximated):
     """Options of the lower and upper approximations. In Python, `relation` is a frame of pairs or a square matrix."""
 
     def __post_init__(self) -> None:
@@ -142,7 +156,7 @@ class _Classified(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class AuditOptions(RowOptions, _Classified):
+class AuditOptions(EveryRowOptions, RowOptions, _Classified):
     """Options of the search for wrong labels."""
 
     neighbours: int = option(

@@ -71,10 +71,10 @@ def score_attributes(
     Rows must stand by class within each granule, which `refine` preserves.
     """
     n_granules, scores = len(starts) - 1, np.zeros((len(candidates), 2))
-    # A run is the rows of one class in one granule.
-    run_starts, run_classes = np.zeros(len(rows) + 1, np.int64), np.zeros(len(rows), np.int64)
+    # A run is the rows of one class in one granule. Unsigned indexes spare a test for wrapping round.
+    run_starts, run_classes = np.zeros(len(rows) + 1, np.int64), np.zeros(len(rows), np.uint64)
     first_run, moments = np.zeros(n_granules + 1, np.int64), np.zeros((n_granules, 4))
-    runs = 0
+    run_sizes, runs = np.zeros(len(rows)), 0
     for g in range(n_granules):
         n = float(starts[g + 1] - starts[g])
         pairs = squares = 0.0
@@ -82,7 +82,7 @@ def score_attributes(
             if i + 1 == starts[g + 1] or labels[rows[i + 1]] != labels[rows[i]]:
                 alike = float(i - run_starts[runs])
                 pairs, squares = pairs + (alike + 1) * alike, squares + (alike + 1) * alike * alike
-                run_classes[runs], run_starts[runs + 1] = labels[rows[i]], i + 1
+                run_classes[runs], run_sizes[runs], run_starts[runs + 1] = labels[rows[i]], alike + 1, i + 1
                 runs += 1
         first_run[g + 1] = runs
         moments[g, 0] = pairs / (n * (n - 1))
@@ -96,7 +96,7 @@ def score_attributes(
         widest = max(widest, sizes[attribute])
     counts, totals = np.zeros((n_classes, widest), np.int32), np.zeros(widest, np.int32)
     excess, variance = np.zeros((widest, n_classes)), np.zeros((widest, n_classes))
-    seen = np.zeros(widest + 1, np.int64)
+    seen = np.zeros(widest + 1, np.uint64)
     for k in range(len(candidates)):
         column, size = codes[candidates[k]], sizes[candidates[k]]
         for code in range(size):
@@ -107,20 +107,21 @@ def score_attributes(
             cells = 0
             for run in range(first_run[g], first_run[g + 1]):
                 c = run_classes[run]
-                for i in range(run_starts[run], run_starts[run + 1]):
+                for i in range(np.uint64(run_starts[run]), np.uint64(run_starts[run + 1])):
                     code = column[rows[i]]
-                    seen[cells] = code
+                    seen[np.uint64(cells)] = code
                     cells += totals[code] == 0
                     totals[code] += 1
                     counts[c, code] += 1
             n = float(starts[g + 1] - starts[g])
             per_row, per_pair = 1 / n, 1 / (n - 1)
             inverses = 0.0
-            for code in seen[:cells]:
+            for cell in range(cells):
+                code = seen[cell]
                 share, inverse = totals[code] * per_row, 1 / totals[code]
                 inverses += inverse
-                for run in range(first_run[g], first_run[g + 1]):
-                    c, in_class = run_classes[run], run_starts[run + 1] - run_starts[run]
+                for run in range(np.uint64(first_run[g]), np.uint64(first_run[g + 1])):
+                    c, in_class = run_classes[run], run_sizes[run]
                     more = counts[c, code] - share * in_class
                     gain += more * more * inverse
                     excess[code, c] += more

@@ -191,6 +191,8 @@ def main() -> None:
     # Importing makes many objects and little garbage. Searching them, as it goes and at exit, is a tenth of a command.
     gc.set_threshold(500_000)
     atexit.register(gc.freeze)
+    # Numba would import SciPy's linear algebra, if it is installed, although no kernel uses it.
+    sys.modules["scipy.linalg.cython_blas"] = None  # type: ignore[assignment]
     # A label that the terminal's encoding lacks must not end in a traceback.
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

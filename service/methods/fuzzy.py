@@ -10,6 +10,7 @@ FUZZY = Method(
     function=lambda: miner.fuzzy_approximations,
     options=FuzzyOptions,
     tables=lambda found: {"fuzzy_memberships": found.rows},
+    streams=True,
     table_options=("relation",),
 )
 AUDIT = Method(
@@ -18,6 +19,7 @@ AUDIT = Method(
     function=lambda: miner.audit,
     options=AuditOptions,
     tables=lambda found: {"audits": found.rows},
+    streams=True,
 )
 STABILITY = Method(
     name="stability",

@@ -101,15 +101,15 @@ def test_pairs_are_scored_by_the_chi_square_of_their_cells(seed):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_smoothed_masses_are_a_biweight_density_in_rank_space(seed):
     counts = np.random.default_rng(seed).integers(0, 5, (20, 3)).astype(float) + np.array([1, 0, 0])
-    masses = np.zeros((21, 3))
-    density._smooth(counts, 20, tuning.BANDWIDTH, masses)
+    masses = np.zeros((3, 21))
+    density._smooth(np.pad(counts.T, ((0, 0), (1, 0))), 20, tuning.BANDWIDTH, masses)
 
     sizes = counts.sum(axis=1)
     ranks = np.cumsum(sizes) - sizes / 2
     for c, column in enumerate(counts.T):
         reach = tuning.BANDWIDTH * np.repeat(ranks, column.astype(int)).std() * column.sum() ** -0.2
         spread = sizes * np.clip(1 - ((ranks - ranks[:, None]) / reach) ** 2, 0, None) ** 2
-        assert np.diff(masses[:, c]) == pytest.approx(column @ (spread / spread.sum(axis=1, keepdims=True)))
+        assert np.diff(masses[c]) == pytest.approx(column @ (spread / spread.sum(axis=1, keepdims=True)))
 
 
 @pytest.mark.parametrize("seed", SEEDS)

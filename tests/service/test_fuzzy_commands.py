@@ -42,6 +42,13 @@ def test_the_audit_names_the_wrong_row(cli, plain, mislabelled):
     assert plain(f"SELECT count(*), count(*) FILTER (decision = class) {joined}") == [(98, 98)]
 
 
+@pytest.mark.parametrize("verb", ["fuzzy", "audit"])
+def test_too_many_rows_are_refused_with_the_remedy(cli, mislabelled, verb):
+    command = (verb, mislabelled, "--target", "class", "--max-rows", 60)
+    assert "--max-rows 100 " in cli.error(*command)
+    assert cli.json(*command, "--where", "x >= 40")["n_rows"] == 60
+
+
 def test_stability_is_shown_and_stored(cli, plain, mislabelled):
     shown = cli("stability", mislabelled, "--target", "class", "--levels", "0.1", "--repeats", 1).stdout
     assert "Under label noise" in shown

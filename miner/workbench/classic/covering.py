@@ -7,12 +7,17 @@ from typing import TypeVar
 import numpy as np
 
 from miner.granules.blocks import as_written
-from miner.kernels import Array, inner, kernel
-from miner.rules.bitsets import count_bits, unpack
+from miner.kernels import Array, Arrays, inner, kernel
+from miner.rules.bitsets import count_bits, lowest_bit, unpack
 from miner.workbench.classic.index import Complex, Concept, Index
 from miner.workbench.classic.minimal import Limits
 
 Premise = TypeVar("Premise")
+
+# With so few cells left in a word, counting the pairs of each cell is quicker than the cells of each pair.
+_SPARSE = 3
+# Room for the counts that later rules with the same first pairs can use again.
+_KEPT_COUNTS = 500_000
 
 
 def greedy_cover(index: Index, concept: Concept, offered: Sequence[Complex]) -> list[Complex]:
@@ -40,20 +45,13 @@ def lem2(index: Index, concept: Concept, limits: Limits, given: Sequence[Complex
         left &= ~index.cover(rule)
     # A tie goes to the pair of fewest rows and then to the first, which this order meets last.
     order = np.argsort(index.pair_rows, kind="stable")[::-1].copy()
-    bounds, pairs = index.pair_rows.copy(), np.empty(len(order), np.int64)
-    beta = as_written(limits.beta)
+    shape, pairs = (_KEPT_COUNTS // (len(order) + 1) + 2, len(order)), np.empty(len(order), np.int64)
+    tree = np.empty(shape, np.int64), np.empty(shape, np.int32), np.ones(1, np.int64)
+    tree[0][0], tree[1][0] = index.pair_rows, 0
+    sets, ranks = (concept.bits, index.word_rows, index.everything, concept.good), np.argsort(order)
+    errors, rows = as_written(limits.beta).as_integer_ratio()
     while left.any():
-        size = _grow(
-            concept.bits,
-            index.word_rows,
-            index.everything,
-            concept.good,
-            left,
-            order,
-            bounds,
-            *beta.as_integer_ratio(),
-            pairs,
-        )
+        size = _grow(sets, index.pairs_at, left, order, ranks, tree, errors, rows, pairs)
         rule = tuple(sorted(pairs[:size].tolist()))
         left &= ~index.cover(rule)
         yield rule
@@ -79,29 +77,81 @@ def without_redundant(rules: Sequence[Premise], cover_of: Callable[[Premise], Ar
 
 
 @inner
-def _holds(
-    bits: Array, word_rows: Array, everything: Array, good: Array, pairs: Array, skipped: int, errors: int, rows: int
-) -> bool:
+def _holds(sets: Arrays, pairs: Array, skipped: int, errors: int, rows: int) -> bool:
     """Whether the pairs, but for the one at `skipped`, make at most so many `errors` in so many `rows`."""
-    excess = 0
-    for w in range(len(word_rows)):
-        word = everything[w]
-        for j in range(len(pairs)):
-            if j != skipped:
-                word &= bits[pairs[j], w]
-        excess += word_rows[w] * (count_bits(word & ~good[w]) * rows - count_bits(word) * errors)
+    bits, word_rows, everything, good = sets
+    cover, excess = everything.copy(), 0
+    for j in range(len(pairs)):
+        pair = pairs[j]
+        for w in range(len(cover) if j != skipped else 0):
+            cover[w] &= bits[pair, w]
+    for w in range(len(cover)):
+        if cover[w]:
+            excess += word_rows[w] * (count_bits(cover[w] & ~good[w]) * rows - count_bits(cover[w]) * errors)
+            if excess > 0 and not errors:
+                break
     return excess <= 0
+
+
+@inner
+def _best_by_pairs(bits: Array, word_rows: Array, goal: Array, words: Array, order: Array, bounds: Array) -> int:
+    """The pair that keeps most of the goal. What a pair keeps only falls, so its last count `bounds` the next."""
+    best, most = 0, 1
+    for pair in order:
+        if bounds[pair] >= most:
+            kept = 0
+            for k in range(len(words)):
+                kept += word_rows[words[k]] * count_bits(goal[k] & bits[pair, words[k]])
+            bounds[pair] = kept
+            if kept >= most:
+                best, most = pair, kept
+    return best
+
+
+@inner
+def _best_by_cells(
+    pairs_at: Array, word_rows: Array, goal: Array, words: Array, ranks: Array, taken: Array, kept: Array
+) -> int:
+    """The same pair, found from the goal's cells. `kept` has a zero for each pair and one more, and is left so."""
+    best = most = 0
+    for is_counted in (False, True):
+        for k in range(len(words)):
+            word, rows = goal[k], word_rows[words[k]]
+            while word:
+                cell = 64 * words[k] + lowest_bit(word)
+                word &= word - np.uint64(1)
+                for a in range(pairs_at.shape[1]):
+                    pair = pairs_at[cell, a]
+                    if is_counted and (kept[pair] > most or (0 < kept[pair] == most and ranks[pair] > ranks[best])):
+                        best, most = pair, kept[pair]
+                    kept[pair] = 0 if is_counted else kept[pair] + rows
+        kept[-1] = 0
+        for pair in taken:
+            kept[pair] = 0
+    return best
+
+
+@inner
+def _child(bounds: Array, children: Array, n_nodes: Array, node: int, pair: int) -> int:
+    """The node that a pair leads to. Once the tree is full, its last node stands in for every new one."""
+    if children[node, pair]:
+        return int(children[node, pair])
+    child = n_nodes[0]
+    for other in range(bounds.shape[1]):
+        bounds[child, other], children[child, other] = bounds[node, other] * (other != pair), 0
+    if child + 1 < len(bounds):
+        children[node, pair], n_nodes[0] = child, child + 1
+    return int(child)
 
 
 @kernel
 def _grow(
-    bits: Array,
-    word_rows: Array,
-    everything: Array,
-    good: Array,
+    sets: Arrays,
+    pairs_at: Array,
     left: Array,
     order: Array,
-    first_bounds: Array,
+    ranks: Array,
+    tree: Arrays,
     errors: int,
     rows: int,
     pairs: Array,
@@ -109,32 +159,31 @@ def _grow(
     """Write one rule into `pairs`, and return its size: take the pair that keeps most of `left` until the rule holds,
     then drop the pairs that it does not need.
 
-    What a pair keeps only falls, so the last count bounds the next. `first_bounds` holds them for the first step.
+    `ranks` are the pairs' places in `order`. The `tree` has a node for each way in which a rule has begun: what each
+    pair kept there when it was last counted, the node that each leads to, and the number of nodes.
     """
-    goal, words, bounds = left.copy(), np.flatnonzero(left), first_bounds
-    size = 0
-    while not _holds(bits, word_rows, everything, good, pairs[:size], -1, errors, rows):
-        best, most = 0, 1
-        for pair in order:
-            if bounds[pair] >= most:
-                kept = 0
-                for w in words:
-                    kept += word_rows[w] * count_bits(goal[w] & bits[pair, w])
-                bounds[pair] = kept
-                if kept >= most:
-                    best, most = pair, kept
-        bounds = bounds.copy()
-        pairs[size], bounds[best] = best, 0
+    bits, word_rows, (bounds, children, n_nodes) = sets[0], sets[1], tree
+    # What the rule still covers of `left` is goal[k] in word words[k].
+    words = np.flatnonzero(left).astype(np.uint32)
+    goal, kept = left[words], np.zeros(len(order) + 1, np.int64)
+    size, node, is_sparse = 0, 0, False
+    while not _holds(sets, pairs[:size], -1, errors, rows):
+        if is_sparse:
+            best = _best_by_cells(pairs_at, word_rows, goal, words, ranks, pairs[:size], kept)
+        else:
+            best = _best_by_pairs(bits, word_rows, goal, words, order, bounds[node])
+        pairs[size] = best
         size += 1
-        n_words = 0
-        for w in words:
-            goal[w] &= bits[best, w]
-            words[n_words] = w
-            n_words += goal[w] != 0
-        words = words[:n_words]
+        n_words = n_cells = 0
+        for k in range(len(words)):
+            word = goal[k] & bits[best, words[k]]
+            goal[n_words], words[n_words] = word, words[k]
+            n_words, n_cells = n_words + (word != 0), n_cells + count_bits(word)
+        words, is_sparse = words[:n_words], n_cells <= _SPARSE * n_words
+        node = node if is_sparse else _child(bounds, children, n_nodes, node, best)
     j = 0
     while j < size:
-        if _holds(bits, word_rows, everything, good, pairs[:size], j, errors, rows):
+        if _holds(sets, pairs[:size], j, errors, rows):
             size -= 1
             for k in range(j, size):
                 pairs[k] = pairs[k + 1]

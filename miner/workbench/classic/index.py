@@ -40,7 +40,8 @@ class Concept:
 class Index:
     """Pair p holds where `attributes[p]` has the code `codes[p]`, which is in the cells `bits[p]`.
 
-    Cell c is bit `places[c]`, and each bit of word w stands for `word_rows[w]` rows.
+    Cell c is bit `places[c]`, and each bit of word w stands for `word_rows[w]` rows. `pairs_at` is [bits, attributes]:
+    the pairs that hold in each cell, or the number of pairs where none does.
     """
 
     blocks: Blocks
@@ -49,6 +50,7 @@ class Index:
     bits: Array
     places: Array
     word_rows: Array
+    pairs_at: Array
 
     def cells(self, chosen: Array) -> Array:
         flags = np.zeros(64 * len(self.word_rows), bool)
@@ -138,13 +140,15 @@ def build_index(codes: Sequence[Array], blocks: Blocks, untested: Sequence[int] 
             "Leave out columns of many values with --ignore, or use the default method."
         )
     bits, first = np.zeros((n_pairs, words.sum()), np.uint64), 0
-    for column, values in zip(by_cell, held, strict=True):
+    pairs_at = np.full((64 * bits.shape[1], len(held)), n_pairs, np.uint32)
+    for a, (column, values) in enumerate(zip(by_cell, held, strict=True)):
         pairs = np.searchsorted(values, column)
         pairs, at = first + pairs[pairs < len(values)], places[pairs < len(values)]
         np.add.at(bits.reshape(-1), pairs * bits.shape[1] + (at >> 6), 1 << (at & 63).astype(np.uint64))
-        first += len(values)
+        pairs_at[at, a], first = pairs, first + len(values)
     attributes = np.repeat(np.arange(len(held)), [len(values) for values in held])
-    return Index(blocks, attributes, np.concatenate([attributes[:0], *held]), bits, places, np.repeat(rows, words))
+    values = np.concatenate([attributes[:0], *held])
+    return Index(blocks, attributes, values, bits, places, np.repeat(rows, words), pairs_at)
 
 
 @kernel

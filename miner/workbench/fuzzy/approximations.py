@@ -12,7 +12,7 @@ from miner.errors import InputError
 from miner.kernels import Array
 from miner.options.fuzzy import FuzzyOptions
 from miner.progress import Progress
-from miner.tables.frames import as_frame
+from miner.tables.shards import as_shards
 from miner.tables.roles import Attribute
 from miner.tables.table import DecisionTable, left_out_notice, listing
 from miner.values import to_text
@@ -54,7 +54,10 @@ def fuzzy_approximations(frame: Any, options: FuzzyOptions, progress: Progress) 
     >>> rows.filter(decision="yes")["lower"].round(2).to_list()
     [0.0, 0.0, 0.5, 0.8]
     """
-    frame = as_frame(frame)
+    shards = as_shards(frame)
+    if options.relation is None:
+        options.check_rows(shards.n_rows)
+    frame = shards.frame()
     if options.membership is None:
         # A supplied relation needs no columns, but a decision table wants one.
         readable = frame if options.relation is None else frame.with_row_index("\0")

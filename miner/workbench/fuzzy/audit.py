@@ -18,7 +18,7 @@ from miner.options import MineOptions, ReductOptions
 from miner.options.fuzzy import AuditOptions
 from miner.progress import Progress, between
 from miner.tables.columns import type_of
-from miner.tables.frames import as_frame
+from miner.tables.shards import as_shards
 from miner.tables.table import DecisionTable
 from miner.tuning import TINY_TABLE
 from miner.values import to_text
@@ -59,7 +59,9 @@ def audit(frame: Any, options: AuditOptions, progress: Progress) -> Audit:
     >>> audit(pl.DataFrame({"x": range(100), "y": labels}), target="y").rows.select("row", "suggestion").row(0)
     (7, 'no')
     """
-    return _audit(*read_classes(as_frame(frame), options.target, options), options, progress)
+    shards = as_shards(frame)
+    options.check_rows(shards.n_rows)
+    return _audit(*read_classes(shards.frame(), options.target, options), options, progress)
 
 
 def without_suspects(table: DecisionTable, options: MineOptions, progress: Progress) -> DecisionTable:
