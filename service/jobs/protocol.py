@@ -117,10 +117,11 @@ class JobStore(Protocol):
     def read(self, job_id: int, field: str, columns: Sequence[str] | None, start: int, stop: int) -> Any:
         """Pinned rows, as an Arrow table."""
 
-    def begin_stage(self, job_id: int, attempt: int, name: str, depends: Json) -> tuple[int, bytes | None]:
-        """The new stage's id, and its output if an earlier job has stored it."""
+    def begin_stage(self, job_id: int, attempt: int, name: str, depends: Json) -> tuple[str, bytes | None]:
+        """The stage's key, and its output if an earlier job or attempt has stored it."""
 
-    def end_stage(self, job_id: int, attempt: int, stage_id: int, output: Buffer) -> None: ...
+    def end_stage(self, job_id: int, attempt: int, name: str, key: str, seconds: float, output: Buffer) -> None:
+        """The owner holds the output in memory, and a quick job's is stored with its result."""
 
     def save_batch(self, job_id: int, batch: Buffer) -> str:
         """Keep a batch of steps for parts to share, and return its name."""

@@ -7,8 +7,8 @@ given up for dead, or a second message about one job, can change nothing.
 import math
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from threading import Event, Lock
 from typing import Any, TypeVar
@@ -17,13 +17,15 @@ import sqlalchemy as sa
 
 from service import config
 from service.errors import LostError
+from service.jobs import stages
 from service.jobs.protocol import Claim
+from service.jobs.stages import Ended
 from service.settings import ServerSettings
 from service.store import alerts
 from service.store.database import Database
 from service.store.records import UNFINISHED, Job, Part, Request, Schedule, Stage, State, Work
 from service.store.schema import job_ids
-from service.store.transaction import Transaction
+from service.store.transaction import Row, Transaction
 
 Held = TypeVar("Held", bound=Work)
 
@@ -34,6 +36,11 @@ IS_UNPINNED = Job.c.digest.is_(None) & Job.c.state.in_(UNFINISHED)
 _FIRST_PAUSE, _LONGEST_PAUSE = 1.0, 60.0
 # Workers are told of this many of a job's parts at a time, so no message waits behind thousands.
 _PARTS_AHEAD = 16
+_QUEUED_PARTS = f"""
+    SELECT job_id, attempt FROM mining._parts WHERE state = 'queued'
+    QUALIFY row_number() OVER (PARTITION BY parent_id ORDER BY job_id) <= {_PARTS_AHEAD}"""
+# Until a job has run for so long, its progress and its stages are only in memory. Most end sooner.
+_BRIEF_SECONDS = 2.0
 
 
 def own_jobs(schedule: str) -> sa.ColumnElement[bool]:
@@ -56,13 +63,27 @@ def add_job(tx: Transaction, kind: str, table: str, request: Request, **origin: 
 
 @dataclass
 class _Lease:
-    """Leases are kept in memory and on the monotonic clock, so neither a busy disk nor a clock change ends one."""
+    """Leases are kept in memory and on the monotonic clock, so neither a busy disk nor a clock change ends one.
 
-    kind: type[Work]
-    attempt: int
+    `stages` are those that have ended, by their keys, and `saved_stages` how many of them are stored.
+    """
+
+    work: Work
     deadline: float
     progress: tuple[str, float] | None = None
     saved: tuple[str, float] | None = None
+    stages: dict[str, Ended] = field(default_factory=dict)
+    saved_stages: int = 0
+    began: float = field(default_factory=time.monotonic)
+
+    @property
+    def attempt(self) -> int:
+        return self.work.attempt
+
+    @property
+    def is_to_save(self) -> bool:
+        has_moved = self.progress != self.saved or len(self.stages) > self.saved_stages
+        return has_moved and self.began + _BRIEF_SECONDS < time.monotonic()
 
 
 class Queue:
@@ -100,17 +121,38 @@ class Queue:
             work.update(tx, work.c.job_id == job_id, **running)
             self._waiting.discard(job_id)
             deadline = time.monotonic() + (self.settings.lease if leased else math.inf)
-            self._leases[job_id] = _Lease(type(work), work.attempt, deadline)
-        if leased:
+            self._leases[job_id] = _Lease(work, deadline)
+        # Workers have heard of all waiting jobs, but of parts only once no job waits.
+        if leased and not self._waiting:
             self.has_news.set()
         return Claim(work, min(self.settings.lease / 4, 0.5), len(self._waiting))
 
     def heartbeat(self, job_id: int, attempt: int, stage: str, share: float) -> int:
+        lease = self._lease(job_id, attempt)
+        lease.deadline, lease.progress = time.monotonic() + self.settings.lease, (stage, share)
+        return len(self._waiting)
+
+    def _lease(self, job_id: int, attempt: int) -> _Lease:
         lease = self._leases.get(job_id)
         if not lease or lease.attempt != attempt:
             raise LostError
-        lease.deadline, lease.progress = time.monotonic() + self.settings.lease, (stage, share)
-        return len(self._waiting)
+        return lease
+
+    def with_progress(self, listed: Row) -> Row:
+        """A row of `mining.jobs`, with the progress that is not stored yet."""
+        lease = self._leases.get(listed["job_id"])
+        if lease and lease.progress and (listed["state"], listed["attempt"]) == (State.RUNNING, lease.attempt):
+            return listed | dict(zip(("stage", "progress"), lease.progress, strict=True))
+        return listed
+
+    def save_stages(self, tx: Transaction, work: Work) -> int:
+        """Store the stages that are only in memory, while `holding` the job. Gives how many it then has in all."""
+        lease = self._leases.get(work.job_id)
+        if not (lease and lease.attempt == work.attempt and isinstance(work, Job)):
+            return 0
+        ended = list(lease.stages.values())
+        stages.save(tx, work, ended[lease.saved_stages :])
+        return len(ended)
 
     @contextmanager
     def holding(self, kind: type[Held], job_id: int, attempt: int) -> Iterator[tuple[Transaction, Held]]:
@@ -121,16 +163,16 @@ class Queue:
             yield tx, found[0]
 
     def set_state(self, tx: Transaction, work: Work, state: State, **values: Any) -> None:
-        """This cancels what is left of a job's stages and parts. Call `announce` after the commit."""
+        """This cancels what is left of a job's parts. Call `announce` after the commit."""
         if state in (State.DONE, State.QUEUED):
             values |= {"progress": float(state == State.DONE), "stage": values.get("stage")}
         finished_at = None if state in UNFINISHED else NOW
         work.update(tx, work.c.job_id == work.job_id, state=state, finished_at=finished_at, **values)
         if state == State.FAILED and isinstance(work, Job) and (schedule := schedule_of(tx, work)):
             alerts.of_failure(tx, schedule, work.job_id, values["error"])
-        for child in (Stage.table, Part.table) if isinstance(work, Job) else ():
-            left = child.update().where(child.c.parent_id == work.job_id, child.c.state.in_(UNFINISHED))
-            for ended in tx.execute(left.values(state=State.CANCELLED, finished_at=NOW).returning(child.c.job_id)):
+        if isinstance(work, Job) and work.attempt:
+            left = Part.table.update().where(Part.c.parent_id == work.job_id, Part.c.state.in_(UNFINISHED))
+            for ended in tx.execute(left.values(state=State.CANCELLED, finished_at=NOW).returning(Part.c.job_id)):
                 self._leases.pop(ended["job_id"], None)
 
     def announce(self, work: Work) -> None:
@@ -163,6 +205,7 @@ class Queue:
         with self.database.transaction() as tx:
             kind = Part if Part.select(tx, job_id=job_id) else Job
         with self.holding(kind, job_id, attempt) as (tx, work):
+            self.save_stages(tx, work)
             if retry and attempt < self.settings.max_attempts:
                 pause = min(_FIRST_PAUSE * 2 ** min(attempt - 1, 10), _LONGEST_PAUSE)
                 self._paused_until[job_id] = time.monotonic() + pause
@@ -183,12 +226,14 @@ class Queue:
     def take_over(self) -> None:
         """Give a lease to all that was running when the server started. Its worker may well be alive."""
         with self.database.changing_jobs() as tx:
+            # The first release stored a stage as it began.
+            Stage.update(tx, Stage.c.state.in_(UNFINISHED), state=State.CANCELLED, finished_at=NOW)
             running = *Job.select(tx, ~IS_UNPINNED, state=State.RUNNING), *Part.select(tx, state=State.RUNNING)
             deadline = time.monotonic() + self.settings.lease
-            self._leases = {work.job_id: _Lease(type(work), work.attempt, deadline) for work in running}
+            self._leases = {work.job_id: _Lease(work, deadline) for work in running}
 
     def check_leases(self) -> list[int]:
-        """Take back the jobs whose leases have run out, and return them. Save the progress of the others."""
+        """Take back the jobs whose leases have run out, and return them. Save how far the others are."""
         leases = dict(self._leases)
         expired = [job_id for job_id, lease in leases.items() if lease.deadline < time.monotonic()]
         for job_id in expired:
@@ -197,21 +242,27 @@ class Queue:
                 self.fail(job_id, leases[job_id].attempt, cause, retry=True)
             except LostError:
                 self._end_lease(job_id, leases[job_id].attempt)
-        if moved := {job_id: lease for job_id, lease in leases.items() if lease.progress != lease.saved}:
-            with self.database.changing_jobs() as tx:
-                for job_id, lease in moved.items():
-                    stage, share = lease.saved = lease.progress or ("", 0)
-                    own = lease.kind.table.update().filter_by(job_id=job_id, state=State.RUNNING, attempt=lease.attempt)
-                    tx.execute(own.values(stage=stage, progress=share))
+        for lease in leases.values():
+            if lease.is_to_save:
+                with suppress(LostError):
+                    self._save(lease)
         return expired
+
+    def _save(self, lease: _Lease) -> None:
+        progress = lease.progress
+        # Nobody else may store the stages between the commit and the note of it.
+        with self.database.jobs_lock:
+            with self.holding(type(lease.work), lease.work.job_id, lease.attempt) as (tx, work):
+                if progress:
+                    work.update(tx, work.c.job_id == work.job_id, stage=progress[0], progress=progress[1])
+                n_stages = self.save_stages(tx, work)
+            lease.saved, lease.saved_stages = progress, n_stages
 
     def queued(self) -> list[tuple[int, int]]:
         """The id and attempt of what workers should take now, oldest first: whole jobs, or else parts."""
         with self.database.transaction() as tx:
             jobs = tx.sql("SELECT job_id, attempt FROM mining._jobs WHERE state = 'queued' AND digest IS NOT NULL")
-            parts = tx.sql(f"""
-                SELECT job_id, attempt FROM mining._parts WHERE state = 'queued'
-                QUALIFY row_number() OVER (PARTITION BY parent_id ORDER BY job_id) <= {_PARTS_AHEAD}""")
+            parts = [] if any(job_id not in self._paused_until for job_id, _ in jobs) else tx.sql(_QUEUED_PARTS)
         for job_id, until in list(self._paused_until.items()):
             if until <= time.monotonic():
                 del self._paused_until[job_id]

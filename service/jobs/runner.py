@@ -4,6 +4,7 @@ A job never waits for a worker: it runs its own parts from one end while others 
 is enough, and each further one helps.
 """
 
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -109,10 +110,10 @@ class JobRunner(Runner):
 
     def stage(self, name: str, depends: dict[str, Any], compute: Callable[[], Result]) -> Result:
         store, key = self._lease.store, self._lease.key
-        stage_id, stored = store.begin_stage(*key, name, depends)
+        (stage_key, stored), began = store.begin_stage(*key, name, depends), time.monotonic()
         output: Result = compute() if stored is None else codec.decode(stored)
         if stored is None:
-            store.end_stage(*key, stage_id, codec.packed(output))
+            store.end_stage(*key, name, stage_key, time.monotonic() - began, codec.packed(output))
         return output
 
     def spread(

@@ -9,9 +9,13 @@ from service.store.records import UNFINISHED, Analysis, Job, State
 from service.store.transaction import Row, Transaction
 
 # A job, a stage or a part, as `jobs` gives it.
-_LISTED = sa.text("""
-    SELECT job_id, parent_id, kind, state, table_name, request, attempt, worker, stage, progress, error, run_id,
-        analysis_id, schedule, due_at, created_at, started_at, finished_at
+_COLUMNS = """
+    kind, state, table_name, request, attempt, worker, stage, progress, error, run_id, analysis_id, schedule, due_at,
+    created_at, started_at, finished_at"""
+_WHOLE = sa.text(f"""
+    SELECT job_id, NULL AS parent_id, {_COLUMNS} FROM mining.jobs WHERE job_id = :job""").columns(request=sa.JSON)
+_LISTED = sa.text(f"""
+    SELECT job_id, parent_id, {_COLUMNS}
     FROM (
         FROM mining.jobs UNION ALL BY NAME
         SELECT child_jobs.*, if(batch IS NULL, json_object(), json_object('batch', batch, 'index', index)) AS request
@@ -29,7 +33,7 @@ def listing(call: Call, job: int | None, state: str | None, last: int | None) ->
         found = tx.execute(query) if tx.has_store else []
     if last and len(found) > last:
         call.notify(f"These are the newest {last:,} of {len(found):,} jobs. Raise --last for more.")
-    return found[:last][::-1]
+    return list(map(call.jobs.with_progress, found[:last][::-1]))
 
 
 def wait(call: Call, job_id: int) -> Row:
@@ -37,7 +41,8 @@ def wait(call: Call, job_id: int) -> Row:
     with call.jobs.watching(job_id) as ended:
         with call.database.transaction() as tx:
             job = _find(tx, job_id)
-            is_followed = call.jobs.is_served and Job.select(tx, job_id=job_id, state=State.DONE, awaits_follow_up=True)
+            may_be_followed = call.jobs.is_served and job["schedule"] and job["state"] == State.DONE
+            is_followed = may_be_followed and Job.select(tx, job_id=job_id, awaits_follow_up=True)
         if is_followed:
             job["stage"] = "Scoring or publishing"
         elif job["state"] not in UNFINISHED:
@@ -46,7 +51,7 @@ def wait(call: Call, job_id: int) -> Row:
             return result(call, job_id) if is_clear else {"pending": job}
         if not call.jobs.is_served:
             raise InputError(f"Job {job_id} waits for a server. Start one with `roughmine serve`.")
-        return wait(call, job_id) if ended.wait(_WAIT_SECONDS) else {"pending": job}
+        return wait(call, job_id) if ended.wait(_WAIT_SECONDS) else {"pending": call.jobs.with_progress(job)}
 
 
 def result(call: Call, job_id: int) -> Row:
@@ -67,7 +72,10 @@ def result(call: Call, job_id: int) -> Row:
             [job] = Job.select(tx, Job.c.result.is_not(None), run_id=job.run_id, analysis_id=job.analysis_id)
         value: Row = {"command": job.kind, **(job.result or {})}
         if job.run_id:
-            value["rules"] = runs.rules(tx, runs.find(tx, job.run_id).run_id)
+            value["rules"] = runs.rules(tx, job.run_id)
+            # A run without rules may have been pruned.
+            if not value["rules"]:
+                runs.find(tx, job.run_id)
         for analysis in Analysis.select(tx, analysis_id=job.analysis_id) if job.analysis_id else ():
             value |= analysis.summary
     for notice in value.get("notices", ()):
@@ -93,7 +101,9 @@ def cancel(call: Call, job_id: int) -> Row:
 
 
 def _find(tx: Transaction, job_id: int) -> Row:
-    found = tx.has_store and tx.execute(_LISTED.bindparams(job=job_id, parent=0, state=None))
+    # Waiting asks again and again, and a whole job is found far sooner than a part or a stage.
+    queries = _WHOLE.bindparams(job=job_id), _LISTED.bindparams(job=job_id, parent=0, state=None)
+    found = tx.has_store and next(filter(None, map(tx.execute, queries)), None)
     if not found:
         raise InputError(f"There is no job {job_id}. `roughmine jobs` lists them.")
     return found[0]

@@ -1,41 +1,38 @@
 """The `JobStore` of whoever owns the database."""
 
-import hashlib
-import json
 import secrets
 import shutil
+import time
 from collections.abc import Callable, Iterator, Sequence
+from datetime import UTC, datetime, timedelta
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
-import sqlalchemy as sa
-
 from miner.errors import InputError
 from service.errors import LostError
-from service.jobs import file_tables, growth, inputs, outcomes, part_folders, rivals
+from service.jobs import file_tables, growth, inputs, outcomes, part_folders, rivals, stages
 from service.jobs.linked_pins import Plan
 from service.jobs.pinning import Pinner
 from service.jobs.protocol import Buffer, Described, JobStore, Outcome, Predecessor, Rival
-from service.jobs.queue import NOW, Queue
-from service.jobs.version import code_version
-from service.json_values import jsonable
+from service.jobs.queue import Queue
 from service.linked.locations import Access
 from service.settings import ServerSettings
 from service.store.database import Database
-from service.store.records import FileTable, Job, Json, Part, Pin, Stage, StageOutput, State
-from service.store.schema import job_ids
+from service.store.records import FileTable, Job, Json, Part, Pin, State, Work
 from service.store.transaction import Transaction
 
-_STAGES_A_TABLE = 60
 # How long a client's request waits for a load to end, before it answers that it must be asked again.
 _TURN_SECONDS = 0.5
+# What a fault has left behind is cleared up this often, even if no job has ended.
+_RELEASE_SECONDS = 10
 
 
 class Jobs(Queue, JobStore):
     def __init__(self, database: Database, settings: ServerSettings | None = None) -> None:
         super().__init__(database, settings)
         self.pinner = Pinner(self)
+        self._release_at = 0.0
         database.access = lambda: Access(self.config, is_confined=self.is_served)
 
     def calls(self) -> dict[str, Callable[..., Any]]:
@@ -51,6 +48,11 @@ class Jobs(Queue, JobStore):
     def cancel(self, job_id: int) -> None:
         super().cancel(job_id)
         self.pinner.stop(job_id)
+
+    def announce(self, work: Work) -> None:
+        if isinstance(work, Job):
+            self._release_at = 0.0
+        super().announce(work)
 
     def describe(self, job_id: int, field: str) -> Described:
         with self.database.transaction() as tx:
@@ -92,43 +94,23 @@ class Jobs(Queue, JobStore):
                 save = outcomes.prepare(tx, job, _pin(tx, job_id), outcome, result_id)
             with self.holding(Job, job_id, attempt) as (tx, job):
                 if stored := save(tx):
+                    self.save_stages(tx, job)
                     self.set_state(tx, job, State.DONE, **stored)
         self.announce(job)
 
-    def begin_stage(self, job_id: int, attempt: int, name: str, depends: Json) -> tuple[int, bytes | None]:
-        import pyarrow as pa
+    def begin_stage(self, job_id: int, attempt: int, name: str, depends: Json) -> tuple[str, bytes | None]:
+        lease, now = self._lease(job_id, attempt), datetime.now(UTC)
+        assert isinstance(lease.work, Job)
+        with self.database.transaction() as tx:
+            stored = stages.find(tx, key := stages.key_of(lease.work, name, depends))
+        if stored:
+            lease.stages.setdefault(key, stages.Ended(name, key, now, now, reused_from=stored[0]))
+        return key, stored[1] if stored else None
 
-        with self.holding(Job, job_id, attempt) as (tx, job):
-            identity = json.dumps([name, job.digest, jsonable(depends), code_version()], sort_keys=True)
-            key, now = hashlib.sha256(identity.encode()).hexdigest(), tx.now()
-            stored = StageOutput.select(tx, key=key)
-            stage = Stage(
-                job_id=tx.next_id(job_ids),
-                parent_id=job_id,
-                kind=name,
-                state=State.DONE if stored else State.RUNNING,
-                worker=job.worker,
-                key=key,
-                reused_from=stored[0].job_id if stored else None,
-                created_at=now,
-                finished_at=now if stored else None,
-            )
-            stage.insert(tx)
-        return stage.job_id, pa.input_stream(pa.py_buffer(stored[0].output), "zstd").read() if stored else None
-
-    def end_stage(self, job_id: int, attempt: int, stage_id: int, output: Buffer) -> None:
-        import pyarrow as pa
-
-        compressed = pa.compress(output, "zstd", asbytes=True)
-        with self.holding(Job, job_id, attempt) as (tx, job):
-            if not (running := Stage.select(tx, job_id=stage_id, state=State.RUNNING)):
-                raise LostError
-            rows = {"table_name": job.table_name, "fingerprint": _pin(tx, job_id).fingerprint}
-            newest = sa.select(StageOutput.c.job_id).filter_by(**rows).order_by(StageOutput.c.job_id.desc())
-            kept = newest.limit(_STAGES_A_TABLE)
-            StageOutput.delete(tx, StageOutput.c.job_id.not_in(kept), table_name=job.table_name)
-            StageOutput(key=running[0].key, job_id=job_id, output=compressed, **rows).insert(tx)
-            Stage.update(tx, Stage.c.job_id == stage_id, state=State.DONE, finished_at=NOW)
+    def end_stage(self, job_id: int, attempt: int, name: str, key: str, seconds: float, output: Buffer) -> None:
+        now = datetime.now(UTC)
+        ended = stages.Ended(name, key, now - timedelta(seconds=seconds), now, stages.compressed(output))
+        self._lease(job_id, attempt).stages.setdefault(key, ended)
 
     def save_batch(self, job_id: int, batch: Buffer) -> str:
         self._spool(job_id, name := secrets.token_hex(8), batch)
@@ -203,8 +185,17 @@ class Jobs(Queue, JobStore):
     def tidy(self) -> None:
         """See that each accepted job is being pinned, and clear up after those that have ended."""
         self.pinner.resume()
+        self.release_if_due()
+
+    def release_if_due(self) -> None:
+        """`release` if a job has ended since the last time, and delete what its parts have spooled."""
         folders = list(self.database.scratch.glob("job-*"))
-        if self.release():
+        if self._release_at > time.monotonic():
+            return
+        self._release_at = time.monotonic() + _RELEASE_SECONDS
+        if not self.release():
+            self._release_at = 0.0
+        elif folders:
             with self.database.transaction() as tx:
                 needed = {f"job-{job_id}" for (job_id,) in tx.sql("SELECT job_id FROM mining._inputs")}
             for folder in folders:

@@ -4,6 +4,8 @@ import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from functools import wraps
+from itertools import compress
 from pathlib import Path
 from threading import Event, Thread
 
@@ -20,6 +22,20 @@ from service.store.space import Space
 
 _LOG = logging.getLogger("roughmine")
 _TICK = 0.5
+# Whether there may be work for schedules, for the courier and for follow-ups. One statement spares each its own.
+_PROSPECTS = """
+    SELECT EXISTS (FROM mining._schedules), EXISTS (FROM mining._alerts WHERE next_attempt_at IS NOT NULL),
+        EXISTS (FROM mining._jobs WHERE awaits_follow_up) OR EXISTS (FROM mining._schedules WHERE publish NOTNULL)"""
+
+
+def _when_set(wanted: Event, duty: Callable[[], None]) -> Callable[[], None]:
+    @wraps(duty)
+    def on_demand() -> None:
+        if wanted.wait(_TICK):
+            wanted.clear()
+            duty()
+
+    return on_demand
 
 
 class Upkeep:
@@ -28,7 +44,7 @@ class Upkeep:
     def __init__(self, jobs: Jobs, spool: Spool, dispatcher: Dispatcher | OwnWorkers) -> None:
         self.dispatcher = dispatcher
         self._jobs, self._spool = jobs, spool
-        self._stopping = Event()
+        self._stopping, self._wanted = Event(), (Event(), Event(), Event())
         database, folder = jobs.database, jobs.settings.snapshot_dir
         assert database.path
         self.backups = Backups(database, spool, Path(folder), jobs.settings.keep_snapshots) if folder else None
@@ -39,8 +55,9 @@ class Upkeep:
     def running(self) -> Iterator[None]:
         self._jobs.pinner.pin_changed_again()
         self._jobs.take_over()
-        duties = [(self._dispatch, 0), (self._sweep, _TICK), (self._fire, _TICK), (self._tidy, 2), (self._free_room, 1)]
-        duties += [(Courier(self._jobs).send_due, _TICK), (FollowUps(self._jobs).keep_up, _TICK)]
+        duties = [(self._dispatch, 0), (self._sweep, _TICK), (self._look, _TICK), (self._tidy, 2), (self._free_room, 2)]
+        on_demand = self._fire, Courier(self._jobs).send_due, FollowUps(self._jobs).keep_up
+        duties += [(_when_set(wanted, duty), 0) for wanted, duty in zip(self._wanted, on_demand, strict=True)]
         duties += [(self.backups.keep_up, 1)] if self.backups else []
         threads = [Thread(target=self._repeat, args=duty, daemon=True) for duty in duties]
         for thread in threads:
@@ -70,6 +87,12 @@ class Upkeep:
         self.dispatcher.dispatch()
         self._jobs.has_news.wait(_TICK)
 
+    def _look(self) -> None:
+        with self._jobs.database.transaction() as tx:
+            [prospects] = tx.sql(_PROSPECTS)
+        for wanted in compress(self._wanted, prospects):
+            wanted.set()
+
     def _sweep(self) -> None:
         for job_id in self._jobs.check_leases():
             _LOG.warning("lease expired", extra={"job_id": job_id})
@@ -90,5 +113,5 @@ class Upkeep:
     def _free_room(self) -> None:
         # Loads that follow one another never leave the lock free, so this takes its turn among them.
         with self._jobs.database.tables_lock:
-            self._jobs.release()
+            self._jobs.release_if_due()
             self._space.reclaim()

@@ -12,6 +12,8 @@ from sqlalchemy.sql import compiler
 from service.store.symptoms import Symptom
 
 URL = "duckdb+roughmine://"
+_PARSED: dict[str, duckdb.Statement] = {}
+_MOST_PARSED = 1000
 
 
 class _Preparer(compiler.IdentifierPreparer):
@@ -55,6 +57,7 @@ class DuckDBDialect(DefaultDialect):
     supports_native_boolean = True
     supports_native_decimal = True
     supports_sequences = True
+    supports_multivalues_insert = True
     supports_sane_rowcount = False
     supports_sane_multi_rowcount = False
     insert_returning = True
@@ -68,6 +71,18 @@ class DuckDBDialect(DefaultDialect):
 
     def do_begin(self, dbapi_connection: Any) -> None:
         dbapi_connection.begin()
+
+    def do_execute(self, cursor: Any, statement: str, parameters: Any, context: Any = None) -> None:
+        """The store runs the same few statements again and again, and parsing is a quarter of their time."""
+        if not parameters:
+            cursor.execute(statement, parameters)
+            return
+        if not (parsed := _PARSED.get(statement)):
+            if len(_PARSED) > _MOST_PARSED:
+                _PARSED.clear()
+            [parsed] = cursor.extract_statements(statement)
+            _PARSED[statement] = parsed
+        cursor.execute(parsed, parameters)
 
     def has_table(self, connection: sa.Connection, table_name: str, schema: str | None = None, **kw: Any) -> bool:
         query = (

@@ -23,7 +23,12 @@ from benchmarks.cluster import eventually
 from benchmarks.generators import planted_rules
 from miner import InputError
 from miner.work import find_step
-from service.jobs import codec
+from service.errors import LostError
+from service.jobs import codec, queue
+from service.jobs.store import Jobs
+from service.settings import ServerSettings
+from service.store.opening import open_database
+from service.store.records import Request
 from service.system import machine
 
 
@@ -70,13 +75,54 @@ def test_stages_are_jobs_whose_outputs_are_reused(cli):
     assert stages() == {"discretise": "Reused from job 1", "reducts": None}
     for beta in (0.2, 0.1):
         mined = client.mine("t", target="class", beta=beta)
-        assert stages() == {"discretise": "Reused from job 1", "reducts": "Reused from job 3", "rules": None}
+        assert stages() == {"discretise": "Reused from job 1", "reducts": None, "rules": None}
         assert figures(mined["rules"]) == figures(miner.mine(frame, target="class", beta=beta).rules.to_dicts())
+    client.mine("t", target="class", max_length=2)
+    assert stages() == {"discretise": "Reused from job 1", "reducts": "Reused from job 3", "rules": None}
     client.mine("t", target="class", ignore="a0")
     assert set(stages().values()) == {None}
     client.load(frame.head(1), table="t", append=True)
     client.mine("t", target="class", beta=0.1)
     assert set(stages().values()) == {None}
+
+
+def test_a_quick_job_is_written_only_as_it_ends_and_a_slow_one_as_it_goes(steps, monkeypatch):
+    service.connect().load(steps())
+    with open_database(Path(service.DEFAULT_DATABASE), print, write=True) as database:
+        jobs = Jobs(database, ServerSettings(lease=600))
+        with database.changing_jobs() as tx:
+            job = queue.add_job(tx, "mine", "steps", Request({"target": "class"}, None, name="steps"))
+        jobs.pinner.start(job)
+        eventually(lambda: jobs.claim(job, "one"))
+
+        def stored_after(name):
+            key, _ = jobs.begin_stage(job, 1, name, {})
+            for _ in range(2):
+                jobs.end_stage(job, 1, name, key, 0.1, name.encode())
+            jobs.heartbeat(job, 1, name, 0.5)
+            jobs.check_leases()
+            return stored()
+
+        def stored():
+            with database.transaction() as tx:
+                return [
+                    text
+                    for (text,) in tx.sql("SELECT stage FROM mining.jobs UNION ALL SELECT kind FROM mining.child_jobs")
+                ]
+
+        monkeypatch.setattr(queue, "_BRIEF_SECONDS", 600)
+        assert stored_after("a") == [None]
+        assert jobs.with_progress({"job_id": job, "state": "running", "attempt": 1})["stage"] == "a"
+        monkeypatch.setattr(queue, "_BRIEF_SECONDS", 0)
+        assert stored_after("b") == ["b", "a", "b"]
+        monkeypatch.setattr(queue, "_BRIEF_SECONDS", 600)
+        assert stored_after("c") == ["b", "a", "b"]
+        jobs.fail(job, 1, "Killed", retry=True)
+        assert stored() == [None, "a", "b", "c"]
+        with pytest.raises(LostError):
+            jobs.begin_stage(job, 1, "c", {})
+        eventually(lambda: jobs.claim(job, "two"))
+        assert jobs.begin_stage(job, 2, "c", {})[1] == b"c"
 
 
 def test_detaching_without_a_server_runs_the_job(cli, steps):

@@ -17,7 +17,7 @@ Premise = TypeVar("Premise")
 # With so few cells left in a word, counting the pairs of each cell is quicker than the cells of each pair.
 _SPARSE = 3
 # Room for the counts that later rules with the same first pairs can use again.
-_KEPT_COUNTS = 500_000
+_KEPT_COUNTS = 2_000_000
 
 
 def greedy_cover(index: Index, concept: Concept, offered: Sequence[Complex]) -> list[Complex]:
@@ -48,10 +48,11 @@ def lem2(index: Index, concept: Concept, limits: Limits, given: Sequence[Complex
     shape, pairs = (_KEPT_COUNTS // (len(order) + 1) + 2, len(order)), np.empty(len(order), np.int64)
     tree = np.empty(shape, np.int64), np.empty(shape, np.int32), np.ones(1, np.int64)
     tree[0][0], tree[1][0] = index.pair_rows, 0
-    sets, ranks = (concept.bits, index.word_rows, index.everything, concept.good), np.argsort(order)
+    sets = concept.bits, index.word_rows, index.everything, concept.good
+    ordered = order, index.pair_rows, np.argsort(order)
     errors, rows = as_written(limits.beta).as_integer_ratio()
     while left.any():
-        size = _grow(sets, index.pairs_at, left, order, ranks, tree, errors, rows, pairs)
+        size = _grow(sets, index.pairs_at, left, ordered, tree, errors, rows, pairs)
         rule = tuple(sorted(pairs[:size].tolist()))
         left &= ~index.cover(rule)
         yield rule
@@ -94,10 +95,12 @@ def _holds(sets: Arrays, pairs: Array, skipped: int, errors: int, rows: int) -> 
 
 
 @inner
-def _best_by_pairs(bits: Array, word_rows: Array, goal: Array, words: Array, order: Array, bounds: Array) -> int:
+def _best_by_pairs(bits: Array, word_rows: Array, goal: Array, words: Array, ordered: Arrays, bounds: Array) -> int:
     """The pair that keeps most of the goal. What a pair keeps only falls, so its last count `bounds` the next."""
-    best, most = 0, 1
+    (order, pair_rows, _), best, most = ordered, 0, 1
     for pair in order:
+        if pair_rows[pair] < most:
+            break
         if bounds[pair] >= most:
             kept = 0
             for k in range(len(words)):
@@ -149,8 +152,7 @@ def _grow(
     sets: Arrays,
     pairs_at: Array,
     left: Array,
-    order: Array,
-    ranks: Array,
+    ordered: Arrays,
     tree: Arrays,
     errors: int,
     rows: int,
@@ -159,19 +161,19 @@ def _grow(
     """Write one rule into `pairs`, and return its size: take the pair that keeps most of `left` until the rule holds,
     then drop the pairs that it does not need.
 
-    `ranks` are the pairs' places in `order`. The `tree` has a node for each way in which a rule has begun: what each
-    pair kept there when it was last counted, the node that each leads to, and the number of nodes.
+    `ordered` has the pairs by falling rows, and each one's rows and place among them. The `tree` has a node for each
+    way in which a rule has begun: what each pair kept when last counted there, where it leads, and the number of nodes.
     """
     bits, word_rows, (bounds, children, n_nodes) = sets[0], sets[1], tree
     # What the rule still covers of `left` is goal[k] in word words[k].
     words = np.flatnonzero(left).astype(np.uint32)
-    goal, kept = left[words], np.zeros(len(order) + 1, np.int64)
+    goal, kept = left[words], np.zeros(len(bits) + 1, np.int64)
     size, node, is_sparse = 0, 0, False
     while not _holds(sets, pairs[:size], -1, errors, rows):
         if is_sparse:
-            best = _best_by_cells(pairs_at, word_rows, goal, words, ranks, pairs[:size], kept)
+            best = _best_by_cells(pairs_at, word_rows, goal, words, ordered[2], pairs[:size], kept)
         else:
-            best = _best_by_pairs(bits, word_rows, goal, words, order, bounds[node])
+            best = _best_by_pairs(bits, word_rows, goal, words, ordered, bounds[node])
         pairs[size] = best
         size += 1
         n_words = n_cells = 0
@@ -179,7 +181,7 @@ def _grow(
             word = goal[k] & bits[best, words[k]]
             goal[n_words], words[n_words] = word, words[k]
             n_words, n_cells = n_words + (word != 0), n_cells + count_bits(word)
-        words, is_sparse = words[:n_words], n_cells <= _SPARSE * n_words
+        words, is_sparse = words[:n_words], is_sparse or n_cells <= _SPARSE * n_words
         node = node if is_sparse else _child(bounds, children, n_nodes, node, best)
     j = 0
     while j < size:

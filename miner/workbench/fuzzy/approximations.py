@@ -12,8 +12,8 @@ from miner.errors import InputError
 from miner.kernels import Array
 from miner.options.fuzzy import FuzzyOptions
 from miner.progress import Progress
-from miner.tables.shards import as_shards
 from miner.tables.roles import Attribute
+from miner.tables.shards import as_shards
 from miner.tables.table import DecisionTable, left_out_notice, listing
 from miner.values import to_text
 from miner.workbench.fuzzy.approximator import Approximator, Sets, form_notices
