@@ -29,6 +29,7 @@ SELF_CONTAINED: dict[str, Callable[[], str]] = {
     "held-out": quality.held_out_tables,
     "truth": truth.planted,
     "speed-synthetic": speed.synthetic,
+    "speed-accurate": speed.accurate,
     "scaling": speed.scaling,
     "service-soak": soak.soak,
 }

@@ -12,7 +12,7 @@ import polars as pl
 
 import miner
 from benchmarks import generators, tables
-from benchmarks.learners import Boosting, Cart, JRip, Learner, Part, Roughmine
+from benchmarks.learners import Accurate, Boosting, Cart, JRip, Learner, Part, Roughmine
 from benchmarks.markdown import figure, table
 from benchmarks.timing import fit_apart, seconds
 
@@ -53,6 +53,16 @@ def synthetic() -> str:
         _reduct_race(100_000),
     ]
     return table(_HEADER, rows)
+
+
+def accurate(rows: int = 1_000_000, tested: int = 200_000) -> str:
+    frame, found = generators.planted_rules(rows + tested), []
+    for kind in (Accurate, Boosting):
+        learner = kind(frame)
+        learner.fitter(np.arange(2000))()
+        taken = seconds(learner.fitter(np.arange(rows)))
+        found.append([kind.name, figure(taken), f"{learner.accuracy(np.arange(rows, rows + tested)):.2f}"])
+    return table([f"planted rules, {rows:,} x 20", "seconds", f"accuracy on {tested:,} other rows, %"], found)
 
 
 def real(data: Path) -> str:
