@@ -16,6 +16,7 @@ import polars as pl
 from numba.core.event import Event, Listener, install_listener
 from numba.extending import register_jitable
 from numpy.typing import NDArray
+from threadpoolctl import ThreadpoolController
 
 Array = NDArray[Any]
 Arrays = tuple[Array, ...]
@@ -96,6 +97,14 @@ def sorted_with_order(keys: Array, bits: int) -> tuple[Array, Array]:
 def threads() -> int:
     """As many as Polars uses, so that POLARS_MAX_THREADS limits the whole process."""
     return pl.thread_pool_size()
+
+
+def unthreaded_algebra() -> AbstractContextManager[Any]:
+    """The search multiplies small matrices. Beside other work, BLAS's threads make that several times slower."""
+    return cast(AbstractContextManager[Any], _libraries().limit(limits=1, user_api="blas"))
+
+
+_libraries = cache(ThreadpoolController)
 
 
 @cache

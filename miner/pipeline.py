@@ -6,6 +6,7 @@ from typing import Any
 from miner import tuning
 from miner.cuts.discretise import Bins, Coded
 from miner.cuts.discretisers import discretise_by
+from miner.kernels import unthreaded_algebra
 from miner.model.ruleset import RuleSet
 from miner.options import CutOptions, MineOptions
 from miner.progress import Progress, between, quiet
@@ -139,7 +140,8 @@ def default_rules(task: Task) -> Searched:
         bins = [reduced.coded.bins[a] for a in reduced.superreduct]
         sample = draw_sample(table, task.order, [b.attribute for b in bins], _rule_rows(table, options), weighed=True)
         n_reduct = min(len(reduced.found[0].attributes), len(bins))
-        return generate_rules(table, sample, bins, n_reduct, reduced.n_values, options, task.runner, task.start)
+        with unthreaded_algebra():
+            return generate_rules(table, sample, bins, n_reduct, reduced.n_values, options, task.runner, task.start)
 
     return Searched(reduced, task.runner.stage("rules", options.chosen(), generate))
 
