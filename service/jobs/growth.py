@@ -19,12 +19,12 @@ def earlier_run(tx: Transaction, job: Job) -> Run | None:
 
 
 def sighting(tx: Transaction, pin: Pin, *, reads_all: bool = False) -> seen.Sighting:
-    """A large linked table is not read for drift, so its files are checked only if the caller `reads_all`."""
+    """A large linked table is not read for drift, so it has rows only if the caller `reads_all`."""
     if pin.plan:
         plan = Plan.from_json(pin.plan)
         is_read = reads_all or not seen.is_large(plan.files)
-        relation = inputs.linked_rows(tx, plan, links.opened if is_read else links.described)
-        rows = seen.Rows(relation, inputs.ROW_ID, files=plan.files, is_whole=plan.is_whole)
+        files = links.opened(tx, plan.files, streamed=True) if is_read else links.described(tx, plan.files)
+        rows = seen.Rows(inputs.linked_rows(plan, files), inputs.ROW_ID, files=plan.files, is_whole=plan.is_whole)
         return seen.Sighting(tx, rows)
     return seen.Sighting(
         tx, seen.Rows(inputs.rows(pin), inputs.ROW_ID, None if pin.copy else pin.table_name, pin.n_rows)

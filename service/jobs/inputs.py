@@ -6,7 +6,7 @@ replaced. Of a linked table a job pins the files.
 """
 
 import secrets
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import partial
@@ -211,14 +211,14 @@ def rows(pinned: Pin, start: int = 0, stop: int | None = None) -> str:
     return f"(SELECT {columns} FROM {relation} WHERE {place} >= {first + start} AND {place} < {first + stop})"
 
 
-def linked_rows(tx: Transaction, plan: Plan, opened: Callable[..., str]) -> str:
+def linked_rows(plan: Plan, files: str) -> str:
     """As `rows`, for an owner that reads a linked table itself. A row's id is its place in the files."""
-    return f"({plan.query(f'(SELECT *, row_number() OVER () - 1 AS {ROW_ID} FROM {opened(tx, plan.files)})')})"
+    return f"({plan.query(f'(SELECT *, row_number() OVER () - 1 AS {ROW_ID} FROM {files})')})"
 
 
 def linked_columns(tx: Transaction, plan: Plan) -> tuple[dict[str, str], Any]:
     """The types of a plan's columns, and an empty Arrow table of them. No file is read for it."""
-    rows = f"({plan.query(links.described(tx, plan.files.among(())))})"
+    rows = f"({plan.query(links.described(tx, plan.files))})"
     types = tx.columns(rows)
     return types, tx.native.sql(
         f"SELECT {', '.join(tables.comparable(types, {}).values())} FROM {rows}"

@@ -1,7 +1,8 @@
 """How a worker reads its rows of a linked table, with no help from the database's owner."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import chain
 from typing import Any
 
 import pyarrow as pa
@@ -35,32 +36,37 @@ def parts(files: Listing, n_columns: int, start: int = 0) -> list[tuple[int, int
 
 
 def shards(plan: Plan, types: dict[str, str], start: int, stop: int) -> Iterator[Any]:
-    """Arrow tables of these columns, as the miner takes them. Use none before the last has come without an error."""
+    """Arrow tables of these columns, as the miner takes them. They hold only if the last comes without an error."""
     files, reach, size = plan.files, access(), shard_rows(len(types))
-    with files.checked(reach, pieces := files.pieces(start, stop)):
+    query = f"SELECT {', '.join(tables.comparable(types, {}).values())} FROM ({plan.query(files.name)})"
+    with files.checked(reach, files.pieces(start, stop)):
         if plan.is_whole and all(map(tables.is_comparable, types.values())):
-            yield from _gathered(files.batches(reach, pieces, list(types), min(size, _BATCH_ROWS)), size)
+            yield from as_held(files, list(types), start, stop)
             return
-        query = f"SELECT {', '.join(tables.comparable(types, {}).values())} FROM ({plan.query(files.name)})"
-        with querying(plan, start, stop) as (tx, ranges):
+        # A condition may read any column. Arrow would read far ahead in more than a shard.
+        ranges = files.ranges(shard_rows(len(files.schema)), start, stop)
+        selected = (files.dataset(reach, files.pieces(*rows)) for rows in ranges)
+        with querying(plan) as tx:
             tx.make_room(len(types))
-            yield from _gathered((batch for _ in ranges() for batch in streamed(tx, query)), size)
+
+            def converted(source: Any) -> Iterator[Any]:
+                tx.native.register(files.name, source)
+                return streamed(tx, query)
+
+            sources = as_held(files, list(types), start, stop) if plan.is_whole else selected
+            yield from _gathered(chain.from_iterable(map(converted, sources)), size)
+
+
+def as_held(files: Listing, columns: list[str], start: int, stop: int) -> Iterator[Any]:
+    """Shards of these columns, as the files hold them."""
+    size = shard_rows(len(columns))
+    return _gathered(files.batches(access(), files.pieces(start, stop), columns, min(size, _BATCH_ROWS)), size)
 
 
 @contextmanager
-def querying(plan: Plan, start: int, stop: int) -> Iterator[tuple[Transaction, Callable[[], Iterator[float]]]]:
-    """A DuckDB of the worker's own, and a loop in whose turns the files' name stands for one shard after another.
-
-    Arrow would read far ahead in more than a shard. Each turn gives the share that is done.
-    """
-    files, reach = plan.files, access()
+def querying(plan: Plan) -> Iterator[Transaction]:
+    """A DuckDB of the worker's own. The files' name stands for no rows, until others are registered under it."""
     pa.set_cpu_count(threads())
-
-    def ranges() -> Iterator[float]:
-        for first, last in files.ranges(shard_rows(len(files.schema)), start, stop):
-            tx.native.register(files.name, files.dataset(reach, files.pieces(first, last)))
-            yield (first - start) / (stop - start)
-
     with scratch_database() as database:
         with database.transaction() as tx:
             tx.sql(f"SET threads = {threads()}")
@@ -68,8 +74,8 @@ def querying(plan: Plan, start: int, stop: int) -> Iterator[tuple[Transaction, C
                 tx.sql(f'CREATE MACRO "{name}"() AS {literal(plan.moment)}::TIMESTAMPTZ::TIMESTAMP::{type}')
         database.seal()
         with database.transaction() as tx:
-            tx.native.register(files.name, files.dataset(reach, []))
-            yield tx, ranges
+            tx.native.register(plan.files.name, plan.files.schema.empty_table())
+            yield tx
 
 
 def streamed(tx: Transaction, query: str, size: int = _BATCH_ROWS) -> Iterator[Any]:

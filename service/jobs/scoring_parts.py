@@ -61,14 +61,15 @@ def score_part(rows: tuple[int, int], shared: Json, progress: Progress = quiet) 
     """The name of the draft, its rows, and what the check of the feed has counted in each shard."""
     plan, reach, n_rows, gaps = Plan.from_json(shared["plan"]), linked_rows.access(), 0, []
     assert plan.scoring
-    with plan.files.checked(reach, plan.files.pieces(*rows)), linked_rows.querying(plan, *rows) as (tx, shards):
+    with plan.files.checked(reach, plan.files.pieces(*rows)), linked_rows.querying(plan) as tx:
         query, typed = durations_as_counts(tx, plan.scoring["query"])
         schema = typed(tx.native.sql(query).to_arrow_table().schema)
-        with reach.plain_errors(f"write {shared['url']}"):
+        with reach.plain_errors(f"predict {plan.table!r} into {shared['url']}"):
             name, stream = Output(reach, shared["url"], shared["token"]).new_draft(shared["attempt"])
             with stream, pq.ParquetWriter(stream, schema, dictionary_pagesize_limit=_DICTIONARY_BYTES) as writer:
-                for done in shards():
-                    progress("Predicting", done)
+                for shard in linked_rows.as_held(plan.files, plan.files.schema.names, *rows):
+                    progress("Predicting", n_rows / (rows[1] - rows[0]))
+                    tx.native.register(plan.files.name, shard)
                     gaps += tx.sql(plan.scoring["feed_query"]) if plan.scoring["feed_columns"] else []
                     for batch in linked_rows.streamed(tx, query, _GROUP_ROWS):
                         writer.write_batch(batch.cast(schema))

@@ -21,6 +21,7 @@ from service.linked.locations import Access
 
 # A row group may be larger than memory, so each column is read through a buffer.
 _BUFFER_BYTES = 1 << 20
+_STREAMED_CELLS = 1_000_000
 
 Piece = tuple[File, list[int]]
 """A file, and some of its row groups."""
@@ -102,7 +103,10 @@ class Listing:
         return [(file, [group for _, group in own]) for file, own in groupby(wanted, lambda pair: pair[0])]
 
     def dataset(self, access: Access, pieces: Sequence[Piece] | None = None) -> Any:
-        """The rows for DuckDB, which reads only the columns, files and row groups that a query needs."""
+        """The rows for DuckDB, which reads only the columns, files and row groups that a query needs.
+
+        Arrow reads those ahead without a bound, so a slow query on many rows needs a `Stream`.
+        """
         import pyarrow.dataset as ds
 
         filesystem, root = access.filesystem(self.folder)
@@ -145,3 +149,16 @@ class Listing:
             cause = f"Cannot read {where}: {str(error).splitlines()[0]}"
             raise (FaultError if isinstance(error, InputError) else InputError)(cause) from None
         files.require_unchanged(access, self.folder, read)
+
+
+@dataclass(frozen=True)
+class Stream:
+    """Every column of all the rows for DuckDB, read only as fast as each query takes them."""
+
+    files: Listing
+    access: Access
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        files, names = self.files, self.files.schema.names
+        batches = files.batches(self.access, files.pieces(0, files.n_rows), names, _STREAMED_CELLS // len(names) + 1)
+        return pa.RecordBatchReader.from_batches(files.schema, batches).__arrow_c_stream__(requested_schema)

@@ -98,7 +98,7 @@ def read(
     """As `formats.read`, for a file or the table that a string names. `mined` is the run's table."""
     options = _options(given, model)
     if isinstance(rows, str):
-        return [_stored(tx, links.rows(tx, rows), options)]
+        return [_stored(tx, links.rows(tx, rows, streamed=True), options)]
     of_rules = {name: model.reading(name).missing for name in model.attributes}
     options = with_recalled(tx, mined, options, call.notify)
     options = recall.with_earlier(options, ValueOptions(missing_in=of_rules))

@@ -23,7 +23,10 @@ def score(database: Database, schedule: Schedule) -> list[str]:
         with database.changing_tables() as tx:
             if not (run := runs.live(tx, schedule.name)):
                 return []
-            model, relation = RuleSet.from_json(run.model), links.rows(tx, tables.require(tx, schedule.table_name))
+            model, relation = (
+                RuleSet.from_json(run.model),
+                links.rows(tx, tables.require(tx, schedule.table_name), streamed=True),
+            )
             source = Source(relation, tx.columns(relation))
             if clash := [name for name in source.types if fold(name) in SCORED]:
                 raise InputError(f"roughmine needs the column name {clash[0]!r} for itself. Rename that column.")

@@ -76,7 +76,7 @@ def _reading(call: Call, request: Sql) -> Iterator[tuple[Transaction, re.Match[s
             explain = _EXPLAIN.match(request.query)
             named = require_read_only(tx, request.query, start=explain.end() if explain else 0)
             for link in filter(None, (links.find(tx, name) for name in sorted(named))):
-                links.opened(tx, links.listing(tx, link), link.table_name)
+                links.opened(tx, links.listing(tx, link), link.table_name, streamed=bool(call.out))
             yield tx, explain
         tx.restart()
 

@@ -28,22 +28,28 @@ def listing(tx: Transaction, link: Link) -> "Listing":
     return Listing.of(tx.access(), link.pattern, link.columns)
 
 
-def rows(tx: Transaction, table: str) -> str:
+def rows(tx: Transaction, table: str, *, streamed: bool = False) -> str:
     """A FROM clause with the rows of any table or view."""
     link = find(tx, table)
-    return opened(tx, listing(tx, link)) if link else tables.qualified(table)
+    return opened(tx, listing(tx, link), streamed=streamed) if link else tables.qualified(table)
 
 
-def opened(tx: Transaction, files: "Listing", name: str | None = None) -> str:
-    """A name under which this transaction reads the files. It fails in the end if one has changed meanwhile."""
-    tx.reading.enter_context(files.checked(tx.access()))
-    return described(tx, files, name)
+def opened(tx: Transaction, files: "Listing", name: str | None = None, *, streamed: bool = False) -> str:
+    """A name under which this transaction reads the files. It fails in the end if one has changed meanwhile.
+
+    Rows that are `streamed` are read whole, and in little memory however slowly a query takes them.
+    """
+    from service.linked.listing import Stream
+
+    access, name = tx.access(), name or files.name
+    tx.reading.enter_context(files.checked(access))
+    tx.native.register(name, Stream(files, access) if streamed else files.dataset(access))
+    return identifier(name)
 
 
-def described(tx: Transaction, files: "Listing", name: str | None = None) -> str:
-    """As `opened`, for planning a query that others will run."""
-    name = name or files.name
-    tx.native.register(name, files.dataset(tx.access()))
+def described(tx: Transaction, files: "Listing") -> str:
+    """A name that has the files' columns and no rows."""
+    tx.native.register(name := f"{files.name}_columns", files.schema.empty_table())
     return identifier(name)
 
 

@@ -48,7 +48,7 @@ class Rows:
 
     @classmethod
     def of_table(cls, tx: Transaction, name: str, files: "Listing | None" = None) -> "Rows":
-        rows = links.opened(tx, files) if files else tables.qualified(name)
+        rows = links.opened(tx, files, streamed=True) if files else tables.qualified(name)
         return cls(f"(SELECT *, row_number() OVER () - 1 AS roughmine_id FROM {rows})", "roughmine_id", files=files)
 
 
