@@ -2,9 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from service.store.records import Fared, Job, Json, Part
+
+if TYPE_CHECKING:
+    from miner.work import Sieve
 
 Buffer = bytes | memoryview
 
@@ -116,6 +119,11 @@ class JobStore(Protocol):
 
     def read(self, job_id: int, field: str, columns: Sequence[str] | None, start: int, stop: int) -> Any:
         """Pinned rows, as an Arrow table."""
+
+    def sieve(
+        self, job_id: int, columns: Sequence[str], sieve: "Sieve", start: int, stop: int
+    ) -> tuple[Any, Any] | None:
+        """What `miner.work.Shards.sieve` gives for a range of the job's rows."""
 
     def begin_stage(self, job_id: int, attempt: int, name: str, depends: Json) -> tuple[str, bytes | None]:
         """The stage's key, and its output if an earlier job or attempt has stored it."""

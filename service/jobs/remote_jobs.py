@@ -48,6 +48,7 @@ class RemoteJobs:
     rival = _posted(JobStore.rival)
     predecessor = _posted(JobStore.predecessor)
     read = _posted(JobStore.read, _rows)
+    sieve = _posted(JobStore.sieve)
     begin_stage = _posted(JobStore.begin_stage)
     end_stage = _posted(JobStore.end_stage)
     save_batch = _posted(JobStore.save_batch)

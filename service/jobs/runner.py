@@ -19,7 +19,7 @@ from miner.errors import InputError
 from miner.kernels import each_streamed
 from miner.progress import between, quiet
 from miner.results import Progress
-from miner.work import Item, Result, Runner, Shards, Shared, added_up, find_step, shard_rows, step_name
+from miner.work import Item, Result, Runner, Shards, Shared, Sieve, added_up, find_step, shard_rows, step_name
 from service.errors import LostError
 from service.jobs import codec, inputs, linked_rows
 from service.jobs.lease import Lease
@@ -32,6 +32,8 @@ from service.system import machine
 _OFFER_SECONDS, _CELLS_A_SECOND = 0.1, 30_000_000
 # Asking for the machine's memory starts a DuckDB, which a table of fewer bytes than this is spared.
 _SURELY_FITS = 10_000_000
+# One query sieves so many shards. More would hold too much, where most rows are copies of one that is drawn.
+_SIEVED_SHARDS = 3
 
 
 def as_frame(rows: Any) -> pl.DataFrame:
@@ -182,6 +184,21 @@ class JobShards(Shards):
     def _ranges(self, n_columns: int) -> list[tuple[int, int]]:
         size = shard_rows(n_columns)
         return [(start, start + size) for start in range(self._first, max(self.described.n_rows, 1), size)]
+
+    def sieve(
+        self, columns: Sequence[str], sieve: Sieve, progress: Callable[[float], None]
+    ) -> tuple[pl.DataFrame, Any] | None:
+        # Within one process, handing the rows over is no dearer than keeping them back.
+        if self.described.plan or not self._lease.store.is_served:
+            return None
+        frames, counts, size = [], 0, _SIEVED_SHARDS * shard_rows(len(columns))
+        for start in range(self._first, self.described.n_rows, size):
+            progress((start - self._first) / self.n_rows)
+            if not (found := self._lease.store.sieve(self._lease.key[0], columns, sieve, start, start + size)):
+                return None
+            frames.append(as_frame(found[0]))
+            counts += found[1]
+        return pl.concat(frames), counts
 
     def scan(
         self,

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from miner.errors import InputError
 from service.errors import LostError
@@ -18,9 +18,13 @@ from service.jobs.protocol import Buffer, Described, JobStore, Outcome, Predeces
 from service.jobs.queue import Queue
 from service.linked.locations import Access
 from service.settings import ServerSettings
+from service.store import sieving
 from service.store.database import Database
 from service.store.records import FileTable, Job, Json, Part, Pin, State, Work
 from service.store.transaction import Transaction
+
+if TYPE_CHECKING:
+    from miner.work import Sieve
 
 # How long a client's request waits for a load to end, before it answers that it must be asked again.
 _TURN_SECONDS = 0.5
@@ -39,7 +43,7 @@ class Jobs(Queue, JobStore):
         """What a worker may ask of a server, beside `read`."""
         of_jobs = self.claim, self.heartbeat, self.fail, self.finish, self.describe, self.begin_stage, self.end_stage
         of_parts = self.save_batch, self.offer, self.collect, self.fetch, self.finish_part
-        return {call.__name__: call for call in (*of_jobs, self.rival, self.predecessor, *of_parts)}
+        return {call.__name__: call for call in (*of_jobs, self.rival, self.predecessor, self.sieve, *of_parts)}
 
     def take_over(self) -> None:
         super().take_over()
@@ -82,6 +86,12 @@ class Jobs(Queue, JobStore):
         """How a server answers `read`."""
         with self.database.transaction() as tx:
             yield from inputs.stream(tx, _pin(tx, job_id, field), columns, start, stop)
+
+    def sieve(
+        self, job_id: int, columns: Sequence[str], sieve: "Sieve", start: int, stop: int
+    ) -> tuple[Any, Any] | None:
+        with self.database.transaction() as tx:
+            return sieving.sieved(tx, inputs.rows(_pin(tx, job_id), start, stop), columns, sieve)
 
     def finish(self, job_id: int, attempt: int, outcome: Outcome) -> None:
         with self.holding(Job, job_id, attempt) as (tx, job):

@@ -71,6 +71,12 @@ def test_workers_share_files_on_a_disk(folder, frame):
         assert client.link("lake/t", table="t")["rows"] == ROWS
         assert client.sql("SELECT count(a1) AS n FROM main.t") == [{"n": ROWS}]
 
+        client.load(tall := planted_rules(30_000, columns=9), table="stored")
+        job = client.mine("stored", target="class", detach=True)["job_id"]
+        assert texts(client.wait(job)) == expected(tall)
+        # The server has drawn that pool itself.
+        assert {"count_shard", "draw_rows"} & {each["kind"] for each in client.jobs(job)} == {"count_shard"}
+
         Path("others-only").touch()
         assert texts(client.mine("t", target="class")) == expected(frame)
         put(disk, "lake/t", added := planted_rules(900, 1, 9), first=10)
@@ -79,9 +85,9 @@ def test_workers_share_files_on_a_disk(folder, frame):
         assert (drift["new_rows"], drift["new_accuracy"] > 0.85) == (900, True)
 
         with pytest.raises(InputError, match="'lake' is read-only"):
-            client.predict("t", parts="lake/scores")
+            client.predict("t", run="t.class", parts="lake/scores")
         Path("hold-part").touch()
-        job = client.predict("t", parts="out/scores", detach=True)["job_id"]
+        job = client.predict("t", run="t.class", parts="out/scores", detach=True)["job_id"]
         held(folder)
         assert not Path("out/scores").exists()
         for worker in cluster.workers[:]:
@@ -90,7 +96,7 @@ def test_workers_share_files_on_a_disk(folder, frame):
         Path("others-only").unlink()
         cluster.start_worker()
         assert client.wait(job)["rows"] == ROWS + 900
-        client.predict("t", out="whole.parquet")
+        client.predict("t", run="t.class", out="whole.parquet")
         assert pl.read_parquet("out/scores/*.parquet").equals(pl.read_parquet("whole.parquet"))
         eventually(lambda: list(Path("out").iterdir()) == [Path("out/scores")])
 
