@@ -24,6 +24,8 @@ from miner.rules.vote import Vote, boost
 
 # A row that is censored before the first event has no exposure, and no mean.
 _LEAST_EXPOSURE = 1e-9
+# On noise, the best rule gains up to so much more than chance, and each condition that was chosen about so much.
+_DOUBT_NATS, _CHOSEN_NATS = 1, 4
 
 
 class _Tuned(NamedTuple):
@@ -103,6 +105,10 @@ class NumericRisk(Risk):
     @cached_property
     def is_clean(self) -> bool:
         return False
+
+    def is_luck(self, best: float, whole: float, length: float) -> bool:
+        """Strata let a column of noise through more often than two classes do, and the vote then fits its luck."""
+        return best < self.chance + _DOUBT_NATS and whole < _CHOSEN_NATS * length
 
     def _loss(self) -> Deviance:
         raise NotImplementedError

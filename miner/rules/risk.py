@@ -70,6 +70,10 @@ class Risk:
         """The nats that the best of all conditions may gain on real labels by luck."""
         return math.log(self.by_row.offsets[-1]) + tuning.CHANCE_NATS
 
+    def is_luck(self, best: float, whole: float, length: float) -> bool:
+        """Whether rules of this length are luck, by what the `best` of them and the `whole` gain on real rows."""
+        return False
+
     def real(self, space: Space) -> Sums:
         return Sums(space.weights, space.weights * (space.labels == self.search.positive))
 

@@ -97,7 +97,9 @@ def _plain(risk: Risk, model: Scorecard) -> Scorecard:
     def length(model: Scorecard) -> float:
         return sum(rule.cost for rule in model.rules)
 
-    lax = model.pruned(risk.chance)
+    lax, empty = model.pruned(risk.chance), model.of([rule for rule in model.rules if rule.known])
+    if risk.is_luck(lax.worth - empty.worth, model.worth - empty.worth, length(model)) and not empty.rules:
+        return empty
     is_lucky = model.worth - lax.worth < tuning.LUCKY_NATS * (length(model) - length(lax) + 1)
     return lax if is_lucky and lax.pruned(tuning.PLAIN_MARGIN * risk.chance) is lax else model
 

@@ -88,7 +88,9 @@ def _plain(risk: Risk, rules: Sequence[Draft], price: float) -> tuple[Draft, ...
         return not is_worse and length(strict.revised(model)) >= length(model)
 
     smooth = Segments(space, risk.real(space), risk.least, moved(rules, space))
-    model = lax.revised(smooth)
+    model, nothing = lax.revised(smooth), smooth.of([]).worth
+    if risk.is_luck(model.worth - nothing, smooth.worth - nothing, length(smooth)):
+        return ()
     if risk.is_clean and (sharper := lax.fitted(model)).worth > smooth.worth:
         return sharper.rules
     if not model.rules and smooth.worth - model.worth < tuning.LUCKY_NATS * length(smooth):

@@ -149,8 +149,8 @@ def test_a_horizon_lies_within_the_times_that_were_mined(mined, horizon):
         mined.predict(CUSTOMERS, horizon)
 
 
-def test_noise_gives_no_rule_95_times_in_100():
-    assert sum(bool(fitted(noise_outcomes(seed, "time"), "target", event="event").rules) for seed in range(40)) <= 2
+def test_noise_gives_no_rule():
+    assert not any(fitted(noise_outcomes(seed, "time"), "target", event="event").rules for seed in range(12))
 
 
 def test_a_weight_counts_as_so_many_rows():
