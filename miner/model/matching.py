@@ -1,10 +1,12 @@
 """Which rows of a frame satisfy which rules. Prediction and every stored figure go through here."""
 
 import operator
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from decimal import Decimal
 from functools import reduce
+from itertools import takewhile
 from typing import Any
 
 import polars as pl
@@ -67,7 +69,9 @@ def matches(
     Blocks bound the caller's memory too, if it holds `extra_bits` more for each row.
     """
     schema = frame.schema
-    distinct = {c: i for i, c in enumerate(dict.fromkeys(c for premise in premises for c in premise))}
+    # With the commonest conditions first, premises most often begin alike.
+    distinct = {c: i for i, (c, _) in enumerate(Counter(c for premise in premises for c in premise).most_common())}
+    paths = sorted((sorted(distinct[c] for c in premise), place) for place, premise in enumerate(premises))
     tests = [
         satisfies(c, schema[c.attribute], frame.height).fill_null(False).alias(str(i)) for c, i in distinct.items()
     ]
@@ -76,5 +80,15 @@ def matches(
     for start in range(0, frame.height if premises else 0, step):
         block = frame.slice(start, step)
         holds, always = block.select(tests).get_columns(), pl.repeat(True, block.height, eager=True)
-        rows = slice(start, start + step)
-        yield rows, [reduce(operator.and_, [holds[distinct[c]] for c in p] or [always]) for p in premises]
+        yield slice(start, start + step), _conjunctions(paths, holds, always)
+
+
+def _conjunctions(paths: list[tuple[list[int], int]], holds: list[pl.Series], always: pl.Series) -> list[pl.Series]:
+    """For each place, the AND of `holds` along its path. Each path reuses the start that it shares with the last."""
+    found, last, partial = [always] * len(paths), list[int](), list[pl.Series]()
+    for path, place in paths:
+        del partial[sum(takewhile(bool, map(operator.eq, path, last))) :]
+        for i in path[len(partial) :]:
+            partial.append(partial[-1] & holds[i] if partial else holds[i])
+        found[place], last = partial[-1] if partial else always, path
+    return found

@@ -58,7 +58,8 @@ class Loader:
 
     def store(self, table: str, *, kept: bool = True) -> None:
         """Create or replace the table. One that is `kept` was asked for, and `mirror` never gives it other rows."""
-        relation = tables.qualified(table)
+        relation, listed = tables.qualified(table), [member.digest for member in self._listed()]
+        digest = None if listed else contents.digest_meanwhile(self.path, self.options)
         self._tidy(relation, source := self._create(table))
         if self.key:
             merging.require_key(self.tx, relation, merging.spelt(self.tx, relation, self.key, "--key"), self.path.name)
@@ -66,7 +67,7 @@ class Loader:
         fingerprint = fingerprints.of_table(self.tx, table)
         Load.delete(self.tx, Load.of_table(table))
         load = Load(table_name=table, fingerprint=fingerprint, is_kept=kept, **self._learnt(relation, source).stored())
-        taken = [member.digest for member in self._members()]
+        taken = [digest.result()] if digest else listed
         replace(load, path=self._origin(), version=self._version(), taken=taken).insert(self.tx)
 
     def mirror(self) -> str:
@@ -149,10 +150,12 @@ class Loader:
             Load(table_name=table, **known).insert(self.tx)
         return merged
 
-    def _members(self) -> list[contents.Member]:
+    def _listed(self) -> list[contents.Member]:
         with self.database.transaction(apart=True) as tx:
-            listed = contents.members(tx, self.path)
-        return listed or [contents.Member(self.path.name, contents.digest(self.path, self.options), 0)]
+            return contents.members(tx, self.path)
+
+    def _members(self) -> list[contents.Member]:
+        return self._listed() or [contents.Member(self.path.name, contents.digest(self.path, self.options), 0)]
 
     def _widen(self, table: str, types: Types, held: Types, odd: Mapping[str, str]) -> None:
         """Make columns DOUBLE so as to take the `odd` values, which they would round, or refuse the file."""

@@ -17,7 +17,7 @@ from miner.fitting import fit
 from miner.methods import find_cuts
 from miner.options import MineOptions
 from miner.tables.table import read_table
-from miner.workbench.classic import index, rules
+from miner.workbench.classic import covering, index, rules
 
 
 def table_of(names, rows):
@@ -158,6 +158,14 @@ def test_rule_sets_meet_their_definitions(seed, kind, beta):
         parts = [naive.cover(rule) & goal for rule, decision in cover if decision == label]
         times = Counter(row for part in parts for row in part)
         assert set(times) == goal and all(any(times[row] == 1 for row in part) for part in parts)
+
+
+def test_lem2_is_the_same_however_many_counts_it_keeps(monkeypatch):
+    frame = pl.DataFrame(np.random.default_rng(0).integers(3, size=(200, 7)), [*"abcefg", "d"], orient="row")
+    expected = Counter(Naive(frame, 0).lem2("certain"))
+    for room in (0, 60, 10**6):
+        monkeypatch.setattr(covering, "_KEPT_COUNTS", room)
+        assert Counter(found(frame, method="lem2", kind="certain", rule_kind="certain")) == expected
 
 
 def test_limits_leave_exactly_the_minimal_rules_within_them():
