@@ -178,6 +178,7 @@ def test_a_large_job_spreads_and_gives_the_rules_of_one_process(cluster, monkeyp
         pl.when(pl.col("a0") > 0.8).then(pl.int_range(16_000) % 38 + 2).otherwise("class").alias("class"),
         kind=(pl.col("a1") * 3).cast(int).cast(str),
     )
+    frame = frame.with_columns(pl.format("c{}", pl.col("class").cast(str).str.zfill(2)).alias("class"))
     alone, scores = miner.mine(frame, target="class"), miner.evaluate(frame, target="class", folds=3)
     service.connect().load(frame, table="t")
     service.connect("alone.duckdb").load(frame, table="t")
