@@ -177,7 +177,7 @@ def test_a_server_fires_schedules_and_writes_snapshots(cli, cluster, steps):
     cli(*ADD, "--cron", "* * * * * *")
     eventually(Path("copies/roughmine-run-1.duckdb").exists)
     client.load(steps(at=60), append=True)
-    eventually(lambda: [file.name for file in Path("copies").iterdir()] == ["roughmine-run-2.duckdb"])
+    eventually(lambda: {file.stem for file in Path("copies").iterdir()} == {"latest", "roughmine-run-2"})
     with duckdb.connect("copies/roughmine-run-2.duckdb", read_only=True) as copy:
         assert copy.execute("SELECT n_rows FROM mining.runs ORDER BY run_id").fetchall() == [(90,), (180,)]
     due = [job["due_at"] for job in client.jobs()]
