@@ -1,4 +1,4 @@
-# docs/service.md says how to use this.
+# docs/guides/service.md says how to use this.
 x-roughmine: &roughmine
   build: .
   user: "1000:1000"

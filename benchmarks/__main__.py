@@ -11,7 +11,7 @@ from pkgutil import iter_modules
 
 from benchmarks import quality, soak, speed, truth
 
-DOCS = Path(__file__).parent.parent / "docs"
+PAGE = Path(__file__).parent.parent / "docs/benchmarks.md"
 AREAS = (
     "ranking",
     "ablation",
@@ -61,8 +61,7 @@ def main() -> None:
         print(f"## {part}\n\n{tables}\n", flush=True)
         if args.write:
             block = re.compile(rf"(?<=<!-- {part} -->\n).*?(?=<!-- end -->)", re.DOTALL)
-            for page in DOCS.glob("*.md"):
-                page.write_text(block.sub(f"{tables}\n", page.read_text(), count=1))
+            PAGE.write_text(block.sub(f"{tables}\n", PAGE.read_text(), count=1))
 
 
 if __name__ == "__main__":

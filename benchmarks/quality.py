@@ -49,23 +49,7 @@ def _report(scores: dict[str, list[Score]]) -> str:
     for kind, column in zip(LEARNERS, zip(*scores.values(), strict=True), strict=True):
         sizes = [figure(geometric_mean(size)) for size in zip(*(score.sizes for score in column), strict=True)]
         summary.append([kind.name, f"{fmean(score.accuracy for score in column):.2f}", *(sizes or [""] * 3)])
-    details = [
-        [
-            name,
-            *(f"{s.accuracy:.1f}" + (f" / {s.sizes[1]:,.0f}" if s.sizes else "") for s in row),
-            f"{row[0].accuracy - row[1].accuracy:+.1f}",
-        ]
-        for name, row in scores.items()
-    ]
-    return "\n\n".join(
-        [
-            table(
-                ["learner", "accuracy %", "rules", "conditions", "conditions, every set member counted"],
-                summary,
-            ),
-            table(["accuracy % / conditions", *(kind.name for kind in LEARNERS), "against c50py"], details),
-        ]
-    )
+    return table(["learner", "accuracy %", "rules", "conditions", "conditions, every set member counted"], summary)
 
 
 def main_tables(data: Path) -> str:

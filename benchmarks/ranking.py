@@ -132,12 +132,8 @@ def _compared(frames: dict[str, pl.DataFrame]) -> str:
         ]
         for kind, column in zip(RANKERS, zip(*found.values(), strict=True), strict=True)
     ]
-    details = [
-        [name, *(f"{each.auc:.3f}" + f" / {each.conditions:.0f}" * bool(each.conditions) for each in row)]
-        for name, row in found.items()
-    ]
     header = ["learner", "AUC", "average precision", "conditions", "calibration slope", "seconds a fit"]
-    return f"{table(header, summary)}\n\n{table(['AUC / conditions', *(kind.name for kind in RANKERS)], details)}"
+    return table(header, summary)
 
 
 def business(data: Path) -> str:

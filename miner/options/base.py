@@ -147,7 +147,7 @@ class ValueOptions(Options):
 class TableOptions(ValueOptions):
     """How a table is read as a decision table."""
 
-    target: str = option("The decision column.")
+    target: str = option("The column to explain. Rows without a value in it are left out.")
     ignore: Sequence[str] = option("A column to leave out. Repeat it for more.", ())
     categorical: Sequence[str] = option(
         "A column to take as categories, whatever it looks like. Repeat it for more.", ()
@@ -162,7 +162,9 @@ class TableOptions(ValueOptions):
         "The target is a length of time, and this column says whether it ended in the event or was cut short.", None
     )
     beta: float | None = option(
-        "Admissible error, from 0 to below 0.5: every rule has accuracy of at least 1 - beta.", None, after_reducts=True
+        "The share of its rows that a rule may get wrong, from 0 to below 0.5. By default the data decides.",
+        None,
+        after_reducts=True,
     )
     seed: int = option("Seed for samples and folds.", 0, minimum=0)
 

@@ -37,7 +37,7 @@ class CutOptions(TableOptions):
         "mdl: by Fayyad and Irani's entropy rule.",
         "density",
     )
-    bins: int = option("Bins of the quantile discretiser, up to 1,000.", 8, minimum=2)
+    bins: int = option("The number of bins of the quantile discretiser, up to 1,000.", 8, minimum=2)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -91,7 +91,7 @@ class MethodOptions(CutOptions):
     missing_as: MissingAs = option(MISSING_AS, "value", after_reducts=True)
     consistency: float = option(CONSISTENCY, 0.0, after_reducts=True)
     budget: int = option(
-        "Most candidates to test for minimal rules. If there are more, the result says that it is partial.",
+        "The limit on candidates for minimal rules. If there are more, the result says that it is partial.",
         5_000_000,
         minimum=1,
         after_reducts=True,
@@ -144,7 +144,7 @@ class FoldOptions(TableOptions):
     """How rows are left out."""
 
     folds: int = option("Number of folds.", 5, minimum=2)
-    leave_one_out: bool = option("Make every row a fold of its own.", False)
+    leave_one_out: bool = option("Make every row a fold of its own, in a table of up to 2,000 rows.", False)
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -11,7 +11,7 @@ from miner.options.classic import CONSISTENCY, MISSING_AS, CutOptions, MissingAs
 from miner.options.rules import RuleOptions
 
 _BETA = "Admissible error, from 0 to below 0.5: a block with at least 1 - beta of its rows in a class is labelled so."
-_BUDGET = "Most steps of a search. If it needs more, the result says that it is partial."
+_BUDGET = "The limit on the steps of a search. If it needs more, the result says that it is partial."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -118,7 +118,7 @@ class ApproximateOptions(SetOptions, RelationOptions):
     dominance: bool = option("Approximate the unions of ordered classes by dominance among ordered columns.", False)
     consistency: float = option(CONSISTENCY, 0.0)
     budget: int = option(
-        "Most steps of the search for the core, which a beta above 0 needs. If it needs more, the core is unknown.",
+        "The limit on the steps of the search for the core above beta 0. If it needs more, the core is unknown.",
         50_000,
         minimum=1,
     )
@@ -141,7 +141,7 @@ class CheckOptions(SetOptions):
     formula: Sequence[str] = option('A formula to grade, as in "age < 30 -> risk = high". Repeat it for more.', ())
     prove: str | None = option("A formula to prove from the run's rules and the other formulas.", None)
     theta: float | None = option("The truth that a formula must reach, from 0.5 to 1. The set's own by default.", None)
-    max_consequences: int = option("Most consequences to list.", 100, minimum=0)
+    max_consequences: int = option("How many consequences to list at most.", 100, minimum=0)
     budget: int = option(_BUDGET, 200_000, minimum=1)
 
     def __post_init__(self) -> None:

@@ -62,9 +62,9 @@ class RuleOptions(TableOptions):
     weight: str | None = option("A column of row weights. A weight of 3 counts as three rows.", None)
     time: str | None = option("A column that says when. The rules are tested on the latest rows.", None)
     group: str | None = option("A column such as the customer. Tests keep the rows of each group together.", None)
-    max_length: int | None = option("Most comparisons in one rule.", None, minimum=1, after_reducts=True)
-    min_strength: int = option("Fewest rows that a rule must match.", 1, minimum=1, after_reducts=True)
-    max_rules: int | None = option("Most rules in the run.", None, minimum=1, after_reducts=True)
+    max_length: int | None = option("The limit on comparisons in one rule.", None, minimum=1, after_reducts=True)
+    min_strength: int = option("A rule must match at least this many rows.", 1, minimum=1, after_reducts=True)
+    max_rules: int | None = option("The limit on the number of rules.", None, minimum=1, after_reducts=True)
     negation: bool = option('Allow "is not" conditions.', True, after_reducts=True)
 
     def __post_init__(self) -> None:

@@ -1,4 +1,8 @@
-"""Rules that describe a class which decides nowhere: the default class, or one too rare to win."""
+"""Rules that describe a class which decides nowhere: the default class, or one too rare to win.
+
+Each adds a tenth of the class at 1.5 times its base odds or more, has a p-value under 0.05, and has no condition that
+chance would explain.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace

@@ -18,6 +18,7 @@ from miner.errors import InputError
 from service.cli import demo, terminal
 from service.cli.parameters import keywords, parameters
 from service.cli.shows import ON_SCREEN, show
+from service.cli.topics import by_topic
 from service.settings import ServerSettings, UiSettings, WorkerSettings
 from service.system import passwords, stopping
 from service.verbs import VERBS
@@ -50,6 +51,13 @@ class _Group(click.Group):
             raise
 
 
+class _App(_Group):
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for topic, names in by_topic(self.commands).items():
+            with formatter.section(topic):
+                formatter.write_dl([(name, self.commands[name].get_short_help_str(sys.maxsize)) for name in names])
+
+
 class _Command(click.Command):
     """Its own parameters are made when it is used, as those of all commands together would hold up each."""
 
@@ -62,7 +70,7 @@ class _Command(click.Command):
         return super().get_params(ctx)
 
 
-app = _Group(
+app = _App(
     help="Turn a labelled table into a few IF-THEN rules that you can read, check and run as SQL.", params=[*_SHARED]
 )
 click.version_option(package_name="roughmine", message="roughmine %(version)s", help="Print the version.")(app)
@@ -172,12 +180,14 @@ def _demo(shared: Shared, given: dict[str, Any]) -> None:
     path = Path(demo.FILE_NAME)
     with _client(shared) as client:
         demo.write_loans(path)
+        demo.write_customers()
+        client.notify(f"{demo.CUSTOMERS} and {demo.LATER_CUSTOMERS} hold made-up customers, for the tutorial.")
         client.notify(f"{path} holds made-up applicants. This runs: roughmine mine {path} --target {demo.TARGET}")
         value = client.mine(path, target=demo.TARGET)
     _print(VERBS["mine"], value, shared)
 
 
-_add("demo", "Write a synthetic table of loan applicants here, and mine it.", (), _demo)
+_add("demo", "Write synthetic tables here, and mine the one of loan applicants.", (), _demo)
 _add("ui", "Open the workbench in the browser.", parameters(UiSettings), _ui)
 for _verb in VERBS.values():
     _add_verb(_verb)

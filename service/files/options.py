@@ -21,7 +21,7 @@ class FileOptions(ValueOptions):
     """How to read a source. An option that is None is told from the file, which is refused if it is ambiguous."""
 
     header: bool | None = option("Whether the first row names the columns.", None)
-    skip_rows: int | None = option("Rows above the header.", None, minimum=0)
+    skip_rows: int | None = option("The number of rows above the header.", None, minimum=0)
     keep_footer: bool = option("Take a row of units, a last row of totals, and notes below the table, as data.", False)
     separator: str | None = option("The character between cells, or tab or space.", None)
     quotes: bool | None = option('Whether " encloses a cell. With --no-quotes it is a character like any other.', None)

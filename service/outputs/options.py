@@ -49,9 +49,9 @@ class Sql(Options):
     query: str = argument("One SELECT statement, or EXPLAIN of one.")
     out: str | None = option("A .csv, .csv.gz, .tsv, .jsonl or .parquet file to write the rows to.", None)
     max_rows: int | None = option(
-        f"Most rows to give. Default: {SQL_ROWS:,}, or {SCREEN_ROWS} on the screen, or all with --out.", None, minimum=1
+        f"The limit on rows. Default: {SQL_ROWS:,}, or {SCREEN_ROWS} on the screen, or all with --out.", None, minimum=1
     )
-    timeout: float = option("Most seconds that the query may run.", 60.0)
+    timeout: float = option("Stop the query after this many seconds.", 60.0)
     as_text: bool = option("With --json, give the columns, and then each row as a list of DuckDB's own texts.", False)
 
     def __post_init__(self) -> None:

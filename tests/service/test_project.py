@@ -47,6 +47,13 @@ def test_every_command_and_option_is_documented(name):
     assert flags - set(re.findall(r"--[a-z-]+", MANUAL)) == set()
 
 
+def test_help_lists_each_command_once_and_the_everyday_ones_first(cli):
+    listing = cli("--help").stdout.partition("Everyday:")[2]
+    listed = re.findall(r"(?m)^  (\S+)", listing)
+    assert listed[:3] == ["demo", "ui", "mine"]
+    assert sorted(listed) == sorted(app.commands)
+
+
 def test_every_view_and_column_is_documented(cli, plain, steps):
     cli("load", steps())
     stored = plain(
@@ -72,7 +79,7 @@ def blocks(page):
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)])
 def test_the_examples_in_the_docs_run(cli, monkeypatch, page):
     """A `text` block shows lines of what the command before it prints. Only `console` blocks are not run."""
-    monkeypatch.setenv("COLUMNS", "80" if page == "README.md" else "110")
+    monkeypatch.setenv("COLUMNS", "110")
     printed, names = cli("demo").stdout, {}
     for language, code in blocks(page):
         if language == "sh":
@@ -88,6 +95,16 @@ def test_the_examples_in_the_docs_run(cli, monkeypatch, page):
         elif language == "python" and ">>>" not in code:
             exec(code, names)
     assert not doctest.testfile(str(ROOT / page), False, optionflags=doctest.ELLIPSIS, encoding="utf-8").failed
+
+
+@pytest.mark.parametrize("page", [*PAGES, "CHANGELOG.md"])
+def test_links_lead_to_a_file_and_its_heading(page):
+    for target, anchor in re.findall(r"\]\(([^)#:]*)(?:#([^)]*))?\)", (ROOT / page).read_text(encoding="utf-8")):
+        path = (ROOT / page).parent / target if target else ROOT / page
+        assert path.is_file(), target
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", path.read_text(encoding="utf-8").lower())
+            assert anchor in {re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings}, target
 
 
 WITH_EXAMPLES = [path for path in sorted(ROOT.glob("[ms]*/**/*.py")) if ">>> " in path.read_text(encoding="utf-8")]

@@ -257,7 +257,10 @@ MINE = {"source": "steps", "target": "class"}
     ("body", "detail"),
     [
         (MINE | {"bet": 0.1}, "mine has no option 'bet'. The nearest is 'beta'."),
-        ({"source": "steps", "target": None}, "mine needs target: The decision column."),
+        (
+            {"source": "steps", "target": None},
+            "mine needs target: The column to explain. Rows without a value in it are left out.",
+        ),
         (MINE | {"detach": "no"}, "detach takes true or false, not 'no'."),
         (MINE | {"beta": [1]}, "beta takes a number, not [1]."),
         (MINE | {"ignore": [{}]}, "ignore takes text, not {}."),

@@ -1,4 +1,15 @@
-"""What a partition into boxes is worth. Each criterion is a sum over boxes, of a function of one value per class."""
+"""What a partition into boxes is worth. Each criterion is a sum over boxes, of a function of one value per class.
+
+For n rows, let u_ij be the probability of box i together with class j, and x_i its sum over j:
+
+    p_ij = (1 - x_i + u_ij)^n - (1 - x_i)^n      box i has rows, all of class j
+    Q    = sum of x_i  * p_ij                    a new row lands in such a box
+    C    = sum of u_ij * p_ij                    and has its class
+
+For a box with N_j rows of class j, N in all and K classes, the evidence is
+
+    lgamma(K/2) - lgamma(N + K/2) + sum over j of (lgamma(N_j + 1/2) - lgamma(1/2)) - ln(candidate cuts)
+"""
 
 import math
 from collections.abc import Callable

@@ -1,4 +1,8 @@
-"""The probability of a box together with a class, by a Gaussian product kernel around each row."""
+"""The probability of a box together with a class, by a Gaussian product kernel around each row.
+
+With m attributes, the width for a class of n rows is its standard deviation times (4 / ((m + 2) n))^(1 / (m + 4)).
+The whole column's deviation stands in where that is zero.
+"""
 
 import math
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,8 @@
-"""Stage 1 for large tables: split boxes while the evidence rises, from class histograms and without a grid."""
+"""Stage 1 for large tables: split boxes while the evidence rises, from class histograms and without a grid.
+
+Categories are split into two sets, which pay for being chosen among many, and missing values get a box of their own.
+Where no single cut pays, as in XOR, pairs of columns are scored on small grids, and stage 1 runs on the best pair.
+"""
 
 import math
 from dataclasses import dataclass

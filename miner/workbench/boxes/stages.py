@@ -1,4 +1,8 @@
-"""Lenarcik and Piasta's two stages, for any criterion: eliminate the cuts of a grid, then merge boxes."""
+"""Lenarcik and Piasta's two stages, for any criterion: eliminate the cuts of a grid, then merge boxes.
+
+Stage 1 deletes the cut that leaves the highest criterion, until every deletion would lower it. Stage 2 merges the two
+boxes whose union is a box and raises the criterion most, while any does. Ties go to the first cut or pair.
+"""
 
 import heapq
 from collections import defaultdict

@@ -1,4 +1,9 @@
-"""`mine --method dominance`: VC-DomLEM's rules for the unions of classes, in a list that keeps to dominance."""
+"""`mine --method dominance`: VC-DomLEM's rules for the unions of classes, in a list that keeps to dominance.
+
+The default is the median class. `at least` rules from the median up stand highest class first, and `at most` rules
+from the median down stand lowest class first. The two lines are merged by how reliable their next rules are. The other
+rules only describe, and all rules of a class give the same probabilities.
+"""
 
 import heapq
 from collections.abc import Sequence

@@ -1,6 +1,9 @@
 """Ziarko's approximate reducts: sets with the gamma of all attributes, of which no proper subset has it.
 
 With beta above 0, gamma is not monotone, so nothing short of trying every subset proves a set minimal.
+
+The gamma may be reached through other rows. For (a, b; d) = (0, 0; 0), (0, 1; 1), (1, 0; 1) at beta 1/3, the only
+reduct is the empty set, which labels the first row 1. The distribution reduct is {a, b}.
 """
 
 from collections.abc import Iterator, Sequence

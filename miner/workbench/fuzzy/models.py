@@ -2,6 +2,22 @@
 
 `related` is [rows x, rows y] and holds R(y, x). `members` holds A(y), in any shape that broadcasts to it.
 
+Tolerance of noise costs properties. Y holds always, P under the conditions below, and N not in general:
+
+                                                  ic  beta-precision  fvprs  vqrs  owa
+    duality: lower(A) = 1 - upper(1 - A)          P   P               P      N     P
+    inclusion: lower <= A <= upper                P   N               N      N     N
+    both grow with A                              Y   Y               Y      Y     Y
+    a larger R shrinks lower and grows upper      Y   Y               Y      N     Y
+    lower keeps intersections, upper unions       Y   N               Y      N     N
+    idempotence                                   P   N               P      N     N
+    the empty set and the universe stay fixed     P   N               N      P     N
+    constant sets stay fixed                      P   N               N      N     N
+
+Duality needs the induced conjunctor, and the same weights on both sides. Inclusion and constant sets need a reflexive
+R. Idempotence needs a reflexive, T-transitive R with the t-norm's residual implicator (for `ic`, or its S-implicator).
+The empty set and the universe need some y with R(y, x) = 1 for every x; the survey has this the wrong way round.
+
 >>> related, members = np.array([[1, 0.8, 0.3], [0.8, 1, 0.5], [0.3, 0.5, 1]]), np.array([1, 0.6, 0])
 >>> MODELS["ic"](ModelOptions()).lower(related, members).round(4).tolist()
 [0.7, 0.5, 0.0]

@@ -2,6 +2,12 @@
 
 Values are sorted, and have none missing. A value's *position* is i at centre i and linear between centres, so its
 membership in centre i is max(0, 1 - |position - i|).
+
+The centres are learnt as k-means from evenly spaced quantiles, so the order of the rows does not matter. `cuts` makes
+a block of the values whose membership in a centre reaches lambda, and one between each two centres. In `paper`, two
+rows are related if the sum of the products of their memberships reaches lambda times the largest such sum, and the
+blocks are the connected components. With centres 0 and 10, that parts 0, 0, 1, 5, 5, 9, 10 into {0, 0, 1}, {5}, {5}
+and {9, 10}. Cuts cannot part equal values, so the stored ones join each run of single rows.
 """
 
 import numpy as np

@@ -1,4 +1,8 @@
-"""A rule set as PMML 4.4: a RuleSetModel, or a Scorecard where it gives a number."""
+"""A rule set as PMML 4.4: a RuleSetModel, or a Scorecard where it gives a number.
+
+A list is `firstHit`. A vote is `weightedSum`, with weights scaled so that no two classes tie. Where a run abstains,
+the score is `no prediction`, and the field `prediction` is missing.
+"""
 
 import re
 from itertools import zip_longest
