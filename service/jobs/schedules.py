@@ -81,7 +81,7 @@ def add(call: Call, request: Any) -> Row:
         if watching.get("promote") and not promotions.promoted(tx, name):
             call.notify(f"Until a run of {name!r} is promoted by hand, each new one is live at once, better or not.")
         if not call.jobs.is_served:
-            call.notify("Schedules fire only while `roughmine serve` owns the database.")
+            call.notify("Schedules fire only while `roughmine serve` or `roughmine ui` is running.")
         return _listed(tx, name)
 
 

@@ -1,4 +1,8 @@
-"""Few rules that cover a concept: chosen from all the minimal ones, or grown by Grzymala-Busse's LEM2."""
+"""Few rules that cover a concept: chosen from all the minimal ones, or grown by Grzymala-Busse's LEM2.
+
+A cover takes the minimal rule with most of the rows left, and then drops those that the others make redundant. LEM2
+adds the condition that keeps most of the rows left until the rule holds; a tie goes to the one that matches fewest.
+"""
 
 import heapq
 from collections.abc import Callable, Iterator, Sequence

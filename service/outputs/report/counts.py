@@ -1,4 +1,7 @@
-"""What a report needs from a run's table. DuckDB counts it, so the table may be of any size."""
+"""What a report needs from a run's table. DuckDB counts it, so the table may be of any size.
+
+Densities leave out about 0.5% of the rows at each end, and a value at which over half of the rows lie, such as zero.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
