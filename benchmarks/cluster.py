@@ -13,7 +13,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import urllib3
 
@@ -21,7 +21,6 @@ import service
 from service.client import Client
 from service.system import sidecars
 
-Found = TypeVar("Found")
 Process = subprocess.Popen[bytes]
 
 ROOT = Path(__file__).parent.parent
@@ -36,7 +35,7 @@ def free_port() -> int:
         return int(listener.getsockname()[1])
 
 
-def eventually(look: Callable[[], Found], seconds: float = 180) -> Found:
+def eventually[Found](look: Callable[[], Found], seconds: float = 180) -> Found:
     """The first true value that `look` gives."""
     deadline = time.monotonic() + seconds
     while not (found := look()):

@@ -21,7 +21,7 @@ def is_planted(rule: Rule, boxes: Iterable[Box] = generators.PLANTED_RULES, tole
 
     bounds = {c.attribute: (c.lo, c.hi) for c in rule.conditions}
     return any(
-        bounds.keys() == planted.keys() and all(all(map(near, bounds[a], planted[a])) for a in planted)
+        bounds.keys() == planted.keys() and all(all(map(near, bounds[a], planted[a], strict=True)) for a in planted)
         for planted in boxes
     )
 

@@ -4,23 +4,18 @@ import inspect
 from collections.abc import Callable
 from dataclasses import fields
 from functools import wraps
-from typing import Any, ParamSpec, Protocol, TypeVar
+from typing import Any, Protocol
 
 from miner.progress import Progress, reporting
 
-Keywords = ParamSpec("Keywords")
-Chosen = TypeVar("Chosen")
-Result = TypeVar("Result", covariant=True)
-Function = TypeVar("Function", bound=Callable[..., Any])
 
-
-class Method(Protocol[Keywords, Result]):
+class Method[**Keywords, Result](Protocol):
     def __call__(
         self, frame: Any, progress: Progress | None = None, *args: Keywords.args, **kwargs: Keywords.kwargs
     ) -> Result: ...
 
 
-def taking(
+def taking[Result, **Keywords, Chosen](
     options: Callable[Keywords, Chosen],
 ) -> Callable[[Callable[[Any, Chosen, Progress], Result]], Method[Keywords, Result]]:
     """Turn `method(frame, options, progress)` into `method(frame, progress=None, **keywords)`."""
@@ -39,7 +34,7 @@ def taking(
     return decorate
 
 
-def documented(options: Any) -> Callable[[Function], Function]:
+def documented[Function: Callable[..., Any]](options: Any) -> Callable[[Function], Function]:
     """Name the fields of an options class in a function's signature and docstring, in place of its `**keywords`."""
 
     def decorate(function: Function) -> Function:

@@ -64,7 +64,7 @@ class _Trial:
         most_rows: int | None = None,
         *,
         wants_losses: bool = False,
-    ) -> "_Trial":
+    ) -> _Trial:
         trial = cls(table.source, table.class_weights, table.is_sample, options, folds, most_rows, wants_losses)
         vars(trial).update(table=table, all_rows=order)
         return trial

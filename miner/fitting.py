@@ -28,6 +28,11 @@ from miner.tables.sampling import repeated, shuffled
 from miner.tables.table import DecisionTable
 from miner.values import from_number
 from miner.work import Shards
+lazy from miner.workbench.boxes.rules import box_rules
+lazy from miner.workbench.classic.domlem import dominance_rules
+lazy from miner.workbench.classic.rules import classic_rules
+lazy from miner.workbench.fuzzy.audit import without_suspects
+lazy from miner.workbench.fuzzy.rules import fuzzy_rules
 
 _REPLACED = "The rules were mined afresh, as new ones fit the table better than the earlier ones, beyond chance."
 
@@ -70,8 +75,6 @@ def find_rules(task: Task) -> Searched:
     table, sums = task.table, task.table.weight_sums
     start, options, told = start_of(table, task.options)
     if options.skip_suspects:
-        from miner.workbench.fuzzy.audit import without_suspects
-
         table = without_suspects(table, options, task.progress)
     order = task.order if table is task.table else shuffled(table, options.seed)
     if options.method != "default":
@@ -94,18 +97,11 @@ def _method(name: str) -> Callable[[Task], Searched]:
     if name == "default":
         return default_rules
     if name == "boxes":
-        from miner.workbench.boxes.rules import box_rules
-
         return box_rules
     if name == "fuzzy":
-        from miner.workbench.fuzzy.rules import fuzzy_rules
-
         return fuzzy_rules
     if name == "dominance":
-        from miner.workbench.classic.domlem import dominance_rules
-
         return dominance_rules
-    from miner.workbench.classic.rules import classic_rules
 
     return classic_rules
 

@@ -1,7 +1,6 @@
 """Written rules as an ordinary run."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,12 +15,10 @@ from miner.rules.generation import model_of
 from miner.rules.likelihood import Sums
 from miner.rules.scorecard_search import likeliest_base
 from miner.tables.table import DecisionTable
-
-if TYPE_CHECKING:
-    from miner.workbench.written import Written
+lazy from miner.workbench.written import Written
 
 
-def as_model(written: "Written", table: DecisionTable) -> RuleSet:
+def as_model(written: Written, table: DecisionTable) -> RuleSet:
     """The rule set that the text describes. Rates that it leaves out are 0 until `with_rates` has them."""
     rules, n = written.rules, len(table.decision.classes)
     model = model_of(table, rules, ABSTAIN if written.default is None else written.default, table.class_rows)
@@ -55,7 +52,7 @@ def as_model(written: "Written", table: DecisionTable) -> RuleSet:
     return replace(model, predictor="segments", rules=flagged, cut=(len(rules) + 1) * (written.default == positive))
 
 
-def _numeric(model: RuleSet, written: "Written") -> RuleSet:
+def _numeric(model: RuleSet, written: Written) -> RuleSet:
     if written.scale != "points":
         return model
     sizes = [rule.weight if model.event else rule.value for rule in model.rules]
@@ -65,7 +62,7 @@ def _numeric(model: RuleSet, written: "Written") -> RuleSet:
     return replace(model, rules=tuple(rules), predictor="scorecard")
 
 
-def _with_values(model: RuleSet, written: "Written", counts: Counts) -> RuleSet:
+def _with_values(model: RuleSet, written: Written, counts: Counts) -> RuleSet:
     """What the text gives stands, and the rest is counted."""
     counted = with_predictions(model, counts.place_sums, counts.weight_sums.tested, falling=False)
     base = counted.default_value
@@ -77,7 +74,7 @@ def _with_values(model: RuleSet, written: "Written", counts: Counts) -> RuleSet:
     return with_curves(replace(model, rules=tuple(rules), default_value=base), counts.place_sums)
 
 
-def with_rates(model: RuleSet, written: "Written", counts: Counts) -> RuleSet:
+def with_rates(model: RuleSet, written: Written, counts: Counts) -> RuleSet:
     """Measured segments or a scorecard with the rates and cut that the text left out. Neither changes a figure."""
     if model.is_numeric:
         return _with_values(model, written, counts)
@@ -100,7 +97,7 @@ def with_rates(model: RuleSet, written: "Written", counts: Counts) -> RuleSet:
     return replace(model, default=model.predicts.labels[0])
 
 
-def _with_shares(model: RuleSet, written: "Written", table: DecisionTable) -> RuleSet:
+def _with_shares(model: RuleSet, written: Written, table: DecisionTable) -> RuleSet:
     """Without OTHERWISE, the rows that no rule matches get their commonest class among those that no rule names."""
     n, rule_ids = len(model.classes), model.with_readings({}).decide(table.frame)[1]
     cells = np.bincount(rule_ids * n + table.labels, table.row_weights, (len(model.rules) + 1) * n).reshape(-1, n)

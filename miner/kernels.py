@@ -8,7 +8,7 @@ from functools import cache
 from itertools import pairwise
 from os import getpid
 from threading import current_thread
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -21,9 +21,6 @@ from threadpoolctl import ThreadpoolController
 Array = NDArray[Any]
 Arrays = tuple[Array, ...]
 Floats = tuple[float, ...]
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Below this many cells of work, handing over to a thread costs more than it saves.
 _WORTH_A_THREAD = 100_000
@@ -31,7 +28,7 @@ _MOST_HELD = 6
 _POOL_NAME = "miner-pool"
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function of arrays and scalars. It runs without the GIL and is cached on disk.
 
     The cache notices changes to the kernel's own file only, so values from other files must come as arguments.
@@ -43,7 +40,7 @@ def kernel(function: Function) -> Function:
         return cast(Function, numba.njit(nogil=True, error_model="numpy")(function))
 
 
-def inner(function: Function) -> Function:
+def inner[Function: Callable[..., Any]](function: Function) -> Function:
     """Let kernels of the same module call a function."""
     return register_jitable(error_model="numpy")(function)
 
@@ -113,7 +110,7 @@ def _pool(_process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(threads(), _POOL_NAME)
 
 
-def each(function: Callable[[Item], Result], items: Iterable[Item], cells: int) -> list[Result]:
+def each[Item, Result](function: Callable[[Item], Result], items: Iterable[Item], cells: int) -> list[Result]:
     """`function` of every item, in order. `cells` is the size of the whole work."""
     items = list(items)
     is_nested = current_thread().name.startswith(_POOL_NAME)
@@ -122,7 +119,7 @@ def each(function: Callable[[Item], Result], items: Iterable[Item], cells: int) 
     return list(_pool(getpid()).map(function, items))
 
 
-def each_streamed(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def each_streamed[Item, Result](function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """`each` for items that are large and made one by one. Only a few are held at a time."""
     if threads() == 1:
         yield from map(function, items)
@@ -136,7 +133,7 @@ def each_streamed(function: Callable[[Item], Result], items: Iterable[Item]) -> 
         yield running.popleft().result()
 
 
-def each_span(function: Callable[[slice], Result], length: int, cells: int) -> list[Result]:
+def each_span[Result](function: Callable[[slice], Result], length: int, cells: int) -> list[Result]:
     """`function` of one span of range(length) for each thread."""
     parts = max(1, min(length, threads() if cells >= _WORTH_A_THREAD else 1))
     ends = [length * part // parts for part in range(parts + 1)]

@@ -26,6 +26,9 @@ from miner.tables.sampling import shuffled
 from miner.tables.shards import as_shards
 from miner.tables.table import DecisionTable, listing, read_table
 from miner.work import Shards
+lazy from miner.workbench.exact.reducts import exact_reducts
+lazy from miner.workbench.fuzzy.reducts import fuzzy_reducts
+lazy from miner.workbench.written import read_rules, table_options
 
 
 @taking(MineOptions)
@@ -85,8 +88,6 @@ def import_rules(frame: Any, given: ImportOptions, progress: Progress) -> Mining
     >>> import_rules(frame, target="y", rules="IF x > 50 THEN y = yes").rules["accuracy"].to_list()
     [0.75]
     """
-    from miner.workbench.written import read_rules, table_options
-
     chosen = {name: value for name, value in given.chosen().items() if name != "rules"}
     shards, options = as_shards(frame), MineOptions(**table_options(given.rules) | chosen)
     table = read_shards(shards, options, between(progress, 0.0, 0.5))
@@ -120,10 +121,7 @@ def find_reducts(frame: Any, options: ReductOptions, progress: Progress) -> Redu
         return approximate_reducts(shards, table, options, between(progress, 0.5, 1.0))
     table = read_table(shards.frame(), options, nominal=options.nominal)
     if options.kind == "fuzzy":
-        from miner.workbench.fuzzy.reducts import fuzzy_reducts
-
         return fuzzy_reducts(table, options, progress)
-    from miner.workbench.exact.reducts import exact_reducts
 
     return exact_reducts(table, options, progress)
 

@@ -37,12 +37,12 @@ class Task:
     every_reduct: bool = False
     start: Start = field(default_factory=Start)
 
-    def reduced(self, until: float) -> "Reduced":
+    def reduced(self, until: float) -> Reduced:
         """Run the first stages, which take the progress report `until` that share."""
         progress = between(self.progress, 0.0, until)
         return reduce_table(self.table, self.order, self.options, self.runner, progress, every_reduct=self.every_reduct)
 
-    def unreduced(self) -> "Reduced":
+    def unreduced(self) -> Reduced:
         """For a method that finds no reduct. The notices still need the table in bins."""
         return Reduced(self.table, self.order, code_table(self.table, self.order, self.options, self.runner), parted=())
 

@@ -15,6 +15,7 @@ from miner.tables.roles import SET_ASIDE
 from miner.tables.shards import InMemory
 from miner.tables.table import DecisionTable
 from miner.values import family, to_text
+lazy from miner.workbench.written import read_rules
 
 _PRESETS: dict[str, Preset] = {"segments": "segments", "scorecard": "scorecard", "first_match": "short"}
 
@@ -98,7 +99,6 @@ def start_of(table: DecisionTable, options: MineOptions) -> tuple[Start, MineOpt
 def _fixed(table: DecisionTable, options: MineOptions) -> tuple[Rule, ...]:
     if not options.fixed_rules:
         return ()
-    from miner.workbench.written import read_rules
 
     rules = read_rules(options.fixed_rules, table).rules
     if table.decision.is_numeric and options.preset != "scorecard" and not all(rule.label for rule in rules):

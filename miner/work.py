@@ -7,30 +7,25 @@ is not in memory, and store what stages give. A step's result depends on its arg
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
-from typing import Any, TypeVar
+from typing import Any
 
 import polars as pl
 
 from miner.errors import InputError
 from miner.progress import Progress, between
 
-Item = TypeVar("Item")
-Shared = TypeVar("Shared")
-Result = TypeVar("Result")
-Function = TypeVar("Function", bound=Callable[..., Any])
-
 _SHARD_CELLS = 10_000_000
 _STEPS: dict[str, Callable[..., Any]] = {}
 _ADDERS: dict[Callable[..., Any], Callable[[Iterable[Any]], Any]] = {}
 
 
-def step(function: Function) -> Function:
+def step[Function: Callable[..., Any]](function: Function) -> Function:
     """Let workers run a function. It takes and gives plain values, arrays, frames and `miner`'s dataclasses."""
     _STEPS[step_name(function)] = function
     return function
 
 
-def adds_up(of: Callable[..., Any]) -> Callable[[Function], Function]:
+def adds_up[Function: Callable[..., Any]](of: Callable[..., Any]) -> Callable[[Function], Function]:
     """Declare the function that makes one result of a step's results for many shards."""
 
     def declare(function: Function) -> Function:
@@ -40,7 +35,7 @@ def adds_up(of: Callable[..., Any]) -> Callable[[Function], Function]:
     return declare
 
 
-def added_up(function: Callable[..., Result], results: Iterable[Result]) -> list[Result]:
+def added_up[Result](function: Callable[..., Result], results: Iterable[Result]) -> list[Result]:
     """A step's results as one, if they add up. A worker then sends far less."""
     results = iter(results)
     if function not in _ADDERS or not (first := list(islice(results, 1))):
@@ -65,11 +60,11 @@ def shard_rows(n_columns: int) -> int:
 class Runner:
     """Whoever runs a job's steps."""
 
-    def stage(self, name: str, depends: dict[str, Any], compute: Callable[[], Result]) -> Result:
+    def stage[Result](self, name: str, depends: dict[str, Any], compute: Callable[[], Result]) -> Result:
         """The output of a stage, which follows from the table and the options in `depends`."""
         return compute()
 
-    def spread(
+    def spread[Shared, Item, Result](
         self, function: Callable[[Item, Shared, Progress], Result], items: Sequence[Item], shared: Shared, cells: int
     ) -> Callable[[Progress], list[Result]]:
         """Start a step for each item, and return what waits for their results. `cells` is the size of one step."""
@@ -115,7 +110,7 @@ class Shards:
         """All the rows."""
         raise NotImplementedError
 
-    def scan(
+    def scan[Shared, Result](
         self,
         function: Callable[[pl.DataFrame, Shared], Result],
         columns: Sequence[str],

@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from inspect import Parameter, Signature, signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ParamSpec, Protocol, cast
+from typing import TYPE_CHECKING, Any, Protocol, cast
 
 from miner.display import Displayed
 from miner.errors import InputError, nearest
@@ -23,12 +23,9 @@ from service.system import modes, passwords, scratch, sidecars, stopping
 from service.verbs import VERBS, methods, runs, schedules, tables, tokens
 from service.verbs.base import Verb
 from service.verbs.jobs import ListJobs, OneJob
-
-if TYPE_CHECKING:
-    from miner.results import Progress
-    from service.remote import Server
-
-Keywords = ParamSpec("Keywords")
+lazy from miner.results import Progress
+lazy from service.embedded import perform
+lazy from service.remote import Server
 
 _LOG = logging.getLogger("roughmine")
 _VERBS = {name.replace(" ", "_").replace("-", "_"): verb for name, verb in VERBS.items()}
@@ -46,13 +43,13 @@ class Rows(Displayed, list[dict[str, Any]]):
     """A verb's JSON list."""
 
 
-class _Method(Protocol[Keywords]):
+class _Method[**Keywords](Protocol):
     def __call__(
         self, first: Any = ..., second: Any = ..., /, *args: Keywords.args, **kwargs: Keywords.kwargs
     ) -> Any: ...
 
 
-def _method(name: str, request: Callable[Keywords, Options]) -> _Method[Keywords]:
+def _method[**Keywords](name: str, request: Callable[Keywords, Options]) -> _Method[Keywords]:
     """A verb as a method. Editors take its keywords from `request`, and `help` from the same fields."""
     verb = _VERBS[name]
     assert request is verb.request
@@ -60,7 +57,7 @@ def _method(name: str, request: Callable[Keywords, Options]) -> _Method[Keywords
     # A verb without arguments takes its one most telling option by position, as in rules(3).
     positional = positional or [declared.name for declared in verb.options][:1]
 
-    def method(self: "Client", /, *arguments: Any, **keywords: Any) -> Any:
+    def method(self: Client, /, *arguments: Any, **keywords: Any) -> Any:
         if len(arguments) > len(positional):
             raise TypeError(f"{name}() takes at most {len(positional)} arguments by position.")
         value = self.call(verb, dict(zip(positional, arguments, strict=False), **keywords))
@@ -142,7 +139,7 @@ class Client:
         token: str | None = None,
         near: str | os.PathLike[str] | None = None,
         notify: Callable[[str], None] = _LOG.warning,
-        progress: "Progress" = lambda stage, share: None,
+        progress: Progress = lambda stage, share: None,
     ) -> None:
         self.url = place if isinstance(place, str) and "://" in place else None
         path = (near or os.environ.get("ROUGHMINE_DB") or DEFAULT_DATABASE) if self.url else place
@@ -199,8 +196,6 @@ class Client:
     def _perform(self, verb: Verb, request: Options, call: Call) -> Any:
         url = self.url or sidecars.served_at(self.path)
         if not url:
-            from service.embedded import perform
-
             is_new = self.path.parent.is_dir() and not self.path.exists()
             try:
                 with modes.no_wider_than(_made_from(call) if is_new else [], self.path.parent):
@@ -209,9 +204,7 @@ class Client:
                 url = served.url
         return self._server(url).perform(verb, request, call)
 
-    def _server(self, url: str) -> "Server":
-        from service.remote import Server
-
+    def _server(self, url: str) -> Server:
         return Server.find(url, self.path, self._token)
 
     @contextmanager
@@ -244,5 +237,5 @@ def _made_from(call: Call) -> list[Path]:
 def _is_same_file(one: Any, other: Path) -> bool:
     try:
         return isinstance(one, str | os.PathLike) and other.samefile(one)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return False

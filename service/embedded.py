@@ -17,6 +17,11 @@ from service.json_values import jsonable
 from service.store.opening import open_database
 from service.system import machine
 from service.verbs.base import Verb
+lazy from miner.kernels import while_compiling
+lazy from service.jobs import schedules
+lazy from service.jobs.running import run_job
+lazy from service.jobs.webhooks import Courier
+lazy from service.outputs.follow_ups import FollowUps
 
 
 def perform(path: Path, verb: Verb, request: Options, call: Call) -> Any:
@@ -41,10 +46,6 @@ def perform(path: Path, verb: Verb, request: Options, call: Call) -> Any:
 
 def _run_schedule(verb: Verb, request: Any, call: Call) -> Any:
     """With all that a server would do before and after the job."""
-    from service.jobs import schedules
-    from service.jobs.webhooks import Courier
-    from service.outputs.follow_ups import FollowUps
-
     schedules.refresh(call, request.name)
     with call.database.one_transaction():
         value = _run(call, job_id := verb.function(call, request)["job_id"], detach=request.detach)
@@ -60,15 +61,11 @@ def _run_schedule(verb: Verb, request: Any, call: Call) -> Any:
 
 
 def _publish_decision(call: Call) -> None:
-    from service.outputs.follow_ups import FollowUps
-
     for error in FollowUps(call.jobs).publish_outdated():
         call.notify(f"The decision is stored, but not yet published. {error}")
 
 
 def _run(call: Call, job_id: int, *, detach: bool) -> Any:
-    from service.jobs.running import run_job
-
     with _compiling_ahead():
         run_job(call.jobs, job_id, watch=call.progress)
     call.jobs.release()
@@ -81,8 +78,6 @@ def _run(call: Call, job_id: int, *, detach: bool) -> Any:
 @contextmanager
 def _compiling_ahead() -> Iterator[None]:
     """Numba compiles on one core. So on a first run, a second process compiles the last stage's kernels meanwhile."""
-    from miner.kernels import while_compiling
-
     with ExitStack() as stack:
 
         @cache

@@ -23,7 +23,7 @@ class Limit:
     bound: float
 
     @classmethod
-    def parse(cls, text: str) -> "Limit":
+    def parse(cls, text: str) -> Limit:
         if not (found := _FORM.fullmatch(str(text))) or found[1].lower() not in FIGURES + NUMERIC_FIGURES:
             figures = ", ".join(FIGURES + NUMERIC_FIGURES)
             raise InputError(f'--alert takes a limit such as "recall<0.6", with < or >, on {figures}.')

@@ -88,7 +88,7 @@ class Bins:
         bin_of[0] = len(self.members) + 1
         return bin_of[self.group_codes(numbers)]
 
-    def bare(self) -> "Bins":
+    def bare(self) -> Bins:
         """The bins without their attribute's rows, to be stored or sent."""
         return replace(self, attribute=replace(self.attribute, data=self.attribute.data.clear()))
 

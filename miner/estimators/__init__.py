@@ -1,1 +1,6 @@
 """scikit-learn estimators for Polars, pandas and NumPy input. They need the `sklearn` extra."""
+
+from importlib.util import find_spec
+
+if not find_spec("sklearn"):
+    raise ImportError("The estimators need scikit-learn. Install roughmine with its `sklearn` extra.")

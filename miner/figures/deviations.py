@@ -47,7 +47,7 @@ class Deviations:
     pairs: Array
 
     @classmethod
-    def of(cls, predicted: Array, outcomes: Array, weights: Array, centre: float) -> "Deviations":
+    def of(cls, predicted: Array, outcomes: Array, weights: Array, centre: float) -> Deviations:
         known, sums = (len(weights), WeightSums.of(weights), centre), np.zeros((5, 5))
         if outcomes.shape[1] == 2:
             pairs = np.array(outranking(predicted, outcomes[:, 0], outcomes[:, 1], weights)) @ weights
@@ -58,7 +58,7 @@ class Deviations:
         return cls(*known, (terms * weights) @ terms.T, scores, 0.0, np.zeros(2))
 
     @classmethod
-    def pooled(cls, parts: Sequence["Deviations"]) -> "Deviations":
+    def pooled(cls, parts: Sequence[Deviations]) -> Deviations:
         """Rows are paired only within a part. Parts must have the same centre."""
         return cls(
             sum(part.rows for part in parts),

@@ -36,7 +36,7 @@ class Grouping:
     cuts: tuple[float, ...] | None
 
     @classmethod
-    def of(cls, bins: Bins) -> "Grouping":
+    def of(cls, bins: Bins) -> Grouping:
         attribute = bins.attribute
         return cls(attribute.name, attribute.type, tuple(bins.granule_cuts) if attribute.ordered else None)
 

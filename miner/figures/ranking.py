@@ -19,7 +19,7 @@ class Ranked(NamedTuple):
     own: Array
 
     @classmethod
-    def of(cls, is_own: Array, scores: Array, weights: Array) -> "Ranked":
+    def of(cls, is_own: Array, scores: Array, weights: Array) -> Ranked:
         places = np.unique(-scores, return_inverse=True)[1] + 1
         return cls(*(np.cumsum(np.bincount(places, each)) for each in (weights, weights * is_own)))
 

@@ -56,7 +56,7 @@ class Asked:
     weight: str | None
 
     @classmethod
-    def of(cls, models: Sequence[RuleSet], schema: pl.Schema, weight: str | None) -> "Asked":
+    def of(cls, models: Sequence[RuleSet], schema: pl.Schema, weight: str | None) -> Asked:
         decision, conversion = labelling(models[0], schema)
         asked = cls(tuple(models), decision, {decision.name: conversion}, weight)
         require_columns(asked.columns, schema.names(), "the rules read it")

@@ -35,7 +35,7 @@ class NumericFold:
         return self.found.rows
 
     @classmethod
-    def of(cls, model: RuleSet, test: DecisionTable, *, is_repeated: bool, wants_losses: bool = True) -> "NumericFold":
+    def of(cls, model: RuleSet, test: DecisionTable, *, is_repeated: bool, wants_losses: bool = True) -> NumericFold:
         assert test.outcomes is not None
         # The rows are converted already.
         model, weights = model.with_readings({}), np.ones(test.n_rows) if test.weights is None else test.weights

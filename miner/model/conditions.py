@@ -48,7 +48,7 @@ class Condition:
     @classmethod
     def interval(
         cls, attribute: str, type: str, lo: Any, hi: Any, *, lo_closed: bool = True, hi_closed: bool = False
-    ) -> "Condition":
+    ) -> Condition:
         """The values between two bounds, of which None is no bound."""
         if lo is None and hi is None:
             return cls(attribute, type, "is not null")
@@ -70,7 +70,7 @@ class Condition:
     def length(self) -> int:
         return 2 if self.operator == "between" else 1
 
-    def shown(self) -> "Condition":
+    def shown(self) -> Condition:
         """The condition for people to read, with the names of a scale in place of their ranks."""
         if not self.reading.is_scale:
             return self
@@ -117,7 +117,7 @@ class Condition:
         return stored
 
     @classmethod
-    def from_dict(cls, stored: dict[str, Any]) -> "Condition":
+    def from_dict(cls, stored: dict[str, Any]) -> Condition:
         type = stored["type"]
         bounds: dict[str, Any] = {end: from_text(stored[end], type) for end in ("lo", "hi") if end in stored}
         values = tuple(from_text(value, type) for value in stored.get("values", ()))

@@ -87,7 +87,7 @@ def _conjunctions(paths: list[tuple[list[int], int]], holds: list[pl.Series], al
     """For each place, the AND of `holds` along its path. Each path reuses the start that it shares with the last."""
     found, last, partial = [always] * len(paths), list[int](), list[pl.Series]()
     for path, place in paths:
-        del partial[sum(takewhile(bool, map(operator.eq, path, last))) :]
+        del partial[sum(takewhile(bool, map(operator.eq, path, last, strict=False))) :]
         for i in path[len(partial) :]:
             partial.append(partial[-1] & holds[i] if partial else holds[i])
         found[place], last = partial[-1] if partial else always, path

@@ -120,7 +120,7 @@ class MeasuredRule(Rule):
     figures: Figures
 
     @classmethod
-    def of(cls, rule: Rule, figures: Figures) -> "MeasuredRule":
+    def of(cls, rule: Rule, figures: Figures) -> MeasuredRule:
         fields: dict[str, Any] = {**vars(rule), "figures": figures}
         return cls(**fields)
 
@@ -269,7 +269,11 @@ class Rules:
 
         def reread(rule: Rule) -> Rule:
             conditions = tuple(map(read, rule.conditions))
-            return rule if all(map(is_, conditions, rule.conditions)) else replace(rule, conditions=conditions)
+            return (
+                rule
+                if all(map(is_, conditions, rule.conditions, strict=True))
+                else replace(rule, conditions=conditions)
+            )
 
         rules = tuple(map(reread, self.rules))
         named = {self.target, *(c.attribute for rule in rules for c in rule.conditions)}
@@ -289,7 +293,6 @@ class Rules:
 
     def with_keys(self) -> Self:
         """Give each rule that has no key one, which any run gives to the same conditions and class."""
-
         taken = {rule.key for rule in self.rules}
 
         def key(rule: Rule) -> str:

@@ -4,7 +4,11 @@ What needs Polars or NumPy is imported on use, so that commands which only write
 """
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import numpy as np
+lazy import polars as pl
+lazy from numpy.typing import NDArray
 
 from miner.display import html
 from miner.model import stored
@@ -13,11 +17,8 @@ from miner.model.rules import Rule as Rule
 from miner.model.rules import Rules
 from miner.model.sql import DUCKDB, Dialect
 from miner.model.text import as_text
-
-if TYPE_CHECKING:
-    import numpy as np
-    import polars as pl
-    from numpy.typing import NDArray
+lazy from miner.model.frames import conditions_frame, curves_frame, points_frame, rules_frame, segments_frame
+lazy from miner.model.scoring import decide, numbers, predict, probabilities
 
 
 @dataclass(frozen=True)
@@ -39,32 +40,24 @@ class RuleSet(Rules):
         event, overall = (each and vars(each) for each in (self.event, self.overall))
         return {"target_kind": self.target_kind, "event": event, "overall": overall}
 
-    def decide(self, frame: Any) -> "tuple[NDArray[np.int64], NDArray[np.int64]]":
+    def decide(self, frame: Any) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         """Each row's class index or ABSTAIN, and the id of the rule that decided it, 0 for none."""
-        from miner.model.scoring import decide
-
         return decide(self.predicts, frame)
 
-    def predict(self, frame: Any, horizon: float | None = None) -> "pl.DataFrame":
+    def predict(self, frame: Any, horizon: float | None = None) -> pl.DataFrame:
         """The columns `prediction`, `rule_id` and `probability`, for the frame's rows in order.
 
         An abstention is null in the first two. The probability is of the positive class, or else of the predicted one.
         A number has none. A time has its relative hazard, and the probability of the event by any `horizon`.
         """
-        from miner.model.scoring import predict
-
         return predict(self.at(horizon).predicts, frame)
 
-    def numbers(self, frame: Any) -> "NDArray[np.float64]":
+    def numbers(self, frame: Any) -> NDArray[np.float64]:
         """Each row's predicted number, or its relative hazard."""
-        from miner.model.scoring import numbers
-
         return numbers(self.predicts, frame)
 
-    def probabilities(self, frame: Any) -> "NDArray[np.float64]":
+    def probabilities(self, frame: Any) -> NDArray[np.float64]:
         """One row of class probabilities for each row of the frame, in the order of `classes`."""
-        from miner.model.scoring import probabilities
-
         return probabilities(self.predicts, frame)
 
     def prediction_sql(self, dialect: Dialect = DUCKDB) -> str:
@@ -77,34 +70,24 @@ class RuleSet(Rules):
     def probability_sql(self, dialect: Dialect = DUCKDB) -> str:
         return self.predicts.probability_sql(dialect)
 
-    def segments_frame(self) -> "pl.DataFrame":
+    def segments_frame(self) -> pl.DataFrame:
         """What each rule of a list does in its place, with the columns of `mining.segments`."""
-        from miner.model.frames import segments_frame
-
         return segments_frame(self.predicts)
 
-    def points_frame(self) -> "pl.DataFrame":
+    def points_frame(self) -> pl.DataFrame:
         """A scorecard's table from points to probability, with the columns of `mining.points`."""
-        from miner.model.frames import points_frame
-
         return points_frame(self.predicts)
 
-    def curves_frame(self) -> "pl.DataFrame":
+    def curves_frame(self) -> pl.DataFrame:
         """Each segment's Kaplan-Meier curve, with the columns of `mining.curves`."""
-        from miner.model.frames import curves_frame
-
         return curves_frame(self.predicts)
 
-    def rules_frame(self) -> "pl.DataFrame":
+    def rules_frame(self) -> pl.DataFrame:
         """The rules with the columns of `mining.rules`."""
-        from miner.model.frames import rules_frame
-
         return rules_frame(self)
 
-    def conditions_frame(self) -> "pl.DataFrame":
+    def conditions_frame(self) -> pl.DataFrame:
         """The rules' conditions with the columns of `mining.conditions`."""
-        from miner.model.frames import conditions_frame
-
         return conditions_frame(self)
 
     def _repr_html_(self) -> str:
@@ -120,6 +103,6 @@ class RuleSet(Rules):
         return stored.written(self)
 
     @classmethod
-    def from_json(cls, text: str | bytes) -> "RuleSet":
+    def from_json(cls, text: str | bytes) -> RuleSet:
         """The model in what `to_json` or `roughmine export --format json` wrote."""
         return stored.read(cls, text)

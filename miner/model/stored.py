@@ -4,7 +4,7 @@ import json
 import re
 from dataclasses import asdict, fields
 from itertools import pairwise
-from typing import Any, TypeVar
+from typing import Any
 
 from miner.errors import InputError
 from miner.model.conditions import Condition
@@ -16,9 +16,6 @@ from miner.values import from_text, to_text
 
 FORMAT = 2
 """JSON without the key `format` has format 1."""
-
-Model = TypeVar("Model", bound=Rules)
-Built = TypeVar("Built", bound=Rule | Figures | Rules)
 
 
 def written(model: Rules) -> str:
@@ -40,7 +37,7 @@ def _written_rule(rule: Rule) -> dict[str, Any]:
     return stored | (asdict(figures) if figures else {})
 
 
-def read(kind: type[Model], text: str | bytes) -> Model:
+def read[Model: Rules](kind: type[Model], text: str | bytes) -> Model:
     try:
         stored = _frozen(json.loads(text))
         version = stored.get("format", 1)
@@ -51,7 +48,7 @@ def read(kind: type[Model], text: str | bytes) -> Model:
     raise InputError(f"That model has format {version}, which a newer release of roughmine wrote. Upgrade roughmine.")
 
 
-def _model(kind: type[Model], stored: dict[str, Any]) -> Model:
+def _model[Model: Rules](kind: type[Model], stored: dict[str, Any]) -> Model:
     model = _built(
         kind,
         stored,
@@ -90,7 +87,7 @@ def _upgraded(stored: dict[str, Any]) -> dict[str, Any]:
     return {"readings": {}, **stored, "bins": bins, "rules": rules, "positive": positive}
 
 
-def _built(kind: type[Built], stored: dict[str, Any], **parsed: Any) -> Built:
+def _built[Built: Rule | Figures | Rules](kind: type[Built], stored: dict[str, Any], **parsed: Any) -> Built:
     """An export adds keys for other readers, which are left out here."""
     return kind(**{each.name: stored[each.name] for each in fields(kind) if each.name in stored} | parsed)
 

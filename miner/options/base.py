@@ -113,7 +113,7 @@ class ValueOptions(Options):
         return next((tuple(levels) for name, levels in self.order.items() if fold(name) == fold(column)), ())
 
     @staticmethod
-    def among(options: Mapping[str, Any]) -> "ValueOptions":
+    def among(options: Mapping[str, Any]) -> ValueOptions:
         return ValueOptions(**{each.name: options[each.name] for each in fields(ValueOptions) if each.name in options})
 
     @property
@@ -121,7 +121,7 @@ class ValueOptions(Options):
         """The columns that these options name."""
         return [*self.missing_in, *self.text, *self.number, *self.order]
 
-    def within(self, columns: Collection[str]) -> "ValueOptions":
+    def within(self, columns: Collection[str]) -> ValueOptions:
         """The options, less what they say of other columns than these."""
         held = set(map(fold, columns))
         return ValueOptions(

@@ -21,7 +21,7 @@ def require_within(options: Options, name: str, low: float, high: float) -> None
 def positive(given: Any, what: str) -> float:
     try:
         number = float(given)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         number = 0.0
     if not 1e-9 <= number <= 1e12:
         raise InputError(f"{what} must be a positive number, from 1e-9 to 1e12, not {given!r}.")

@@ -65,7 +65,7 @@ class CostOptions(SetOptions):
             if not isinstance(self.losses, str):
                 object.__setattr__(self, "losses", ",".join(map(str, self.losses or ())))
             pp, bp, np, pn, bn, nn = losses = self.loss_table or ()
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise InputError(f"--losses takes six numbers, as in 0,2,6,8,1,0, not {self.losses!r}.") from None
         if not (all(map(isfinite, losses)) and pp <= bp < np and pn > bn >= nn and min(np - pp, pn - nn) >= 1e-9):
             raise InputError("--losses PP,BP,NP,PN,BN,NN must have PP <= BP < NP for members, and PN > BN >= NN.")

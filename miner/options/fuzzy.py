@@ -23,7 +23,7 @@ def numbers(given: Any) -> tuple[float, ...]:
     parts = given if isinstance(given, Sequence) and not isinstance(given, str) else str(given).split(",")
     try:
         found = tuple(map(float, parts))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return ()
     return found if all(map(math.isfinite, found)) else ()
 

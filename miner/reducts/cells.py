@@ -38,7 +38,7 @@ class Cells:
     rows: Array
 
     @classmethod
-    def of(cls, codes: Sequence[Array], sizes: Sequence[int], blocks: Blocks) -> "Cells":
+    def of(cls, codes: Sequence[Array], sizes: Sequence[int], blocks: Blocks) -> Cells:
         """The cells of `blocks`, which were found from these `codes`."""
         example = blocks.cell_example.astype(np.intp)
         taken = np.empty((len(codes), len(example)), np.min_scalar_type(max(sizes, default=0)))

@@ -20,7 +20,7 @@ class Costs:
     deferring: float | None = None
 
     @classmethod
-    def of(cls, table: DecisionTable, options: MineOptions) -> "Costs":
+    def of(cls, table: DecisionTable, options: MineOptions) -> Costs:
         rows = table.class_rows
         mistakes = rows.max() / np.maximum(rows, 1) if options.balance else np.ones(len(rows))
         for name, cost in options.cost.items():

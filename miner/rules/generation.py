@@ -231,7 +231,7 @@ def _listing(model: RuleSet, search: Search, values: Array, costs: Costs, carrie
         left = left & ~cover
     # Only without costs is the decided class the likeliest.
     labels = [label if costs.are_equal else ABSTAIN for label in (*(draft.label for draft in drafts), default)]
-    shares = list(map(class_shares, counts, labels))
+    shares = list(map(class_shares, counts, labels, strict=True))
     shares = _falling(shares, counts, search.labels[0]) if any(search.signs) else shares
     rules = (_rule(search, d, shares=own) for d, own in zip(drafts, shares, strict=False))
     return replace(model, rules=tuple(rules), default=default, default_shares=shares[-1])

@@ -39,7 +39,7 @@ class _Tuned(NamedTuple):
 class Deviance:
     """The objective of a vote on sums. Rules with the label 1 raise an entry's link, and those with 0 lower it."""
 
-    def __init__(self, sums: Sums, times: "Times | None" = None) -> None:
+    def __init__(self, sums: Sums, times: Times | None = None) -> None:
         self.sums, self.times, self.n_added, self.residual_of = sums, times, 0, np.ones(2)
         self.base = np.array([0.0, sums.link(np.array(sums.mean))])
         self.links = np.full(len(sums.weights), self.base[1])

@@ -69,10 +69,10 @@ class Errors(NamedTuple):
     right: Array
 
     @classmethod
-    def of(cls, space: Space, default: int, rules: Sequence[Draft] = ()) -> "Errors":
+    def of(cls, space: Space, default: int, rules: Sequence[Draft] = ()) -> Errors:
         return reduce(Errors.under, reversed(rules), Errors(space, space.members[default]))
 
-    def under(self, rule: Draft) -> "Errors":
+    def under(self, rule: Draft) -> Errors:
         """The errors once `rule` is put above the list."""
         return Errors(self.space, self.right ^ (rule.cover & (self.right ^ self.space.members[rule.label])))
 

@@ -12,7 +12,7 @@ found then gives a better aim, and is improved once more.
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol, Self, TypeVar
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -45,13 +45,8 @@ class Ranking(Protocol):
         """What covering each entry gains, and about how much that is for a row."""
 
     def offer(self, rule: Draft) -> Offer: ...
-
     def added(self, offer: Offer) -> Self: ...
-
     def of(self, rules: Sequence[Draft]) -> Self: ...
-
-
-Model = TypeVar("Model", bound=Ranking)
 
 
 @dataclass(frozen=True)
@@ -68,12 +63,12 @@ class Ranker:
     def score(self, model: Ranking) -> float:
         return model.worth - self.price * sum(rule.cost for rule in model.rules)
 
-    def fitted(self, model: Model) -> Model:
+    def fitted[Model: Ranking](self, model: Model) -> Model:
         for _ in range(tuning.RANKING_ROUNDS):
             model = self.revised(self._extended(model), tuning.RANKING_TRIES)
         return self.revised(model)
 
-    def _extended(self, model: Model) -> Model:
+    def _extended[Model: Ranking](self, model: Model) -> Model:
         """The best few offers that lose are made again, as they often win later."""
         kept: list[Draft] = []
         while len(model.rules) < (self.search.options.max_rules or tuning.MOST_RANKING_RULES):
@@ -103,13 +98,13 @@ class Ranker:
                 offers += [offer, *self._found(rest, offer.rule.mask, offer.aim)]
         return offers
 
-    def around(self, model: Model, fixed: Sequence[Draft]) -> Model:
+    def around[Model: Ranking](self, model: Model, fixed: Sequence[Draft]) -> Model:
         """The model with these rules in it, and the others fitted around them."""
         for rule in fixed:
             model = model.added(model.offer(rule))
         return self.fitted(model)
 
-    def revised(self, model: Model, tries: int = 0) -> Model:
+    def revised[Model: Ranking](self, model: Model, tries: int = 0) -> Model:
         for rule in model.rules:
             others = [other for other in model.rules if other is not rule]
             if len(others) == len(model.rules):

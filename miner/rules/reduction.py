@@ -44,7 +44,7 @@ class Stage(NamedTuple):
     budget: float = math.inf  # Groups with more entries are sampled.
     most: float = math.inf  # The most rows that a guarded rule may cover.
 
-    def guarded(self) -> list["Stage"]:
+    def guarded(self) -> list[Stage]:
         return [self._replace(guard=guard) for guard in tuning.GUARDS]
 
 

@@ -17,7 +17,7 @@ from miner.kernels import Array
 from miner.model.predictors.scorecard import DOUBLING
 from miner.model.rules import Rule
 from miner.rules.likelihood import Sums
-from miner.rules.ranking import Model, Ranker
+from miner.rules.ranking import Ranker, Ranking
 from miner.rules.scorecard import Terms
 from miner.rules.search import Draft, Search
 from miner.rules.shortlist import parted
@@ -159,7 +159,7 @@ class Risk:
         rates = self._rates if thin is self._voters else self.smoothed(thin)
         return Ranker(replace(self.search, space=thin), self.price(is_list)), rates
 
-    def rounded(self, model: Model, accepts: Callable[[Model], bool] = lambda trial: True) -> Model:
+    def rounded[Model: Ranking](self, model: Model, accepts: Callable[[Model], bool] = lambda trial: True) -> Model:
         """Move each new rule's thresholds to the roundest that the real rows of `model` cannot tell from the best."""
         for rule in model.rules:
             if not rule.known and any(self.by_row.bins[a].coarse for a in self.by_row.conditioned(rule.mask)):
@@ -173,7 +173,7 @@ class Risk:
         """The nats that a round threshold is worth."""
         return tuning.ROUNDING_NATS
 
-    def sharpened(self, rest: Model, rule: Draft) -> Draft:
+    def sharpened[Model: Ranking](self, rest: Model, rule: Draft) -> Draft:
         weights = self.by_row.weights
         slack = self._rounding * float(weights @ weights / weights.sum())
         return refitted(self.on_rows, rule, self.values, rest.gains(rest.offer(rule).aim)[0], slack)

@@ -118,7 +118,7 @@ class RuleList:
                 taken, below = (taken, below.under(rule)) if first else (taken | rule.cover, below)
             stale = self.search.labels if space.n_classes <= tuning.FEW_CLASSES else [rule.label]
 
-    def adopt(self, other: "RuleList") -> None:
+    def adopt(self, other: RuleList) -> None:
         """Take over a list that was found on another space with the same bins."""
         self.default = other.default
         self.rules = [rule._replace(cover=self.space.cover(rule.mask)) for rule in other.rules]

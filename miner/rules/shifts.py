@@ -17,7 +17,7 @@ from miner.rules.bitsets import unpack
 from miner.rules.carried import Carried
 from miner.rules.likelihood import Sums
 from miner.rules.objectives import GroupWeights, Place
-from miner.rules.ranking import Model
+from miner.rules.ranking import Ranking
 from miner.rules.reduction import Stage
 from miner.rules.risk import Risk
 from miner.rules.search import Draft, Gains, Search
@@ -59,7 +59,9 @@ def is_open(rule: Draft, is_current: Array) -> bool:
     return not rule.is_fixed and bool(2 * is_current[own].sum() >= own.sum())
 
 
-def shifted_ranking(risk: Risk, carried: Carried, fitted: Callable[[Sums, Sequence[Draft]], Model]) -> list[Draft]:
+def shifted_ranking[Model: Ranking](
+    risk: Risk, carried: Carried, fitted: Callable[[Sums, Sequence[Draft]], Model]
+) -> list[Draft]:
     """The living rules of segments or a scorecard."""
     kept = carried.living
     if carried.is_added is None:

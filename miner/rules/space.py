@@ -154,7 +154,7 @@ class Space:
         supporting = cover & self.true_members[label]
         return mass(cover, self.rows, self._word_rows), mass(supporting, self.rows, self._word_rows)
 
-    def thinned(self, most: float, importance: Array | None = None) -> "Space":
+    def thinned(self, most: float, importance: Array | None = None) -> Space:
         """About `most` entries that stand for all: heavy or important ones as they are, and others by lot."""
         if len(self.codes) <= tuning.THINNING * most:
             return self
@@ -167,7 +167,7 @@ class Space:
         outcomes = self.outcomes[kept] if self.outcomes.size else self.outcomes
         return Space(self.bins, self.n_classes, self.codes[kept], labels, weights, true_labels, rows, outcomes)
 
-    def relabelled(self, labels: Array, weights: Array, rows: Array | None = None) -> "Space":
+    def relabelled(self, labels: Array, weights: Array, rows: Array | None = None) -> Space:
         space = replace(self, labels=labels, weights=weights, rows=self.rows if rows is None else rows)
         vars(space)["upto"] = self.upto
         return space

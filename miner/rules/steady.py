@@ -13,14 +13,14 @@ from miner import tuning
 from miner.kernels import Array
 from miner.rules.carried import Carried
 from miner.rules.likelihood import Sums
-from miner.rules.ranking import Model, Ranker
+from miner.rules.ranking import Ranker, Ranking
 from miner.rules.risk import Risk
 from miner.rules.search import Draft
 from miner.rules.selection import RuleList
 from miner.rules.shifts import further_rules, is_open, list_on, pays, sharpened, shift_list, shifted_ranking, sums_of
 
 
-def steadied(
+def steadied[Model: Ranking](
     risk: Risk, ranker: Ranker, carried: Carried, fitted: Callable[[Sums, Sequence[Draft]], Model]
 ) -> list[Draft]:
     """Segments or a scorecard. The smoothed rates must agree to a change too, which spares most that are luck."""
@@ -102,6 +102,6 @@ def steady_list(listed: RuleList, values: Array, carried: Carried) -> None:
         for rank, new, place in further_rules(rules, values, carried):
             if pays(rules, place, new.cover, rules.nothing, new.cost):
                 rules.rules.insert(rank, new)
-        if len(before) == len(rules.rules) and all(map(is_, before, rules.rules)):
+        if len(before) == len(rules.rules) and all(map(is_, before, rules.rules, strict=True)):
             break
     listed.rules = rules.rules

@@ -27,9 +27,7 @@ class Loss(Protocol):
     residual_of: Array
 
     def gains(self, label: int, uniforms: Array) -> Gains: ...
-
     def step(self, rule: Draft, drawn: Gains) -> float: ...
-
     def add(self, rule: Draft, weight: float) -> None: ...
 
 

@@ -76,7 +76,7 @@ class Conversion:
             return self.type == "text" and all(word.lower() in (*FLAGS, "0", "1") for word in self.words)
         return self.type == "text" and (not self.words or any(re.match(r"[-+.]?\d", word) for word in self.words))
 
-    def as_needed(self) -> "Conversion":
+    def as_needed(self) -> Conversion:
         return replace(self, reading=replace(self.reading, is_needed=True))
 
     def _typed(self, values: list[Any]) -> pl.Series:
@@ -271,7 +271,7 @@ def _is_spelt_as(text: str, kind: str) -> bool:
         return kind in ("months", "quarters", "double") or (
             abs(int(text)) < 2**63 if kind == "integer" else from_text(text, kind) is not None
         )
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return False
 
 

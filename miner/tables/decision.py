@@ -70,7 +70,7 @@ class Decision:
             raise InputError(f"{self.name} has no class {text!r}. The nearest is {nearest(text, texts)!r}.")
         return texts.index(text)
 
-    def around(self, wanted: str | None, class_rows: Array) -> tuple["Decision", Array]:
+    def around(self, wanted: str | None, class_rows: Array) -> tuple[Decision, Array]:
         """The decision with its positive class, which by default is the rarer of two, and each class's new index."""
         labels = np.arange(len(self.classes), dtype=np.int16)
         if wanted is None:

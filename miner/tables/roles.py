@@ -90,7 +90,7 @@ def _fixed_cuts(column: pl.Series, reading: Reading, options: TableOptions) -> t
     for cut in options.cuts[name]:
         try:
             number = to_number(reading.parsed(to_text(cut).strip(), type))
-        except (ValueError, ArithmeticError):
+        except ValueError, ArithmeticError:
             number = np.nan
         if not np.isfinite(number):
             wanted = f"one of its {reading.form}" if reading.is_scale else f"a {family(type)}"

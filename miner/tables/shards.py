@@ -7,7 +7,7 @@ import polars as pl
 
 from miner.kernels import each
 from miner.tables.frames import as_frame
-from miner.work import Result, Shards, Shared, shard_rows
+from miner.work import Shards, shard_rows
 
 
 class InMemory(Shards):
@@ -25,7 +25,7 @@ class InMemory(Shards):
     def frame(self) -> pl.DataFrame:
         return self._frame
 
-    def scan(
+    def scan[Shared, Result](
         self,
         function: Callable[[pl.DataFrame, Shared], Result],
         columns: Sequence[str],

@@ -84,7 +84,7 @@ class DecisionTable:
         target = self.decision.name
         return _is_known(self.conversions[target].apply(self.source.get_column(target))).arg_true()
 
-    def take(self, rows: Array) -> "DecisionTable":
+    def take(self, rows: Array) -> DecisionTable:
         """Some of the rows, with the same attributes and classes."""
         weights = None if self.weights is None else self.weights[rows]
         index = pl.Series(rows, dtype=pl.UInt32)

@@ -38,12 +38,12 @@ class WeightSums:
     are_whole: bool = True
 
     @classmethod
-    def of(cls, weights: Array | None) -> "WeightSums":
+    def of(cls, weights: Array | None) -> WeightSums:
         if weights is None:
             return cls()
         return cls(float(weights.sum()), float(weights @ weights), bool((weights == np.floor(weights)).all()))
 
-    def __add__(self, other: "WeightSums") -> "WeightSums":
+    def __add__(self, other: WeightSums) -> WeightSums:
         return WeightSums(self.total + other.total, self.squares + other.squares, self.are_whole and other.are_whole)
 
     @property

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from io import TextIOWrapper
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import click
 
@@ -23,9 +23,9 @@ from service.settings import ServerSettings, UiSettings, WorkerSettings
 from service.system import passwords, stopping
 from service.verbs import VERBS
 from service.verbs.base import Verb
-
-if TYPE_CHECKING:
-    from service.client import Client
+lazy from service.client import Client
+lazy from service.jobs.worker import work
+lazy from service.server.serve import serve, ui
 
 _DB_HELP = f"The DuckDB file. Default: ROUGHMINE_DB, else {service.DEFAULT_DATABASE}."
 _URL_HELP = "A server to use in place of a file. Default: ROUGHMINE_URL. Its token is ROUGHMINE_TOKEN."
@@ -114,7 +114,7 @@ def _add(name: str, help: str, own: Iterable[click.Parameter], run: Callable[[Sh
 
 
 @contextmanager
-def _client(shared: Shared) -> Iterator["Client"]:
+def _client(shared: Shared) -> Iterator[Client]:
     with terminal.Reporter() as reporter:
         place = shared.url or shared.db
         if shared.url and "://" not in shared.url:
@@ -152,7 +152,6 @@ def _prepare_to_serve() -> None:
 
 def _serve(shared: Shared, given: dict[str, Any]) -> None:
     _prepare_to_serve()
-    from service.server.serve import serve
 
     serve(shared.database, ServerSettings(**keywords(given, ServerSettings)))
 
@@ -161,7 +160,6 @@ def _ui(shared: Shared, given: dict[str, Any]) -> None:
     if shared.url:
         raise InputError("A server has the workbench already: open its address in a browser. For a file, pass --db.")
     _prepare_to_serve()
-    from service.server.serve import ui
 
     def show(link: str) -> None:
         told = f"The workbench is at this link, which signs you in. Keep it to yourself. Ctrl-C stops it.\n\n  {link}\n"
@@ -171,8 +169,6 @@ def _ui(shared: Shared, given: dict[str, Any]) -> None:
 
 
 def _work(shared: Shared, given: dict[str, Any]) -> None:
-    from service.jobs.worker import work
-
     work(shared.database, shared.url, WorkerSettings(**keywords(given, WorkerSettings)))
 
 

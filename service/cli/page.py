@@ -3,6 +3,8 @@
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 
+lazy from rich.cells import cell_len
+
 from service.cli.terminal import console
 from service.outputs.wording import printable
 
@@ -35,8 +37,6 @@ class Page:
 
     def table(self, header: Sequence[str], rows: Iterable[Sequence[str]], numeric: Sequence[bool]) -> None:
         """Aligned columns. Cells are never shortened, so a pipe gets them whole."""
-        from rich.cells import cell_len
-
         lines = [[printable(cell) for cell in row] for row in (header, *rows)]
         widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
         for i, line in enumerate(lines):
@@ -52,8 +52,6 @@ class Page:
         marks: Mapping[int, str] = {},
     ) -> None:
         """Each row is a label, clauses that may take several lines, and figures. `marks` rule a line under some."""
-        from rich.cells import cell_len
-
         header = list(map(printable, header))
         widths = [max(map(cell_len, column)) + 2 for column in zip(header, *(row[2] for row in rows), strict=True)]
         wrapped = [_wrapped(row[1], max(self._width - 5 - sum(widths), _LEAST_ROOM), "  ") for row in rows]

@@ -8,7 +8,7 @@ from typing import Any
 
 
 class ReaderError(Exception):
-    def __init__(self, done: "subprocess.CompletedProcess[str]") -> None:
+    def __init__(self, done: subprocess.CompletedProcess[str]) -> None:
         super().__init__(done.stderr.strip().rpartition("\n")[2].split(": ", 1)[-1])
         self.was_stopped = done.returncode < 0 or "MemoryError" in done.stderr or "limit exceeded" in done.stderr
         """Whether it ran into a limit, or aborted."""

@@ -7,6 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+lazy import pyarrow as pa
+lazy import pyarrow.parquet as pq
+
 from miner.errors import InputError
 from miner.model.sql import identifier, literal
 from miner.tables.periods import period_values
@@ -20,8 +23,6 @@ _GROUP_ROWS = 122_880
 
 
 def restored(tx: Transaction, source: Source, path: Path, metadata: Mapping[str, str]) -> Source:
-    import pyarrow as pa
-
     schema = pa.ipc.read_schema(pa.py_buffer(base64.b64decode(metadata["ARROW:schema"])))
     in_pandas = json.loads(metadata.get("pandas", "{}")).get("columns", ())
     unordered = {
@@ -62,8 +63,6 @@ def _periods(tx: Transaction, source: Source, name: str, frequency: str) -> tupl
 
 def levels(source: Any, name: str) -> list[str]:
     """The categories of an ordered column, in a Parquet file that is open or named."""
-    import pyarrow.parquet as pq
-
     with pq.ParquetFile(source) as file:
         chunks = (chunk for i in range(file.num_row_groups) for chunk in file.read_row_group(i, [name])[0].chunks)
         return list(dict.fromkeys(level for chunk in chunks for level in chunk.dictionary.to_pylist()))
@@ -71,8 +70,6 @@ def levels(source: Any, name: str) -> list[str]:
 
 def durations_as_counts(tx: Transaction, query: str) -> tuple[str, Callable[[Any], Any]]:
     """The query with its intervals in microseconds, and what makes those durations again in its Arrow schema."""
-    import pyarrow as pa
-
     spans = [name for name, type in tx.columns(f"({query})").items() if type == "INTERVAL"]
     counted = ", ".join(f"epoch_us({identifier(name)}) AS {identifier(name)}" for name in spans)
     return (
@@ -83,8 +80,6 @@ def durations_as_counts(tx: Transaction, query: str) -> tuple[str, Callable[[Any
 
 def write_with_durations(tx: Transaction, query: str, path: Path) -> int:
     """Write Parquet as pandas and Polars do. DuckDB's own intervals hold nothing negative or below a millisecond."""
-    import pyarrow.parquet as pq
-
     counted, retyped = durations_as_counts(tx, query)
 
     def write() -> int:

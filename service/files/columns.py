@@ -20,6 +20,7 @@ from service.files.options import ReadOptions
 from service.files.source import Declared, Source, some
 from service.files.survey import misfits, must_hold, survey
 from service.store.transaction import Transaction
+lazy from miner.tables.decision import is_continuous
 
 SAMPLE_ROWS = 10_000
 _SAMPLE_CELLS = 100_000
@@ -158,7 +159,6 @@ class Columns:
         )
         if has_one_spelling or not (is_label or is_categorical) or self.options.names("number", name):
             return False
-        from miner.tables.decision import is_continuous
 
         is_fraction = "value <> floor(value)" if spelling.type == "DOUBLE" else "false"
         [(merges, respells, *figures)] = tx.sql(

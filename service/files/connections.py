@@ -42,7 +42,7 @@ def parse(text: str, home: Path, own: Path | None) -> sa.URL:
     """The URL of PostgreSQL, or of a SQLite file from the folder `home`. It cannot be roughmine's `own` file."""
     try:
         url = sa.make_url(text)
-    except (sa.exc.ArgumentError, ValueError):
+    except sa.exc.ArgumentError, ValueError:
         url = None
     if url and url.drivername in ("postgresql", "postgresql+psycopg") and "@" not in f"{url.host}{url.database}":
         return url

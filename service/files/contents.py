@@ -53,6 +53,6 @@ def members(tx: Transaction, path: Path) -> list[Member]:
     query = f"SELECT decode(value) FROM parquet_kv_metadata({path_literal(path)}) WHERE key::TEXT = ?"
     try:
         return [Member(str(n), str(d), int(r)) for (text,) in tx.sql(query, _KEY) for n, d, r in json.loads(text)]
-    except (DatabaseError, TypeError, ValueError):
+    except DatabaseError, TypeError, ValueError:
         # What is wrong with the file is for its reader to say.
         return []

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
+lazy import polars as pl
 
 from miner.errors import InputError, nearest
 from miner.model.sql import identifier
@@ -19,15 +20,12 @@ from service.files.source import Declared, Source, counted, some
 from service.store.database import Database, scratch_database
 from service.store.tables import cast_sql
 from service.store.transaction import ALIAS, DatabaseError, Transaction
+lazy from miner.tables.frames import as_frame, as_numbers, is_numbered, is_ready
 
 _MOST_NOTICES = 10
 
 
 def from_frame(table: Any, folder: Path) -> Path:
-    import polars as pl
-
-    from miner.tables.frames import as_frame, as_numbers, is_numbered, is_ready
-
     path, numbered = folder / "frame.parquet", []
     try:
         if not (isinstance(table, pl.LazyFrame) and all(map(is_ready, table.collect_schema().dtypes()))):

@@ -17,13 +17,13 @@ def parser(pattern: str) -> Callable[[str], str]:
     """A function that gives a date's ISO spelling, or raises ValueError."""
     pieces = [piece[0] for piece in _PIECE.finditer(pattern)]
     fields = [piece for piece in pieces if piece[0].isascii() and piece[0].isalpha()]
-    shape = re.compile("".join(map(_shape, pieces, [*pieces[1:], " "])))
+    shape = re.compile("".join(map(_shape, pieces, [*pieces[1:], " "], strict=False)))
     has_time = any(field[0] in "HkhKmsS" for field in fields)
 
     def parse(cell: str) -> str:
         if not (found := shape.fullmatch(cell)):
             raise ValueError(cell)
-        parts = dict(map(_part, fields, found.groups()))
+        parts = dict(map(_part, fields, found.groups(), strict=False))
         moment = datetime.strptime("|".join(parts.values()), "|".join(parts))
         return (moment if has_time or moment.tzinfo else moment.date()).isoformat()
 

@@ -60,7 +60,7 @@ def _two_rows(names: Row, rows: Sequence[Row]) -> tuple[Header | None, bool]:
     if not any(len(mark) == 2 for mark, _ in marks) or any(mark in column for mark, column in marks if len(mark) == 2):
         return None, False
     is_sure = any(mark.endswith("C") and holds_values(column) for mark, column in marks)
-    return Header(list(map(_marked, names, rows[0])), 1), is_sure
+    return Header(list(map(_marked, names, rows[0], strict=False)), 1), is_sure
 
 
 def _one_row(names: Row, rows: Sequence[Row]) -> tuple[Header | None, bool]:

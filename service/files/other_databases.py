@@ -15,6 +15,9 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import MONEY
 from sqlalchemy.dialects.postgresql.base import PGDialect
+lazy import pyarrow as pa
+lazy import pyarrow.parquet as pq
+lazy from pyarrow import csv
 
 from miner.model.sql import FIRST_EPOCH_MILLISECONDS, identifier
 from miner.values import to_text
@@ -62,9 +65,6 @@ def _copy_cells(
     connection: sa.Connection, table: sa.Table, path: Path, where: sa.ColumnElement[bool], heard: Callable[[], None]
 ) -> list[set[type]]:
     """Write every value as text, and give the Python types that each column held."""
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
     is_postgresql = connection.dialect.name == "postgresql"
     if is_postgresql:
         connection.exec_driver_sql("SET DateStyle = ISO; SET IntervalStyle = postgres; SET extra_float_digits = 1")
@@ -90,8 +90,6 @@ def _copy_cells(
 def _fetched(
     connection: sa.Connection, query: sa.Select[*tuple[Any, ...]], table: sa.Table, held: list[set[type]]
 ) -> Batches:
-    import pyarrow as pa
-
     is_strict = connection.dialect.name == "postgresql"
     typed = [_declared(column.type, "") not in (cells.TEXT, "BLOB") for column in table.columns]
     for rows in connection.execution_options(yield_per=max(1, _BATCH_CELLS // len(held))).execute(query).partitions():
@@ -108,9 +106,6 @@ def _fetched(
 
 def _copied(connection: sa.Connection, query: sa.Select[*tuple[Any, ...]]) -> Batches:
     """PostgreSQL's COPY makes no Python object of each cell. It sends a row at a time."""
-    import pyarrow as pa
-    from pyarrow import csv
-
     names = list(map(str, range(len(query.selected_columns))))
     parsing = csv.ParseOptions(newlines_in_values=True, ignore_empty_lines=False)
     nulls = {"null_values": [""], "strings_can_be_null": True, "quoted_strings_can_be_null": False}

@@ -12,8 +12,11 @@ import zipfile
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
+lazy import resource
 
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+lazy import openpyxl
+lazy import xlrd
 
 _BASE_MEMORY = 10**9
 # Formats of codes, such as 00000 and 000-00-0000: zeros, and text between them.
@@ -26,8 +29,6 @@ def convert(
 ) -> tuple[str | None, list[str], list[str], list[int], list[int]]:
     """The sheet that was written if any, all sheets, the hidden ones, and the columns with cells like 1.5 and 00501."""
     if sys.platform == "linux":
-        import resource
-
         _, ceiling = resource.getrlimit(resource.RLIMIT_AS)
         memory = _BASE_MEMORY + 3 * most_bytes
         resource.setrlimit(resource.RLIMIT_AS, (memory if ceiling < 0 else min(memory, ceiling), ceiling))
@@ -82,18 +83,15 @@ def _codes(path: str, sheet: str, height: int, width: int) -> Iterator[list[tupl
         # openpyxl is many times slower, so it runs only if the workbook has such a format.
         if not any(_is_code(html.unescape(f)) for f in re.findall('formatCode="([^"]*)"', styles.decode("latin-1"))):
             return
-        import openpyxl
 
         with Path(path).open("rb") as stream:
             for row in openpyxl.load_workbook(stream, read_only=True)[sheet].iter_rows(1, height, 1, width):
                 yield [(i, cell.number_format) for i, cell in enumerate(row) if _is_code(cell.number_format or "")]
     else:
-        import xlrd
-
         # Its values can be read even if xlrd, which is stricter, cannot open it.
         try:
             book = xlrd.open_workbook(path, formatting_info=True, on_demand=True, logfile=sys.stderr)
-        except (xlrd.XLRDError, xlrd.compdoc.CompDocError):
+        except xlrd.XLRDError, xlrd.compdoc.CompDocError:
             return
         formats = [book.format_map[style.format_key].format_str or "" for style in book.xf_list]
         if any(map(_is_code, formats)):

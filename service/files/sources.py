@@ -15,9 +15,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, BinaryIO
 
+lazy import sqlalchemy as sa
+
 from miner.errors import InputError
 from service.files.options import FileOptions
 from service.system import passwords, scratch
+lazy from service.files import apart, gathering
 
 DUCKDB_SUFFIXES = (".duckdb", ".ddb", ".db")
 _URL = re.compile(r"[a-zA-Z][\w+]+://")
@@ -62,8 +65,6 @@ def as_file(source: Any, options: FileOptions) -> Iterator[LocalFile]:
 
 def from_uploaded_duckdb(file: LocalFile, table: str | None, folder: Path) -> LocalFile:
     """A browser cannot copy the table out first, as other clients do. A process apart from the server does."""
-    from service.files import apart
-
     try:
         copy = apart.run("duckdb_to_parquet.py", file=str(file.path), table=table, folder=str(folder))
     except apart.ReaderError as error:
@@ -78,7 +79,6 @@ def _made(source: Any, options: FileOptions, folder: Path) -> LocalFile:
         if sys.stdin is None or sys.stdin.isatty():
             raise InputError("The source - reads standard input. Pipe a table in, or name a file.")
         return _spooled(sys.stdin.buffer, options, folder)
-    from service.files import gathering
 
     if not isinstance(source, str | os.PathLike):
         return _by_content(gathering.from_frame(source, folder))
@@ -103,13 +103,9 @@ def _made(source: Any, options: FileOptions, folder: Path) -> LocalFile:
 
 def _from_url(text: str, options: FileOptions, folder: Path) -> LocalFile:
     """A slip of the finger can move a password into a part of the URL that messages repeat."""
-    import sqlalchemy as sa
-
-    from service.files import gathering
-
     try:
         url = sa.make_url(text)
-    except (sa.exc.ArgumentError, ValueError):
+    except sa.exc.ArgumentError, ValueError:
         url = None
     if not url or "@" in (url.host or "") or (url.host and re.search("[@:]", url.database or "")):
         raise InputError(

@@ -8,14 +8,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from service.files.options import ReadOptions
+lazy from service.jobs.loading import Loader
+lazy from service.store.database import Database
+lazy from service.store.transaction import Transaction
 
+# A dataclass evaluates its annotations, which would load a lazy import.
 if TYPE_CHECKING:
     from miner.results import Progress
     from service.files.sources import LocalFile
-    from service.jobs.loading import Loader
     from service.jobs.store import Jobs
-    from service.store.database import Database
-    from service.store.transaction import Transaction
 
 
 @dataclass(kw_only=True)
@@ -26,26 +27,24 @@ class Call:
     """
 
     notify: Callable[[str], None]
-    progress: "Progress" = lambda stage, share: None
-    files: dict[str, "LocalFile"] = field(default_factory=dict)
+    progress: Progress = lambda stage, share: None
+    files: dict[str, LocalFile] = field(default_factory=dict)
     out: Path | None = None
     token_name: str | None = None
-    jobs: "Jobs" = field(init=False)
+    jobs: Jobs = field(init=False)
 
     @property
     def user(self) -> str:
         """Who asks: a token's name on a server, and otherwise whoever runs this process."""
         try:
             return self.token_name or getpass.getuser()
-        except (KeyError, OSError):
+        except KeyError, OSError:
             return f"user {os.getuid()}"
 
     @property
-    def database(self) -> "Database":
+    def database(self) -> Database:
         return self.jobs.database
 
-    def loader(self, tx: "Transaction", field: str, options: ReadOptions) -> "Loader":
-        from service.jobs.loading import Loader
-
+    def loader(self, tx: Transaction, field: str, options: ReadOptions) -> Loader:
         self.progress(f"Reading {self.files[field].name}", 0)
         return Loader(self.database, tx, self.files[field], options, self.notify)

@@ -80,7 +80,7 @@ def encode(value: Any) -> list[Buffer]:
     return [_LENGTH.pack(len(header)) + header, *attached]
 
 
-def _arrow_stream(frame: "pl.DataFrame | pa.Table") -> Any:
+def _arrow_stream(frame: pl.DataFrame | pa.Table) -> Any:
     table, sink = frame.to_arrow() if isinstance(frame, pl.DataFrame) else frame, pa.BufferOutputStream()
     with pa.ipc.new_stream(sink, table.schema) as writer:
         writer.write_table(table)
@@ -120,7 +120,7 @@ def decode(data: Buffer) -> Any:
     return json.loads(bytes(view[_LENGTH.size : body]), object_hook=revive)
 
 
-def as_frame(table: "pl.DataFrame | pa.Table") -> pl.DataFrame:
+def as_frame(table: pl.DataFrame | pa.Table) -> pl.DataFrame:
     return table if isinstance(table, pl.DataFrame) else cast(pl.DataFrame, pl.from_arrow(table, rechunk=False))
 
 

@@ -2,14 +2,12 @@
 
 from contextlib import suppress
 from threading import Event, Thread
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 from miner.errors import InputError
 from service.errors import LostError
 from service.jobs.protocol import Claim, JobStore
-
-if TYPE_CHECKING:
-    from miner.results import Progress
+lazy from miner.results import Progress
 
 
 class Lease:
@@ -18,7 +16,7 @@ class Lease:
     `key` is the job's id and attempt, and `backlog` how many other jobs wait for a worker.
     """
 
-    def __init__(self, store: JobStore, claim: Claim, watch: "Progress | None") -> None:
+    def __init__(self, store: JobStore, claim: Claim, watch: Progress | None) -> None:
         self.store = store
         self.key = claim.work.job_id, claim.work.attempt
         self.backlog = claim.backlog

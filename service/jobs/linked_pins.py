@@ -5,16 +5,17 @@ import json
 import re
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 from miner.errors import InputError
 from miner.model.sql import identifier
 from service.store.query import nodes_of
 from service.store.records import Json
 from service.store.transaction import Transaction
+lazy from service.linked.listing import Listing
 
-if TYPE_CHECKING:
-    from service.linked.listing import Listing
+# A dataclass evaluates its annotations, which would load a lazy import. It leaves an alias alone.
+type _Files = Listing
 
 CLOCKS = {
     **dict.fromkeys(("now", "get_current_timestamp", "transaction_timestamp"), "TIMESTAMPTZ"),
@@ -32,7 +33,7 @@ class Plan:
     If that SQL asks for the time, every worker takes it to be `moment`. `scoring` has the SQL of `predict --parts`.
     """
 
-    files: "Listing"
+    files: _Files
     table: str
     where: str | None = None
     computed: str = ""
@@ -40,14 +41,12 @@ class Plan:
     scoring: Json | None = None
 
     @classmethod
-    def of(cls, files: "Listing", table: str, where: str | None, computed: str, now: datetime) -> Self:
+    def of(cls, files: Listing, table: str, where: str | None, computed: str, now: datetime) -> Self:
         tells_time = _TELLS_TIME.search(f"{where} {computed}")
         return cls(files, table, where, computed, now.isoformat() if tells_time else None)
 
     @classmethod
     def from_json(cls, stored: Json) -> Self:
-        from service.linked.listing import Listing
-
         return replace(cls(**stored), files=Listing.from_json(stored["files"]))
 
     def as_json(self) -> Json:

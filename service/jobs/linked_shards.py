@@ -9,7 +9,7 @@ import polars as pl
 
 from miner.errors import InputError
 from miner.kernels import each_streamed
-from miner.work import Result, Shared, step, step_name
+from miner.work import step, step_name
 from service.jobs import linked_rows
 from service.jobs.lease import Lease
 from service.jobs.linked_pins import Plan
@@ -56,7 +56,7 @@ class LinkedShards(JobShards):
                 progress((start - self._first) / (end - self._first))
                 yield as_frame(shard)
 
-    def scan(
+    def scan[Shared, Result](
         self,
         function: Callable[[pl.DataFrame, Shared], Result],
         columns: Sequence[str],

@@ -1,5 +1,7 @@
 """Making a table of Parquet files that stay where they are."""
 
+lazy import pyarrow.parquet as pq
+
 from miner.errors import InputError
 from miner.options.base import ValueOptions
 from service.files.arrow_types import levels
@@ -52,8 +54,6 @@ def _free_name(tx: Transaction, name: str, *, replace: bool) -> str:
 
 def _declared(access: Access, files: Listing, options: ValueOptions) -> Recalled:
     """The options, with the categories that the first file's writer declared."""
-    import pyarrow.parquet as pq
-
     filesystem, root = access.filesystem(files.folder)
     first = files.among([files.files[0].path])
     with first.checked(access), filesystem.open_input_file(f"{root}/{first.files[0].path}") as file:

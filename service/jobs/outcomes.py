@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import sqlalchemy as sa
+lazy import polars as pl
 
 from service.jobs import growth, rivals
 from service.jobs.protocol import Outcome
@@ -16,11 +17,8 @@ from service.store import alerts, drift, runs, schema, seen
 from service.store.records import UNFINISHED, Analysis, Job, Pin, Run
 from service.store.transaction import Row, Transaction
 
-if TYPE_CHECKING:
-    import polars as pl
 
-
-def of(method: Method, result: Any, row_ids: Callable[[], "pl.Series"]) -> Outcome:
+def of(method: Method, result: Any, row_ids: Callable[[], pl.Series]) -> Outcome:
     run, tables = runs.columns_and_tables(result) if method.stores_run else ({}, {})
     for name, frame in method.tables(result).items():
         if "row" in frame.columns:
@@ -92,7 +90,7 @@ def prepare(
     return save_run
 
 
-def _insert(tx: Transaction, tables: dict[str, "pl.DataFrame"], key: Row) -> None:
+def _insert(tx: Transaction, tables: dict[str, pl.DataFrame], key: Row) -> None:
     for name, frame in tables.items():
         if frame.height:
             tx.insert(f"_{name}", frame.with_columns(**key))

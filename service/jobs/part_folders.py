@@ -1,7 +1,5 @@
 """The owner's side of `predict --parts`: it queues the job, makes its parts visible, and clears up after it."""
 
-from typing import TYPE_CHECKING
-
 import sqlalchemy as sa
 
 from service.jobs import inputs
@@ -9,16 +7,12 @@ from service.jobs.linked_pins import Plan
 from service.jobs.protocol import Outcome
 from service.jobs.queue import Queue, add_job
 from service.store.records import UNFINISHED, Job, Pin, Request, State
-
-if TYPE_CHECKING:
-    from service.linked.parts import Output
+lazy from service.linked.parts import Output, new_token
 
 KIND = "predict"
 
 
 def submit(queue: Queue, plan: Plan, run_id: int, url: str, *, replace: bool) -> int:
-    from service.linked.parts import Output, new_token
-
     output = Output(queue.database.access(), url, new_token())
     output.require_free(replace=replace)
     request = Request({"parts": url, "replace": replace, "token": output.token}, None, run=run_id)
@@ -54,7 +48,5 @@ def tidy(queue: Queue) -> None:
         _output(queue, job).tidy()
 
 
-def _output(queue: Queue, job: Job) -> "Output":
-    from service.linked.parts import Output
-
+def _output(queue: Queue, job: Job) -> Output:
     return Output(queue.database.access(), job.request.options["parts"], job.request.options["token"])

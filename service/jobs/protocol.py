@@ -2,12 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
 from service.store.records import Fared, Job, Json, Part
-
-if TYPE_CHECKING:
-    from miner.work import Sieve
+lazy from miner.work import Sieve
 
 Buffer = bytes | memoryview
 
@@ -112,17 +110,13 @@ class JobStore(Protocol):
         """Store a job's results, and mark it done, in one transaction."""
 
     def describe(self, job_id: int, field: str) -> Described: ...
-
     def rival(self, job_id: int) -> Rival | None: ...
-
     def predecessor(self, job_id: int) -> Predecessor | None: ...
 
     def read(self, job_id: int, field: str, columns: Sequence[str] | None, start: int, stop: int) -> Any:
         """Pinned rows, as an Arrow table."""
 
-    def sieve(
-        self, job_id: int, columns: Sequence[str], sieve: "Sieve", start: int, stop: int
-    ) -> tuple[Any, Any] | None:
+    def sieve(self, job_id: int, columns: Sequence[str], sieve: Sieve, start: int, stop: int) -> tuple[Any, Any] | None:
         """What `miner.work.Shards.sieve` gives for a range of the job's rows."""
 
     def begin_stage(self, job_id: int, attempt: int, name: str, depends: Json) -> tuple[str, bytes | None]:

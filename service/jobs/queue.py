@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from threading import Event, Lock
-from typing import Any, TypeVar
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -26,8 +26,6 @@ from service.store.database import Database
 from service.store.records import UNFINISHED, Job, Part, Request, Schedule, Stage, State, Work
 from service.store.schema import job_ids
 from service.store.transaction import Row, Transaction
-
-Held = TypeVar("Held", bound=Work)
 
 NOW = sa.func.now()
 IS_UNPINNED = Job.c.digest.is_(None) & Job.c.state.in_(UNFINISHED)
@@ -155,7 +153,7 @@ class Queue:
         return len(ended)
 
     @contextmanager
-    def holding(self, kind: type[Held], job_id: int, attempt: int) -> Iterator[tuple[Transaction, Held]]:
+    def holding[Held: Work](self, kind: type[Held], job_id: int, attempt: int) -> Iterator[tuple[Transaction, Held]]:
         """A transaction in which the job or part is still this attempt's."""
         with self.database.changing_jobs() as tx:
             if not (found := kind.select(tx, job_id=job_id, state=State.RUNNING, attempt=attempt)):

@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Callable
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate
 
 import pyarrow as pa
 from urllib3 import BaseHTTPResponse
@@ -13,9 +13,6 @@ from service.jobs import codec
 from service.jobs.protocol import JobStore
 from service.jobs.version import code_version
 from service.system.connection import PATIENCE, Connection
-
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
 
 _LOG = logging.getLogger("roughmine")
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 2
@@ -30,9 +27,9 @@ def _rows(response: BaseHTTPResponse) -> Any:
     return pa.ipc.open_stream(pa.input_stream(pa.PythonFile(response, "r"), buffer_size=1 << 16)).read_all()
 
 
-def _posted(
+def _posted[**Arguments, Result](
     method: Callable[Concatenate[JobStore, Arguments], Result], answer: Callable[[BaseHTTPResponse], Result] = _value
-) -> Callable[Concatenate["RemoteJobs", Arguments], Result]:
+) -> Callable[Concatenate[RemoteJobs, Arguments], Result]:
     """A method of the same signature, which has the server carry it out."""
     return lambda jobs, /, *arguments, **keywords: jobs.post(method.__name__, (arguments, keywords), answer)
 
@@ -61,7 +58,7 @@ class RemoteJobs:
         self._find_server = find_server
         self._server: Connection | None = None
 
-    def post(self, name: str, content: object, answer: Callable[[BaseHTTPResponse], Result]) -> Result:
+    def post[Result](self, name: str, content: object, answer: Callable[[BaseHTTPResponse], Result]) -> Result:
         """A call is repeated while the server is away or its disk is full, as each is harmless the second time."""
         pieces, deadline, pause = codec.encode(content), time.monotonic() + PATIENCE, _FIRST_PAUSE
         headers = {"Content-Length": str(sum(map(len, pieces))), "Roughmine-Code": code_version()}

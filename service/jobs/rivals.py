@@ -14,6 +14,9 @@ from service.jobs.queue import schedule_of
 from service.store import promotions, runs, seen, tables
 from service.store.records import Job, Json, Pin, Run
 from service.store.transaction import Transaction
+lazy from miner.contest import FOLD, IS_MINED, contest
+lazy from miner.options import MineOptions
+lazy from service.jobs import codec
 
 _FOLDS = 5
 # The folds are mined on at most so many rows, and so many new rows tell AUCs apart that differ by 0.005.
@@ -24,8 +27,6 @@ _MOST_CELLS = 30_000_000
 
 def find(tx: Transaction, job: Job, pin: Pin) -> Rival | None:
     """The promoted run that the job's would have to beat, if its schedule says so and enough rows are new."""
-    from miner.contest import FOLD, IS_MINED
-
     schedule = schedule_of(tx, job)
     if not (schedule and schedule.promote and (run_id := promotions.promoted(tx, schedule.name))):
         return None
@@ -54,10 +55,6 @@ def find(tx: Transaction, job: Job, pin: Pin) -> Rival | None:
 
 def challenge(rival: Rival, options: Json, progress: Callable[[str, float], Any]) -> Json | None:
     """What a worker finds of the two. Live rules that cannot read the rows leave the choice to a person."""
-    from miner.contest import contest
-    from miner.options import MineOptions
-    from service.jobs import codec
-
     frame, live = tables.with_durations(codec.as_frame(rival.rows)), RuleSet.from_json(rival.model)
     try:
         verdict = contest(

@@ -19,7 +19,7 @@ from miner.errors import InputError
 from miner.kernels import each_streamed
 from miner.progress import between, quiet
 from miner.results import Progress
-from miner.work import Item, Result, Runner, Shards, Shared, Sieve, added_up, find_step, shard_rows, step_name
+from miner.work import Runner, Shards, Sieve, added_up, find_step, shard_rows, step_name
 from service.errors import LostError
 from service.jobs import codec, inputs, linked_rows
 from service.jobs.lease import Lease
@@ -110,7 +110,7 @@ class JobRunner(Runner):
     def __init__(self, lease: Lease) -> None:
         self._lease = lease
 
-    def stage(self, name: str, depends: dict[str, Any], compute: Callable[[], Result]) -> Result:
+    def stage[Result](self, name: str, depends: dict[str, Any], compute: Callable[[], Result]) -> Result:
         store, key = self._lease.store, self._lease.key
         (stage_key, stored), began = store.begin_stage(*key, name, depends), time.monotonic()
         output: Result = compute() if stored is None else codec.decode(stored)
@@ -118,7 +118,7 @@ class JobRunner(Runner):
             store.end_stage(*key, name, stage_key, time.monotonic() - began, codec.packed(output))
         return output
 
-    def spread(
+    def spread[Shared, Item, Result](
         self, function: Callable[[Item, Shared, Progress], Result], items: Sequence[Item], shared: Shared, cells: int
     ) -> Callable[[Progress], list[Result]]:
         batch = Batch(self._lease, Steps(step_name(function), items, shared), cells)
@@ -150,7 +150,7 @@ class JobShards(Shards):
     def n_rows(self) -> int:
         return self.described.n_rows - self._first
 
-    def after(self, n_rows: int) -> "JobShards":
+    def after(self, n_rows: int) -> JobShards:
         """The rows that follow the first ones."""
         later = copy(self)
         later._first = n_rows
@@ -200,7 +200,7 @@ class JobShards(Shards):
             counts += found[1]
         return pl.concat(frames), counts
 
-    def scan(
+    def scan[Shared, Result](
         self,
         function: Callable[[pl.DataFrame, Shared], Result],
         columns: Sequence[str],

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 import sqlalchemy as sa
+lazy import pyarrow as pa
 
 from service.jobs.protocol import Buffer
 from service.jobs.version import code_version
@@ -36,16 +37,12 @@ def key_of(job: Job, name: str, depends: Json) -> str:
 
 
 def compressed(output: Buffer) -> bytes:
-    import pyarrow as pa
-
     return bytes(pa.compress(output, "zstd", asbytes=True))
 
 
 def find(tx: Transaction, key: str) -> tuple[int, bytes] | None:
     """The job that stored a stage's output, and the output."""
     for job_id, output in tx.sql("SELECT job_id, output FROM mining._stage_outputs WHERE key = ? LIMIT 1", key):
-        import pyarrow as pa
-
         return job_id, pa.input_stream(pa.py_buffer(output), "zstd").read()
     return None
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from miner.errors import InputError
 from service.errors import LostError
@@ -22,9 +22,7 @@ from service.store import sieving
 from service.store.database import Database
 from service.store.records import FileTable, Job, Json, Part, Pin, State, Work
 from service.store.transaction import Transaction
-
-if TYPE_CHECKING:
-    from miner.work import Sieve
+lazy from miner.work import Sieve
 
 # How long a client's request waits for a load to end, before it answers that it must be asked again.
 _TURN_SECONDS = 0.5
@@ -87,9 +85,7 @@ class Jobs(Queue, JobStore):
         with self.database.transaction() as tx:
             yield from inputs.stream(tx, _pin(tx, job_id, field), columns, start, stop)
 
-    def sieve(
-        self, job_id: int, columns: Sequence[str], sieve: "Sieve", start: int, stop: int
-    ) -> tuple[Any, Any] | None:
+    def sieve(self, job_id: int, columns: Sequence[str], sieve: Sieve, start: int, stop: int) -> tuple[Any, Any] | None:
         with self.database.transaction() as tx:
             return sieving.sieved(tx, inputs.rows(_pin(tx, job_id), start, stop), columns, sieve)
 

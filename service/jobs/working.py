@@ -7,7 +7,8 @@ import platform
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+lazy import polars as pl
 
 from miner.errors import InputError
 from service import config
@@ -15,9 +16,10 @@ from service.errors import LostError, UnreachableError
 from service.jobs.version import code_version
 from service.system import sidecars
 from service.system.connection import Connection
-
-if TYPE_CHECKING:
-    from service.jobs.protocol import JobStore
+lazy from miner.methods import mine
+lazy from service.jobs.protocol import JobStore
+lazy from service.jobs.remote_jobs import RemoteJobs
+lazy from service.jobs.running import run_job
 
 _LOG = logging.getLogger("roughmine")
 # How a worker tells the processes that it spawns where the server is.
@@ -39,17 +41,12 @@ def server() -> Connection:
 
 
 @cache
-def _jobs() -> "JobStore":
-    # Only the processes that run jobs need Polars.
-    from service.jobs.remote_jobs import RemoteJobs
-
+def _jobs() -> JobStore:
     _, url = json.loads(os.environ[_PLACE])
     return RemoteJobs(cache(server) if url else server)
 
 
 def run(job_id: int) -> None:
-    from service.jobs.running import run_job
-
     try:
         with suppress(LostError):
             run_job(_jobs(), int(job_id), f"{platform.node()}:{os.getpid()}")
@@ -63,10 +60,7 @@ def run(job_id: int) -> None:
 
 def warm_up() -> None:
     """Load the kernels now, so that the first job is as quick as any. The imports register the steps of parts."""
-    import polars as pl
-
     import service.jobs.running  # noqa: F401
-    from miner.methods import mine
 
     code_version()
     x = pl.int_range(400, eager=True)

@@ -117,7 +117,7 @@ def _look(file: Any, path: str, info: Any) -> tuple[File, Any]:
     try:
         metadata = pq.read_metadata(pa.BufferReader(_MAGIC + footer))
         schema = metadata.schema.to_arrow_schema()
-    except (pa.ArrowException, OSError):
+    except pa.ArrowException, OSError:
         raise InputError(f"{path} is not a whole Parquet file. Is it still being written?") from None
     groups = [metadata.row_group(i).num_rows for i in range(metadata.num_row_groups)]
     # Thousands of files share a few schemas.

@@ -12,6 +12,7 @@ from typing import Any, Self
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+lazy import pyarrow.dataset as ds
 
 from miner.errors import InputError
 from service.errors import FaultError
@@ -107,8 +108,6 @@ class Listing:
 
         Arrow reads those ahead without a bound, so a slow query on many rows needs a `Stream`.
         """
-        import pyarrow.dataset as ds
-
         filesystem, root = access.filesystem(self.folder)
         options = ds.ParquetFragmentScanOptions(use_buffered_stream=True, buffer_size=_BUFFER_BYTES, pre_buffer=False)
         parquet, fragments = ds.ParquetFileFormat(default_fragment_scan_options=options), []

@@ -8,6 +8,8 @@ from functools import cache
 from pathlib import PurePosixPath
 from typing import Any
 
+lazy from pyarrow import fs
+
 from miner.errors import InputError
 from service.config import S3, VARIABLE, Config, Location
 from service.errors import FaultError
@@ -38,8 +40,6 @@ class Access:
 
     def filesystem(self, url: str, *, write: bool = False) -> tuple[Any, str]:
         """Arrow's file system for a URL, and the path within it."""
-        from pyarrow import fs
-
         location = self.require(url, write=write)
         return (_s3(location), url.removeprefix(S3)) if url.startswith(S3) else (fs.LocalFileSystem(), url)
 
@@ -76,8 +76,6 @@ def _within(url: str, root: str) -> bool:
 
 @cache
 def _s3(location: Location) -> Any:
-    from pyarrow import fs
-
     return fs.S3FileSystem(
         region=location.region,
         endpoint_override=location.endpoint,

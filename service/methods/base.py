@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from miner.options import Options
 
+# A dataclass evaluates its annotations, which would load a lazy import.
 if TYPE_CHECKING:
     import polars as pl
 
@@ -35,7 +36,7 @@ class Method:
     function: Callable[[], Callable[..., Any]]
     options: type[Options]
     summarise: Callable[[Any], Summary] = lambda result: without(result, "rows")
-    tables: Callable[[Any], Mapping[str, "pl.DataFrame"]] = lambda result: {}
+    tables: Callable[[Any], Mapping[str, pl.DataFrame]] = lambda result: {}
     stores_run: bool = False
     streams: bool = False
     takes_run: bool = False

@@ -1,28 +1,23 @@
 """Cross-validation, and costs."""
 
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import polars as pl
 
 import miner
 from miner.options import EvaluateOptions
 from miner.options.costs import CostOptions
 from service.methods.base import Method, without
-
-if TYPE_CHECKING:
-    import polars as pl
-
-    from miner.model.ruleset import RuleSet
-    from miner.results import Evaluation, NumericEvaluation, Progress
-    from miner.work import Shards
+lazy from miner.evaluation import evaluate_rules
+lazy from miner.model.ruleset import RuleSet
+lazy from miner.results import Evaluation, NumericEvaluation, Progress
+lazy from miner.work import Shards
 
 _STORED_SCORES = "folds abstained accuracy decided_accuracy baseline balanced_accuracy auc cost baseline_cost"
 
 
-def _evaluation_tables(scores: "Evaluation | NumericEvaluation") -> dict[str, "pl.DataFrame"]:
-    import polars as pl
-
-    from miner.results import NumericEvaluation
-
+def _evaluation_tables(scores: Evaluation | NumericEvaluation) -> dict[str, pl.DataFrame]:
     if isinstance(scores, NumericEvaluation):
         own = {name: getattr(scores, name) for name in ("folds", "r2", "mae", "concordance")}
         return {"evaluations": pl.DataFrame([own | {"n_rows": scores.rows, "abstained": 0}])}
@@ -40,10 +35,8 @@ def _evaluation_tables(scores: "Evaluation | NumericEvaluation") -> dict[str, "p
 
 
 def _evaluate(
-    shards: "Shards", progress: "Progress", model: "RuleSet | None", **options: Any
-) -> "Evaluation | NumericEvaluation":
-    from miner.evaluation import evaluate_rules
-
+    shards: Shards, progress: Progress, model: RuleSet | None, **options: Any
+) -> Evaluation | NumericEvaluation:
     if model is None:
         return miner.evaluate(shards, progress, **options)
     return evaluate_rules(model, shards, progress, weight=options.get("weight"))

@@ -1,20 +1,17 @@
 """Reducts, and the exact rough-set methods."""
 
 from dataclasses import asdict
-from typing import TYPE_CHECKING
+
+lazy import polars as pl
 
 import miner
 from miner.options import ReductOptions
 from miner.options.exact import ApproximateOptions, BireductOptions, CheckOptions
 from service.methods.base import Method, Summary, without
-
-if TYPE_CHECKING:
-    import polars as pl
-
-    from miner.results import Reducts
-    from miner.workbench.exact.approximations import Approximations
-    from miner.workbench.exact.bireducts import Bireducts
-    from miner.workbench.logic.checking import Check
+lazy from miner.results import Reducts
+lazy from miner.workbench.exact.approximations import Approximations
+lazy from miner.workbench.exact.bireducts import Bireducts
+lazy from miner.workbench.logic.checking import Check
 
 Tables = dict[str, "pl.DataFrame"]
 
@@ -22,7 +19,7 @@ Tables = dict[str, "pl.DataFrame"]
 _LISTED = 100
 
 
-def summarise_reducts(reduction: "Reducts") -> Summary:
+def summarise_reducts(reduction: Reducts) -> Summary:
     return {
         "reducts": reduction.reducts,
         "core": reduction.core,
@@ -35,7 +32,7 @@ def summarise_reducts(reduction: "Reducts") -> Summary:
     }
 
 
-def _summarise_approximations(found: "Approximations") -> Summary:
+def _summarise_approximations(found: Approximations) -> Summary:
     largest = found.block_texts.head(_LISTED)
     rises = found.sweep["gamma"].diff().fill_null(1)
     return without(found, "block_texts", "block_regions", "rows", "cuts") | {
@@ -47,7 +44,7 @@ def _summarise_approximations(found: "Approximations") -> Summary:
     }
 
 
-def _approximation_tables(found: "Approximations") -> Tables:
+def _approximation_tables(found: Approximations) -> Tables:
     return {
         "approximations": found.sets.with_columns(gamma=found.gamma, beta=found.beta),
         "blocks": found.blocks.join(found.block_texts, on="block_id", how="left", maintain_order="left"),
@@ -59,7 +56,7 @@ def _approximation_tables(found: "Approximations") -> Tables:
     }
 
 
-def _bireduct_tables(found: "Bireducts") -> Tables:
+def _bireduct_tables(found: Bireducts) -> Tables:
     return {
         "bireducts": found.bireducts,
         "importances": found.importance,
@@ -68,11 +65,11 @@ def _bireduct_tables(found: "Bireducts") -> Tables:
     }
 
 
-def _summarise_check(found: "Check") -> Summary:
+def _summarise_check(found: Check) -> Summary:
     return without(found, "rows", "pair_rows") | {"pairs": found.pairs.head(_LISTED), "n_pairs": found.pairs.height}
 
 
-def _check_tables(found: "Check") -> Tables:
+def _check_tables(found: Check) -> Tables:
     return {
         "formulas": found.formulas,
         "formula_rows": found.rows,

@@ -1,18 +1,15 @@
 """The main job, and its first stage."""
 
 from dataclasses import asdict, replace
-from typing import TYPE_CHECKING
 
 import miner
 from miner.options import CutOptions, ImportOptions, MineOptions
 from service.methods.base import Method, Summary
 from service.methods.exact import summarise_reducts
-
-if TYPE_CHECKING:
-    from miner.results import Cuts, Mining
+lazy from miner.results import Cuts, Mining
 
 
-def _summarise_mining(mining: "Mining") -> Summary:
+def _summarise_mining(mining: Mining) -> Summary:
     return {
         "target": mining.model.target,
         **mining.model.about_target,
@@ -30,7 +27,7 @@ def _summarise_mining(mining: "Mining") -> Summary:
     }
 
 
-def _summarise_cuts(found: "Cuts") -> Summary:
+def _summarise_cuts(found: Cuts) -> Summary:
     return {"cuts": found.cuts.to_dicts(), "notices": found.notices}
 
 

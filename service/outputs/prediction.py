@@ -21,6 +21,8 @@ from service.outputs import feeds, rule_inputs
 from service.outputs.options import Predict
 from service.store import links, recall, row_ids, runs, tables
 from service.store.transaction import DatabaseError, Row, Transaction
+lazy from service.jobs import part_folders
+lazy from service.linked.locations import absolute
 
 ADDED = ("prediction", "rule_id", "probability")
 
@@ -54,9 +56,6 @@ def predict(call: Call, request: Predict) -> Row:
 
 def in_parts(call: Call, request: Predict) -> Row:
     """Queue the job in which workers run this same SQL, each on its own files."""
-    from service.jobs import part_folders
-    from service.linked.locations import absolute
-
     run = runs.current(call.database, call.notify, request.run, must_be_sole=True)
     model = RuleSet.from_json(run.model).at(request.horizon)
     with call.database.transaction() as tx:

@@ -8,15 +8,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import IO, Generic, TypeVar
+from typing import IO
 
 from fastapi.responses import Response, StreamingResponse
 
 from miner.errors import InputError
 from service.errors import FaultError
 from service.files.sources import LocalFile
-
-Kept = TypeVar("Kept")
 
 KEPT_SECONDS = 3600
 # The read-only token can ask for downloads, and must not be able to fill the disk with them.
@@ -26,7 +24,7 @@ _COLLECTING_SECONDS = 5
 _CHUNK = 1 << 20
 
 
-class Shelf(Generic[Kept]):
+class Shelf[Kept]:
     """Files that wait for one request, each under a key that cannot be guessed."""
 
     def __init__(self) -> None:

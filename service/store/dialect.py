@@ -103,7 +103,7 @@ class Connection:
         self.read_only = False
         self._in_transaction = False
 
-    def cursor(self) -> "_Cursor":
+    def cursor(self) -> _Cursor:
         return _Cursor(self.native)
 
     def begin(self) -> None:

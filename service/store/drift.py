@@ -5,6 +5,8 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+lazy import polars as pl
+
 from miner.errors import InputError
 from miner.model.ruleset import Rule, RuleSet
 from miner.values import family, to_stored
@@ -13,6 +15,9 @@ from service.store.database import Notify
 from service.store.records import Drift, Fared, RuleChange, Run
 from service.store.seen import Rows, Sighting, is_large
 from service.store.transaction import Row, Transaction
+lazy from service.store import watching
+lazy from service.store.shards import StoredShards
+lazy from service.store.watching import NO_RULE_SCORES, NO_SCORES
 
 # A rule that reads the same has shifted if its accuracy moved by this much, and by more than two standard errors.
 _SHIFT = 0.05
@@ -23,8 +28,6 @@ Comparison = tuple[Drift, list[RuleChange]]
 
 def between(notify: Notify, tx: Transaction, old: Run, new: Run) -> Row:
     """Figures on the later rows are those stored with the later run, or else counted now."""
-    from service.store.watching import NO_RULE_SCORES, NO_SCORES
-
     if stored := Drift.select(tx, run_id=new.run_id, previous_run_id=old.run_id):
         listed = RuleChange.table.select().filter_by(run_id=new.run_id).order_by("rule_id", "previous_rule_id")
         drift, changes = stored[0], RuleChange.fetch(tx, listed)
@@ -43,8 +46,6 @@ def _flat(record: Drift | RuleChange, unscored: Row, *left_out: str) -> Row:
 
 def flags(tx: Transaction, old: Run, new: Run) -> Row | None:
     """What each run alone flags, in the later run's table as it is now."""
-    from service.store import watching
-
     rows = _rows(tx, new)
     return watching.flags(tx, old, new, f"(FROM {rows.relation} WHERE {new.row_filter})") if rows else None
 
@@ -121,8 +122,6 @@ def _rows(tx: Transaction, run: Run) -> Rows | None:
 
 def save(tx: Transaction, drift: Drift, changes: Sequence[RuleChange]) -> None:
     """Store a comparison, in place of any that the later run had."""
-    import polars as pl
-
     for kind in (Drift, RuleChange):
         kind.delete(tx, run_id=drift.run_id)
     drift.insert(tx)
@@ -139,10 +138,6 @@ def _compare(
     new_rules: Sequence[Row],
     rows: Sighting | Fared | None,
 ) -> Comparison:
-    # This imports Polars, which commands that count nothing are spared.
-    from service.store import watching
-    from service.store.shards import StoredShards
-
     before, after = RuleSet.from_json(old.model), RuleSet.from_json(new.model)
     if (old.fingerprint, old.row_filter) == (new.fingerprint, new.row_filter):
         fared = Fared(None, before.figures, watching.NO_SCORES | {"new_rows": 0})

@@ -6,6 +6,7 @@ from miner.names import fold
 from service.store import links
 from service.store.tables import count, oid, qualified
 from service.store.transaction import Transaction
+lazy from service.store import row_hashes
 
 Sums = tuple[int, int | None]
 """The number of some rows, and the sum of their hashes."""
@@ -74,9 +75,6 @@ def _digest(tx: Transaction, relation: str, sums: Sums) -> str:
 
 def _sums(tx: Transaction, relation: str) -> Sums:
     if not is_hash_known(tx):
-        # This imports NumPy, which `predict` is otherwise spared.
-        from service.store import row_hashes
-
         return row_hashes.count_and_sum(tx, relation)
     # The constant comes last so that the last column's hash is mixed like the others.
     [(n_rows, total)] = tx.sql(f"SELECT count(*), sum(hash(*COLUMNS(*), 0)) FROM {relation}")

@@ -2,6 +2,9 @@
 
 from pathlib import Path
 
+lazy from alembic import command
+lazy from alembic.config import Config
+
 from service.store.schema import SCHEMA
 from service.store.transaction import Transaction, plain_errors
 
@@ -26,9 +29,6 @@ def revision(tx: Transaction) -> str | None:
 
 
 def upgrade(tx: Transaction, to: str = "head") -> None:
-    from alembic import command
-    from alembic.config import Config
-
     config = Config(attributes={"connection": tx.connection})
     config.set_main_option("script_location", str(FOLDER).replace("%", "%%"))
     with plain_errors():

@@ -1,14 +1,12 @@
 """What a table's values mean, as its loads were told. It holds for later files, and for every run on the table."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar
+from typing import Any
 
 from miner.options.base import ValueOptions
 from service.store import tables
 from service.store.records import Load
 from service.store.transaction import Row, Transaction
-
-Options = TypeVar("Options", bound=ValueOptions)
 
 
 @dataclass(frozen=True)
@@ -24,7 +22,7 @@ class Recalled:
         reading = self.options.chosen() | {"categorical": self.categorical, "marked": self.marked}
         return {"missing": list(reading.pop("missing", ())), "reading": reading}
 
-    def merged(self, later: "Recalled") -> "Recalled":
+    def merged(self, later: Recalled) -> Recalled:
         categorical, marked = _joined(self.categorical, later.categorical), _joined(self.marked, later.marked)
         # Later rows may hold only some of the categories.
         orders = {
@@ -43,7 +41,7 @@ def recall(tx: Transaction, table: str) -> Recalled:
     return Recalled()
 
 
-def with_earlier(options: Options, earlier: ValueOptions) -> Options:
+def with_earlier[Options: ValueOptions](options: Options, earlier: ValueOptions) -> Options:
     """The options with those that held before. Where the two disagree, the later prevail."""
     return replace(
         options,

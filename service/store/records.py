@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 from datetime import datetime
 from enum import StrEnum
 from types import NoneType, UnionType
-from typing import Any, ClassVar, Self, TypeVar, get_args
+from typing import Any, ClassVar, Self, get_args
 
 import sqlalchemy as sa
 
@@ -89,10 +89,7 @@ class Record:
         tx.execute(self.table.insert().values(vars(self)))
 
 
-Kind = TypeVar("Kind", bound=Record)
-
-
-def _stored_in(table: str, key: str | None = None) -> Callable[[type[Kind]], type[Kind]]:
+def _stored_in[Kind: Record](table: str, key: str | None = None) -> Callable[[type[Kind]], type[Kind]]:
     def column(name: str, type: Any) -> sa.Column[Any]:
         type, *others = get_args(type) if isinstance(type, UnionType) else [type]
         return sa.Column(name, _COLUMN_TYPES[type], nullable=NoneType in others, primary_key=name == key)

@@ -1,9 +1,9 @@
 """Storing runs, and finding them again."""
 
 from dataclasses import asdict
-from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
+lazy import polars as pl
 
 from miner.errors import InputError, nearest
 from service.json_values import jsonable
@@ -11,17 +11,11 @@ from service.store import fingerprints, schema
 from service.store.database import Database, Notify
 from service.store.records import Run
 from service.store.transaction import Row, Transaction
-
-if TYPE_CHECKING:
-    import polars as pl
-
-    from miner.results import Mining
+lazy from miner.results import Mining
 
 
-def columns_and_tables(mining: "Mining") -> tuple[Row, dict[str, "pl.DataFrame"]]:
+def columns_and_tables(mining: Mining) -> tuple[Row, dict[str, pl.DataFrame]]:
     """The fields of a `Run` that the miner knows, and the run's frames by their tables."""
-    import polars as pl
-
     model, reduction, estimate = mining.model, mining.reduction, mining.estimate
     run = {
         "target": model.target,

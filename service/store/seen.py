@@ -17,6 +17,7 @@ from service.store import fingerprints, links, tables
 from service.store.records import Run, Seen
 from service.store.transaction import Transaction
 
+# A dataclass evaluates its annotations, which would load a lazy import.
 if TYPE_CHECKING:
     from service.linked.listing import Listing
 
@@ -43,20 +44,20 @@ class Rows:
     row_id: str
     table: str | None = None
     n_rows: int = 0
-    files: "Listing | None" = None
+    files: Listing | None = None
     is_whole: bool = True
 
     @classmethod
-    def of_table(cls, tx: Transaction, name: str, files: "Listing | None" = None) -> "Rows":
+    def of_table(cls, tx: Transaction, name: str, files: Listing | None = None) -> Rows:
         rows = links.opened(tx, files, streamed=True) if files else tables.qualified(name)
         return cls(f"(SELECT *, row_number() OVER () - 1 AS roughmine_id FROM {rows})", "roughmine_id", files=files)
 
 
-def is_large(files: "Listing") -> bool:
+def is_large(files: Listing) -> bool:
     return files.n_rows > min(_FEW_ROWS, _FEW_CELLS // len(files.schema))
 
 
-def new_files(tx: Transaction, run_id: int, files: "Listing") -> list[str] | None:
+def new_files(tx: Transaction, run_id: int, files: Listing) -> list[str] | None:
     """The paths of the files that a run has not read, or None if it read no linked table.
 
     A file that was written again may hold rows that the run has seen, and one that was moved surely does.
@@ -68,7 +69,7 @@ def new_files(tx: Transaction, run_id: int, files: "Listing") -> list[str] | Non
     return None
 
 
-def kept_files(tx: Transaction, run_id: int, files: "Listing") -> "Listing | None":
+def kept_files(tx: Transaction, run_id: int, files: Listing) -> Listing | None:
     """The files that a run read whole, if all are still there as they were."""
     for seen in Seen.select(tx, Seen.c.files.is_not(None), run_id=run_id):
         told = seen.files or {}

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import polars as pl
 
-from miner.work import Result, Shards, Shared, shard_rows
+from miner.work import Shards, shard_rows
 from service.store import tables
 from service.store.transaction import Transaction
 
@@ -24,7 +24,7 @@ class StoredShards(Shards):
     def n_rows(self) -> int:
         return int(self._tx.sql(f"SELECT count(*) FROM {self._relation}")[0][0])
 
-    def scan(
+    def scan[Shared, Result](
         self,
         function: Callable[[pl.DataFrame, Shared], Result],
         columns: Sequence[str],

@@ -1,25 +1,23 @@
 """Drawing a pool inside DuckDB, so that only the drawn rows and some counts leave it."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import numpy as np
+lazy import pyarrow as pa
 
 from miner.model.sql import identifier, literal
 from service.store import fingerprints, tables
 from service.store.memory_limit import MANY_COLUMNS
 from service.store.transaction import Transaction
-
-if TYPE_CHECKING:
-    from miner.work import Sieve
+lazy from miner.work import Sieve
 
 # DuckDB and Polars make the very same doubles of these, and of numbers that are no decimals.
 _MOMENTS = ("DATE", "TIMESTAMP", "TIMESTAMP WITH TIME ZONE")
 
 
-def sieved(tx: Transaction, relation: str, columns: Sequence[str], sieve: "Sieve") -> tuple[Any, Any] | None:
+def sieved(tx: Transaction, relation: str, columns: Sequence[str], sieve: Sieve) -> tuple[Any, Any] | None:
     """The drawn rows as an Arrow table, and the rows of each bucket. None if DuckDB cannot work out their keys."""
-    import numpy as np
-    import pyarrow as pa
-
     held = tx.columns(relation)
     comparable = tables.comparable({name: held[name] for name in columns}, {})
     rows = f"(SELECT {', '.join(comparable.values())} FROM {relation})"

@@ -1,18 +1,15 @@
 """Users' tables and views: finding them, and reading them as frames."""
 
 from string import ascii_lowercase, ascii_uppercase
-from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
+lazy import polars as pl
 
 from miner.errors import InputError, nearest
 from miner.model.sql import identifier, literal
 from miner.names import fold
 from service.store.memory_limit import MANY_COLUMNS
 from service.store.transaction import ALIAS, Transaction
-
-if TYPE_CHECKING:
-    import polars as pl
 
 _INTEGERS = ("TINYINT", "SMALLINT", "INTEGER", "BIGINT", "UTINYINT", "USMALLINT", "UINTEGER", "UBIGINT")
 _FAMILIES = {
@@ -101,16 +98,14 @@ def _is_bare(tx: Transaction, name: str) -> bool:
     return not tx.sql(" UNION ALL ".join(extras), ALIAS, name)
 
 
-def frame(tx: Transaction, relation: str) -> "pl.DataFrame":
+def frame(tx: Transaction, relation: str) -> pl.DataFrame:
     types = tx.columns(relation)
     columns = comparable(types, spellings(tx, relation, types))
     return with_durations(tx.frame(f"SELECT {', '.join(columns.values())} FROM {relation}"))
 
 
-def with_durations(frame: "pl.DataFrame") -> "pl.DataFrame":
+def with_durations(frame: pl.DataFrame) -> pl.DataFrame:
     """A frame of `comparable` columns, with each interval as a duration."""
-    import polars as pl
-
     wrapped = [frame.get_column(name) for name, dtype in frame.schema.items() if dtype == pl.Struct]
     return frame.with_columns([c.struct.unnest().to_series().cast(pl.Duration("us")).alias(c.name) for c in wrapped])
 

@@ -6,10 +6,11 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import datetime
 from threading import current_thread, main_thread
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any
 
 import duckdb
 import sqlalchemy as sa
+lazy import polars as pl
 
 from miner.errors import InputError
 from miner.model.sql import identifier
@@ -19,15 +20,11 @@ from service.linked.locations import Access
 from service.store.memory_limit import WIDE_COLUMNS, MemoryLimit
 from service.store.symptoms import Symptom
 
-if TYPE_CHECKING:
-    import polars as pl
-
 # Under its own name, a file called mining.duckdb would make `mining.rules` ambiguous.
 ALIAS = "roughmine"
 
 Row = dict[str, Any]
 Fingerprints = dict[str, tuple[object, tuple[int, int | None]]]
-Result = TypeVar("Result")
 
 
 class DatabaseError(InputError):
@@ -128,7 +125,7 @@ class Transaction:
         wide = self.sql("SELECT table_name, column_count FROM duckdb_tables() WHERE column_count > ?", WIDE_COLUMNS)
         self.make_room(max((width for name, width in wide if names is None or fold(name) in names), default=0))
 
-    def frame(self, query: str) -> "pl.DataFrame":
+    def frame(self, query: str) -> pl.DataFrame:
         frame: pl.DataFrame = self.interruptibly(lambda: self.native.sql(query).pl())
         return frame
 
@@ -145,7 +142,7 @@ class Transaction:
             raise
         self.sql("RESET max_execution_time")
 
-    def interruptibly(self, query: Callable[[], Result]) -> Result:
+    def interruptibly[Result](self, query: Callable[[], Result]) -> Result:
         """Run a query in a thread. While DuckDB waits for one of its own threads, it does not hear Ctrl-C."""
         if current_thread() is not main_thread():
             with plain_errors():
@@ -164,7 +161,7 @@ class Transaction:
                 raise
             return running.result()
 
-    def insert(self, table: str, frame: "pl.DataFrame") -> None:
+    def insert(self, table: str, frame: pl.DataFrame) -> None:
         """Insert many rows into one of the store's tables. DuckDB takes Arrow far faster than bound values."""
         self.native.register("roughmine_rows", frame)
         self.sql(f"INSERT INTO mining.{identifier(table)} BY NAME FROM roughmine_rows")

@@ -1,7 +1,6 @@
 """How a run's rules fare on stored rows: on all of them, on the new ones, and beside another run's."""
 
 from collections.abc import Callable
-from typing import TypeVar
 
 from miner.errors import InputError
 from miner.figures import shares
@@ -20,7 +19,6 @@ from service.store.seen import FEWEST_NEW_ROWS
 from service.store.shards import StoredShards
 from service.store.transaction import DatabaseError, Transaction
 
-Result = TypeVar("Result")
 Weighed = tuple[RuleSet, str | None]
 """A run's rules, and its column of weights."""
 
@@ -97,11 +95,11 @@ def flags(tx: Transaction, old: Run, new: Run, rows: str) -> Json | None:
     }
 
 
-def _if_readable(count: Callable[[], Result]) -> Result | None:
+def _if_readable[Result](count: Callable[[], Result]) -> Result | None:
     """Nothing if a column that the rules read is gone, or of another type."""
     try:
         return count()
-    except (DatabaseError, FaultError):
+    except DatabaseError, FaultError:
         raise
     except InputError:
         return None

@@ -7,6 +7,7 @@ from miner.options import Options, option
 from service.jobs.call import Call
 from service.options import argument
 from service.verbs.base import verb
+lazy from service.jobs import status
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,22 +27,16 @@ class OneJob(Options):
 @verb("jobs", ListJobs)
 def jobs(call: Call, request: ListJobs) -> Any:
     """List jobs."""
-    from service.jobs import status
-
     return status.listing(call, request.job, request.state, request.last)
 
 
 @verb("wait", OneJob)
 def wait(call: Call, request: OneJob) -> Any:
     """Wait for a job, and show its result."""
-    from service.jobs import status
-
     return status.wait(call, request.job)
 
 
 @verb("cancel", OneJob, writes=True)
 def cancel(call: Call, request: OneJob) -> Any:
     """Stop a job that is queued or running."""
-    from service.jobs import status
-
     return status.cancel(call, request.job)

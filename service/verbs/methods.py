@@ -13,20 +13,17 @@ from service.jobs.call import Call
 from service.methods import METHODS
 from service.options import DETACH_HELP, WHERE_HELP, JobRequest, NamedRun, OnRun, Timing, Watching, argument
 from service.verbs.base import Verb
+lazy from service.jobs import schedules, submission
 
 SUBMITTING: dict[str, Verb] = {}
 SCHEDULING: dict[str, Verb] = {}
 
 
 def _submit(call: Call, request: JobRequest) -> Any:
-    from service.jobs import submission
-
     return submission.submit(call, request)
 
 
 def _schedule(call: Call, request: Timing) -> Any:
-    from service.jobs import schedules
-
     return schedules.add(call, request)
 
 

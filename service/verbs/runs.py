@@ -9,6 +9,10 @@ from miner.options import Options, option
 from service.jobs.call import Call
 from service.options import OnRun, argument
 from service.verbs.base import verb
+lazy from miner.model.ruleset import RuleSet
+lazy from service.outputs import publishing
+lazy from service.store import copying, drift, promotions, pruning, runs
+lazy from service.store.transaction import DatabaseError
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,9 +69,6 @@ class Publish(Options):
 @verb("rules", OnRun, json_key="rules")
 def rules(call: Call, request: OnRun) -> Any:
     """Show a run's rules, by default the live run's."""
-    from miner.model.ruleset import RuleSet
-    from service.store import runs
-
     run = runs.current(call.database, call.notify, request.run)
     model = RuleSet.from_json(run.model)
     with call.database.transaction() as tx:
@@ -79,9 +80,6 @@ def rules(call: Call, request: OnRun) -> Any:
 @verb("diff", Diff)
 def diff(call: Call, request: Diff) -> Any:
     """Show the rules that came, went or shifted between two runs."""
-    from service.store import drift, runs
-    from service.store.transaction import DatabaseError
-
     with call.database.transaction() as tx:
         new = runs.find(tx, request.new or request.old, newest=not request.new)
         old = runs.find(tx, request.old) if request.new else drift.previous(tx, new)
@@ -100,8 +98,6 @@ def diff(call: Call, request: Diff) -> Any:
 @verb("promote", Promote, writes=True)
 def promote(call: Call, request: Promote) -> Any:
     """Make a run the live one of its name. From then on, later runs are only proposals."""
-    from service.store import promotions, runs
-
     with call.database.changing_jobs() as tx:
         run = runs.find(tx, request.run, newest=True)
         if promotions.promoted(tx, run.name) == run.run_id:
@@ -113,8 +109,6 @@ def promote(call: Call, request: Promote) -> Any:
 @verb("rollback", Rollback, writes=True)
 def rollback(call: Call, request: Rollback) -> Any:
     """Go back to the run that was promoted before the live one."""
-    from service.store import promotions, runs
-
     with call.database.changing_jobs() as tx:
         return vars(promotions.roll_back(tx, runs.find(tx, request.name).name, call.user, request.reason))
 
@@ -122,16 +116,12 @@ def rollback(call: Call, request: Rollback) -> Any:
 @verb("prune", Prune, writes=True)
 def prune(call: Call, request: Prune) -> Any:
     """Delete old runs. Each name's newest run stays, as does any that was ever promoted."""
-    from service.store import pruning
-
     return pruning.prune(call.database, request.keep, request.older_than, request.name, dry_run=request.dry_run)
 
 
 @verb("snapshot", Snapshot)
 def snapshot(call: Call, request: Snapshot) -> Any:
     """Write a consistent copy of the database, even while a server owns it."""
-    from service.store import copying
-
     assert call.out
     call.progress("Copying the database", 0)
     copying.snapshot(call.database, call.out)
@@ -141,7 +131,5 @@ def snapshot(call: Call, request: Snapshot) -> Any:
 @verb("publish", Publish, writes=True)
 def publish(call: Call, request: Publish) -> Any:
     """Copy the `mining` views and the live rules' SQL to PostgreSQL or SQLite."""
-    from service.outputs import publishing
-
     call.progress("Publishing", 0)
     return publishing.publish(call.jobs, request.to, call.notify)

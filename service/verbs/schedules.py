@@ -7,6 +7,7 @@ from miner.options import Options, option
 from service.jobs.call import Call
 from service.options import DETACH_HELP, OneSchedule
 from service.verbs.base import verb
+lazy from service.jobs import schedules
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,38 +18,28 @@ class RunNow(OneSchedule):
 @verb("schedule list", Options)
 def listing(call: Call, request: Options) -> Any:
     """List the schedules."""
-    from service.jobs import schedules
-
     return schedules.listing(call)
 
 
 @verb("schedule run", RunNow, writes=True, is_job=True)
 def run(call: Call, request: RunNow) -> Any:
     """Run a schedule now, beside its set times."""
-    from service.jobs import schedules
-
     return schedules.run(call, request.name)
 
 
 @verb("schedule pause", OneSchedule, writes=True)
 def pause(call: Call, request: OneSchedule) -> Any:
     """Stop a schedule from firing."""
-    from service.jobs import schedules
-
     return schedules.pause(call, request.name)
 
 
 @verb("schedule resume", OneSchedule, writes=True)
 def resume(call: Call, request: OneSchedule) -> Any:
     """Let a paused schedule fire again, from its next due time."""
-    from service.jobs import schedules
-
     return schedules.resume(call, request.name)
 
 
 @verb("schedule remove", OneSchedule, writes=True)
 def remove(call: Call, request: OneSchedule) -> Any:
     """Remove a schedule. What it stored stays."""
-    from service.jobs import schedules
-
     return schedules.remove(call, request.name)

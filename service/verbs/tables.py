@@ -12,6 +12,11 @@ from service.jobs.call import Call
 from service.options import argument, values_of
 from service.outputs.options import Predict, Sql
 from service.verbs.base import verb
+lazy from service.files import tidy
+lazy from service.jobs import dropping, linking
+lazy from service.outputs import prediction
+lazy from service.outputs.sql import select, write
+lazy from service.store import tables
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,9 +58,6 @@ class Drop(Options):
 @verb("load", Load, writes=True, sources=("file",))
 def load(call: Call, request: Load) -> Any:
     """Store a file as a table."""
-    from service.files import tidy
-    from service.store import tables
-
     if "file" not in call.files:
         raise InputError("`load` takes an upload. The server reads no path that a client names.")
     with call.database.changing_tables() as tx:
@@ -78,8 +80,6 @@ def load(call: Call, request: Load) -> Any:
 @verb("link", Link, writes=True, places=("pattern",))
 def link(call: Call, request: Link) -> Any:
     """Make a table of Parquet files that stay where they are."""
-    from service.jobs import linking
-
     options = ValueOptions(**values_of(request, ValueOptions))
     return linking.link(call, request.pattern, request.table, options, replace=request.replace)
 
@@ -87,22 +87,16 @@ def link(call: Call, request: Link) -> Any:
 @verb("drop", Drop, writes=True)
 def drop(call: Call, request: Drop) -> Any:
     """Remove a table that no schedule or job uses. Its runs stay."""
-    from service.jobs import dropping
-
     return dropping.drop(call, request.table)
 
 
 @verb("predict", Predict, writes="writes", is_job="parts", sources=("source",), places=("parts",))
 def predict(call: Call, request: Predict) -> Any:
     """Write a table's rows with a prediction for each."""
-    from service.outputs import prediction
-
     return prediction.in_parts(call, request) if request.parts else prediction.predict(call, request)
 
 
 @verb("sql", Sql)
 def sql(call: Call, request: Sql) -> Any:
     """Run read-only SQL on your tables and the `mining` views."""
-    from service.outputs.sql import select, write
-
     return write(call, request) if call.out else select(call, request)

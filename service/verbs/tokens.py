@@ -8,6 +8,7 @@ from miner.options import Options, option
 from service.jobs.call import Call
 from service.options import argument
 from service.verbs.base import verb
+lazy from service.system import tokens
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,24 +24,18 @@ class AddToken(OneToken):
 @verb("token add", AddToken, writes=True, needs_full_token=True)
 def add(call: Call, request: AddToken) -> Any:
     """Make a token, and show it this once."""
-    from service.system import tokens
-
     return tokens.add(_path(call), request.name, request.role)
 
 
 @verb("token list", Options, needs_full_token=True)
 def listing(call: Call, request: Options) -> Any:
     """List the tokens' names and roles."""
-    from service.system import tokens
-
     return [token.listed for token in tokens.stored(_path(call))]
 
 
 @verb("token remove", OneToken, writes=True, needs_full_token=True)
 def remove(call: Call, request: OneToken) -> Any:
     """Revoke a token, from the next request on."""
-    from service.system import tokens
-
     return tokens.remove(_path(call), request.name)
 
 

@@ -105,7 +105,7 @@ def comparable(name, value):
 
 
 def values(names, rows):
-    return [tuple(map(comparable, names, row)) for row in rows]
+    return [tuple(map(comparable, names, row, strict=True)) for row in rows]
 
 
 @pytest.mark.parametrize("seed", SEEDS)

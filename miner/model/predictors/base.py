@@ -2,19 +2,19 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
+
+lazy import numpy as np
+lazy import polars as pl
+lazy from numpy.typing import NDArray
 
 from miner.model.conditions import words
 from miner.model.rules import ABSTAIN, Rule, Rules
 from miner.model.sql import Dialect
 
-if TYPE_CHECKING:
-    import polars as pl
-    from numpy.typing import NDArray
-
-    Array = NDArray[Any]
-    Matches = Iterable[tuple[slice, list[pl.Series]]]
-    """Blocks of rows, each with a Boolean series for every deciding rule."""
+type Array = NDArray[Any]
+type Matches = Iterable[tuple[slice, list[pl.Series]]]
+"""Blocks of rows, each with a Boolean series for every deciding rule."""
 
 RANK_INSTEAD = "Rank the rows by `probability`, or mine with --flag 10% to flag the riskiest tenth."
 
@@ -47,7 +47,7 @@ class Predictor:
         relation = f"is {rule.kind}" if rule.beyond else "="
         return f"{self.model.target} {relation} {words(self.model.classes[rule.label])}"
 
-    def numbers(self, matches: "Matches", n_rows: int) -> "Array":
+    def numbers(self, matches: Matches, n_rows: int) -> Array:
         """Each row's number or relative hazard, where the target has no classes."""
         raise NotImplementedError
 
@@ -56,11 +56,11 @@ class Predictor:
         """The same at each place."""
         return []
 
-    def decide(self, matches: "Matches", n_rows: int) -> "tuple[Array, Array]":
+    def decide(self, matches: Matches, n_rows: int) -> tuple[Array, Array]:
         """Each row's class index or ABSTAIN, and the id of the rule that decided it, 0 for none."""
         raise NotImplementedError
 
-    def probabilities(self, matches: "Matches", n_rows: int) -> "Array":
+    def probabilities(self, matches: Matches, n_rows: int) -> Array:
         raise NotImplementedError
 
     @property
@@ -78,7 +78,7 @@ class Predictor:
         """The places in the order in which they are read."""
         return []
 
-    def places(self, matches: "Matches", n_rows: int) -> "Array":
+    def places(self, matches: Matches, n_rows: int) -> Array:
         raise NotImplementedError
 
     def prediction_sql(self, dialect: Dialect) -> str:
@@ -113,10 +113,8 @@ class Predictor:
         return self._first_match_sql({i: str(i) for i in ids}, "CAST(NULL AS INTEGER)", dialect)
 
 
-def first_matches(matches: "Matches", n_rows: int) -> "Array":
+def first_matches(matches: Matches, n_rows: int) -> Array:
     """The id of the first rule that each row matches, 0 for none."""
-    import numpy as np
-
     rule_ids = np.zeros(n_rows, np.int64)
     for rows, block in matches:
         for i in range(len(block), 0, -1):
@@ -124,10 +122,8 @@ def first_matches(matches: "Matches", n_rows: int) -> "Array":
     return rule_ids
 
 
-def of_two(values: "Sequence[float | None]", positive: int | None) -> "Array":
+def of_two(values: Sequence[float | None], positive: int | None) -> Array:
     """[places, 2] probabilities, from those of the positive class."""
-    import numpy as np
-
     rates = np.array(values, np.float64)
     return np.column_stack([1 - rates, rates] if positive else [rates, 1 - rates])
 

@@ -2,15 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+
+lazy import numpy as np
 
 from miner.model.conditions import words
 from miner.model.predictors.base import Predictor, first_matches, of_two, percent
 from miner.model.rules import ABSTAIN, Shares
 from miner.model.sql import Dialect, literal
-
-if TYPE_CHECKING:
-    from miner.model.predictors.base import Array, Matches
+lazy from miner.model.predictors.base import Array, Matches
 
 
 class FirstMatch(Predictor):
@@ -61,18 +60,14 @@ class FirstMatch(Predictor):
         total = sum(odds)
         return [each / total for each in odds]
 
-    def places(self, matches: "Matches", n_rows: int) -> "Array":
+    def places(self, matches: Matches, n_rows: int) -> Array:
         return first_matches(matches, n_rows)
 
-    def decide(self, matches: "Matches", n_rows: int) -> "tuple[Array, Array]":
-        import numpy as np
-
+    def decide(self, matches: Matches, n_rows: int) -> tuple[Array, Array]:
         rule_ids = first_matches(matches, n_rows)
         return np.array(self.labels)[rule_ids], rule_ids
 
-    def probabilities(self, matches: "Matches", n_rows: int) -> "Array":
-        import numpy as np
-
+    def probabilities(self, matches: Matches, n_rows: int) -> Array:
         return np.array(list(map(self._spread, self._shares))).take(first_matches(matches, n_rows), axis=0)
 
     def prediction_sql(self, dialect: Dialect) -> str:
@@ -128,5 +123,5 @@ class Segments(FirstMatch):
     def values(self) -> list[float | None]:
         return [self.model.default_value, *(rule.value for rule in self.model.deciding)]
 
-    def probabilities(self, matches: "Matches", n_rows: int) -> "Array":
+    def probabilities(self, matches: Matches, n_rows: int) -> Array:
         return of_two(self.values, self.model.positive).take(first_matches(matches, n_rows), axis=0)

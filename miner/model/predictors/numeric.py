@@ -1,7 +1,8 @@
 """Segments and scorecards that predict a number, or the relative hazard of an event."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+
+lazy import numpy as np
 
 from miner.errors import InputError
 from miner.model.predictors.base import Predictor, first_matches, percent, sum_sql
@@ -10,9 +11,7 @@ from miner.model.predictors.scorecard import DOUBLING, Scorecard
 from miner.model.rules import Rule
 from miner.model.sql import Dialect, literal
 from miner.values import amount
-
-if TYPE_CHECKING:
-    from miner.model.predictors.base import Array, Matches
+lazy from miner.model.predictors.base import Array, Matches
 
 _MOST_PLACES = 16
 
@@ -43,12 +42,10 @@ class Numeric(Predictor):
             return curve.at(time)
         return float(curve.at(time) * (baseline.at(time) / baseline.at(curve.until)) ** self.predictions[place])
 
-    def numbers(self, matches: "Matches", n_rows: int) -> "Array":
-        import numpy as np
-
+    def numbers(self, matches: Matches, n_rows: int) -> Array:
         return np.array(self.predictions).take(self.places(matches, n_rows))
 
-    def probabilities(self, matches: "Matches", n_rows: int) -> "Array":
+    def probabilities(self, matches: Matches, n_rows: int) -> Array:
         raise InputError(f"These rules predict a {self.model.target_kind}, which has no classes.")
 
     def in_words(self) -> str:
@@ -152,9 +149,7 @@ class Amounts(Numeric):
                 return [float(round(number * 10**places)) for number in numbers], 10.0**places
         return numbers, 1.0
 
-    def numbers(self, matches: "Matches", n_rows: int) -> "Array":
-        import numpy as np
-
+    def numbers(self, matches: Matches, n_rows: int) -> Array:
         (start, *steps), scale = self._whole
         totals = np.full(n_rows, start)
         for rows, block in matches:
@@ -162,9 +157,7 @@ class Amounts(Numeric):
                 totals[rows] += match.to_numpy() * step
         return np.asarray(totals / scale)
 
-    def decide(self, matches: "Matches", n_rows: int) -> "tuple[Array, Array]":
-        import numpy as np
-
+    def decide(self, matches: Matches, n_rows: int) -> tuple[Array, Array]:
         return np.zeros(n_rows, np.int64), first_matches(matches, n_rows)
 
     def steps_sql(self, dialect: Dialect) -> list[str]:

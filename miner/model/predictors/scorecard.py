@@ -1,14 +1,13 @@
 """A scorecard, whose points add up to a probability."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+
+lazy import numpy as np
 
 from miner.model.conditions import words
 from miner.model.predictors.base import Predictor, first_matches, of_two, percent, weights_sql
 from miner.model.sql import Dialect, literal
-
-if TYPE_CHECKING:
-    from miner.model.predictors.base import Array, Matches
+lazy from miner.model.predictors.base import Array, Matches
 
 DOUBLING = 10
 """So many points double the odds."""
@@ -52,22 +51,18 @@ class Scorecard(Predictor):
         base = self.model.default_value or 0
         return [round(base / (base + (1 - base) * 0.5 ** (points / DOUBLING)), 12) for points in self.ranking[::-1]]
 
-    def places(self, matches: "Matches", n_rows: int) -> "Array":
-        import numpy as np
-
+    def places(self, matches: Matches, n_rows: int) -> Array:
         points = np.zeros(n_rows, np.int32)
         for rows, block in matches:
             for rule, match in zip(self.model.deciding, block, strict=True):
                 points[rows] += match.to_numpy() * np.int32(rule.weight or 0)
         return points
 
-    def decide(self, matches: "Matches", n_rows: int) -> "tuple[Array, Array]":
-        import numpy as np
-
+    def decide(self, matches: Matches, n_rows: int) -> tuple[Array, Array]:
         blocks = list(matches)
         return np.array(self.labels)[self.places(blocks, n_rows)], first_matches(blocks, n_rows)
 
-    def probabilities(self, matches: "Matches", n_rows: int) -> "Array":
+    def probabilities(self, matches: Matches, n_rows: int) -> Array:
         return of_two(self.values, self.model.positive).take(self.places(matches, n_rows), axis=0)
 
     def steps_sql(self, dialect: Dialect) -> list[str]:

@@ -1,18 +1,16 @@
 """A weighted vote of many rules."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+
+lazy import numpy as np
+lazy import polars as pl
 
 from miner.model.conditions import words
 from miner.model.predictors.base import Predictor, sum_sql, weights_sql
 from miner.model.rules import ABSTAIN
 from miner.model.sql import Dialect
 from miner.values import to_text
-
-if TYPE_CHECKING:
-    import polars as pl
-
-    from miner.model.predictors.base import Array, Matches
+lazy from miner.model.predictors.base import Array, Matches
 
 POINTS = 100
 """Voting weights are whole numbers, so that sums are exact in any engine. This many make one unit of log-odds."""
@@ -43,17 +41,13 @@ class Vote(Predictor):
         credit = f"Rule {decider} weighs most for it." if decider else "Its starting weight alone wins."
         return f"{lead}. {credit}", totals
 
-    def _scores(self, block: "list[pl.Series]") -> "Array":
-        import numpy as np
-
+    def _scores(self, block: list[pl.Series]) -> Array:
         scores = np.repeat(np.array(self.model.base_weights, np.int32)[:, None], len(block[0]), axis=1)
         for rule, match in zip(self.model.deciding, block, strict=True):
             scores[rule.label] += match.to_numpy() * np.int32(rule.weight or 0)
         return scores
 
-    def decide(self, matches: "Matches", n_rows: int) -> "tuple[Array, Array]":
-        import numpy as np
-
+    def decide(self, matches: Matches, n_rows: int) -> tuple[Array, Array]:
         model = self.model
         labels, rule_ids = np.full(n_rows, model.default, np.int64), np.zeros(n_rows, np.int64)
         for rows, block in matches:
@@ -66,9 +60,7 @@ class Vote(Predictor):
                 np.putmask(rule_ids[rows], block[i - 1].to_numpy() & (labels[rows] == model.deciding[i - 1].label), i)
         return labels, rule_ids
 
-    def probabilities(self, matches: "Matches", n_rows: int) -> "Array":
-        import numpy as np
-
+    def probabilities(self, matches: Matches, n_rows: int) -> Array:
         odds: Array = np.tile(np.array(self.model.base_weights, np.float64), (n_rows, 1))
         for rows, block in matches:
             odds[rows] = self._scores(block).T

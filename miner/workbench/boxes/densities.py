@@ -25,7 +25,7 @@ class Densities:
     widths: Array
 
     @classmethod
-    def of(cls, space: BoxSpace, values: Array, bandwidth: float | None) -> "Densities":
+    def of(cls, space: BoxSpace, values: Array, bandwidth: float | None) -> Densities:
         """Without a bandwidth, Silverman's rule gives each class its own for each attribute."""
         m, widths = len(values), np.full((len(values), space.n_classes), bandwidth or 1.0)
         for label in np.unique(space.labels) if bandwidth is None else ():

@@ -6,7 +6,6 @@ adds the condition that keeps most of the rows left until the rule holds; a tie 
 
 import heapq
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
 
 import numpy as np
 
@@ -15,8 +14,6 @@ from miner.kernels import Array, Arrays, inner, kernel
 from miner.rules.bitsets import count_bits, lowest_bit, unpack
 from miner.workbench.classic.index import Complex, Concept, Index
 from miner.workbench.classic.minimal import Limits
-
-Premise = TypeVar("Premise")
 
 # With so few cells left in a word, counting the pairs of each cell is quicker than the cells of each pair.
 _SPARSE = 3
@@ -62,7 +59,9 @@ def lem2(index: Index, concept: Concept, limits: Limits, given: Sequence[Complex
         yield rule
 
 
-def without_redundant(rules: Sequence[Premise], cover_of: Callable[[Premise], Array], goal: Array) -> list[Premise]:
+def without_redundant[Premise](
+    rules: Sequence[Premise], cover_of: Callable[[Premise], Array], goal: Array
+) -> list[Premise]:
     """Drop, in order, each rule whose part of the goal the others cover."""
 
     def covered(rule: Premise) -> tuple[Array, Array]:

@@ -18,7 +18,7 @@ from miner.pipeline import Searched, Task
 from miner.progress import Progress, between
 from miner.rules.generation import model_of
 from miner.tables.table import DecisionTable
-from miner.workbench.classic.covering import Premise, greedy_cover, lem2, without_redundant
+from miner.workbench.classic.covering import greedy_cover, lem2, without_redundant
 from miner.workbench.classic.index import Complex, Concept, Index, build_index
 from miner.workbench.classic.minimal import Limits, minimal_rules
 from miner.workbench.exact.incomplete import Incomplete
@@ -39,7 +39,7 @@ def sample_weights(table: DecisionTable, notices: list[str]) -> Array | None:
     return np.asarray(np.rint(table.class_weights).astype(np.int64)[table.labels])
 
 
-def grow_in_turns(
+def grow_in_turns[Premise](
     growing: Sequence[Iterator[Premise]], found: list[list[Premise]], most: int, progress: Progress
 ) -> bool:
     """Add to each concept's rules, and say whether that was all. Turns give each its share if there are too many."""

@@ -66,12 +66,12 @@ class _Granules:
     def means(self) -> Array:
         return np.asarray(self.mass / (self.rows * _ONE))
 
-    def grouped(self, codes: Sequence[Array]) -> "_Granules":
+    def grouped(self, codes: Sequence[Array]) -> _Granules:
         """The blocks into which `codes` put these."""
         sizes = [int(column.max()) + 1 for column in codes]
         return self.joined(find_blocks(codes, sizes, np.zeros(len(self.rows), np.int16)).of_row)
 
-    def joined(self, of_part: Array) -> "_Granules":
+    def joined(self, of_part: Array) -> _Granules:
         rows, mass = np.zeros((2, int(of_part.max()) + 1), np.int64)
         np.add.at(rows, of_part, self.rows)
         np.add.at(mass, of_part, self.mass)

@@ -29,7 +29,7 @@ class Prices:
     losses: Array | None = None
 
     @classmethod
-    def of(cls, options: CostOptions) -> "Prices":
+    def of(cls, options: CostOptions) -> Prices:
         if options.loss_table is None:
             inclusion, exclusion = as_written(options.inclusion_cost), as_written(options.exclusion_cost)
             accept, reject = (float(as_written(share)) for share in (options.accept, options.reject))

@@ -95,7 +95,7 @@ class _Placed(NamedTuple):
     region: Array
 
     @classmethod
-    def of(cls, regions: Array, members: Array) -> "_Placed":
+    def of(cls, regions: Array, members: Array) -> _Placed:
         """From two arrays of [sets, blocks]."""
         block, set = np.nonzero(regions.T)
         return cls(block.astype(np.int32), set, members[set, block], regions[set, block])
@@ -109,7 +109,7 @@ class _Needs(NamedTuple):
     is_settled: bool = True
 
     @classmethod
-    def of(cls, losses: Sequence[float]) -> "_Needs":
+    def of(cls, losses: Sequence[float]) -> _Needs:
         return cls(losses, {a for a, loss in enumerate(losses) if loss})
 
 

@@ -57,7 +57,7 @@ class Conflicts:
     def share(self, cells: Array) -> float:
         return int(self.rows.sum(where=cells)) / int(self.rows.sum())
 
-    def keeping(self, cells: Array) -> "Conflicts":
+    def keeping(self, cells: Array) -> Conflicts:
         """Those that concern the flagged cells, which a reduct must keep consistent."""
         return replace(self, sides=[side._replace(xs=side.xs[cells[side.xs]]) for side in self.sides])
 

@@ -30,7 +30,7 @@ class Incomplete:
     @classmethod
     def of(
         cls, universe: Universe, blocks: Blocks, reading: Literal["any", "lost"], progress: Progress = quiet
-    ) -> "Incomplete":
+    ) -> Incomplete:
         relation = Relation(universe.ranks(blocks), blocks.cell_rows, reading)
         is_alone = blocks.outvoted[blocks.cell_block] == 0
         return cls(relation, blocks.cell_class, is_alone, len(universe.table.decision.classes), progress)

@@ -35,7 +35,7 @@ class _Span(NamedTuple):
     cover: Array
 
     @classmethod
-    def of(cls, column: Array, rows: Array) -> "_Span":
+    def of(cls, column: Array, rows: Array) -> _Span:
         lo, hi = float(column[rows].min()), float(column[rows].max())
         return cls(lo, hi, pack(np.isnan(column) if np.isnan(lo) else (column >= lo) & (column <= hi)))
 

@@ -27,7 +27,7 @@ class Scales:
     spans: Sequence[float]
 
     @classmethod
-    def of(cls, table: DecisionTable, order: Array, deviations: float | None) -> "Scales":
+    def of(cls, table: DecisionTable, order: Array, deviations: float | None) -> Scales:
         """Sums run along `order`, so that not even their rounding depends on the order of the rows."""
         _require_columns(table)
         scales = [
@@ -55,7 +55,7 @@ class RankScales(Scales):
     sorted: Sequence[Array | None]
 
     @classmethod
-    def of(cls, table: DecisionTable, order: Array, deviations: float | None) -> "RankScales":
+    def of(cls, table: DecisionTable, order: Array, deviations: float | None) -> RankScales:
         """Ranks are those among the first rows of `order`."""
         _require_columns(table)
         columns = [a.numbers(slice(None))[order[:_RANKED_ROWS]] if a.ordered else None for a in table.attributes]

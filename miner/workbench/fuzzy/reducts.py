@@ -53,7 +53,7 @@ class Neighbourhoods:
     is_exact: bool
 
     @classmethod
-    def of(cls, points: Array, labels: Array, k: int, progress: Progress = quiet) -> "Neighbourhoods":
+    def of(cls, points: Array, labels: Array, k: int, progress: Progress = quiet) -> Neighbourhoods:
         n, k = len(points), min(k, math.isqrt(len(points)))
         # A faint last column gives each of many equal rows neighbours of its own.
         points = np.column_stack([points, np.linspace(0, 1e-3, n)])

@@ -6,15 +6,13 @@ Neither is ever held as a matrix. Each gives R(y, x) for a batch of *queries* x,
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple, Protocol, TypeVar
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from miner.kernels import Array, each, kernel, threads
 from miner.progress import Progress
 from miner.workbench.fuzzy.neighbours import MAX, PRODUCT, SUM, Tree, leaves
-
-Result = TypeVar("Result")
 
 
 class Nearest(NamedTuple):
@@ -103,7 +101,7 @@ class Pairs:
     degrees: Array
 
     @classmethod
-    def of(cls, size: int, x: Array, y: Array, degrees: Array) -> "Pairs":
+    def of(cls, size: int, x: Array, y: Array, degrees: Array) -> Pairs:
         order = np.lexsort((y, -degrees, x))
         return cls(size, x[order], y[order], degrees[order])
 
@@ -141,7 +139,7 @@ class Pairs:
         return query, place, starts[query] + place
 
 
-def in_batches(
+def in_batches[Result](
     work: Callable[[Array], Result], batches: Sequence[Array], stage: str, progress: Progress
 ) -> list[Result]:
     """`work` on every batch of rows, on all threads, reporting between rounds."""

@@ -52,7 +52,7 @@ class Junction:
     """The and of the parts if `every`, else their or."""
 
     every: bool
-    parts: tuple["Formula", ...]
+    parts: tuple[Formula, ...]
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class Quantified:
     """The body at `every` row, or else at some row."""
 
     every: bool
-    body: "Formula"
+    body: Formula
 
 
 Formula = Literal | Junction | Quantified

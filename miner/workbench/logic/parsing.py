@@ -179,7 +179,7 @@ class _Reader:
                 raise ValueError
             if type == "decimal" and value.as_tuple().exponent < -_MOST_DIGITS:
                 raise ValueError
-        except (KeyError, ValueError, ArithmeticError):
+        except KeyError, ValueError, ArithmeticError:
             hint = " A formula compares a column with values, not with another column." * (text in self.schema)
             raise InputError(f"{text!r} is not a {family(type)}, as column {name!r} needs.{hint}") from None
         return value

@@ -31,16 +31,16 @@ class Bound:
     strict: bool = False
 
     @classmethod
-    def reaching(cls, literal: Literal, theta: Fraction) -> "Bound":
+    def reaching(cls, literal: Literal, theta: Fraction) -> Bound:
         return cls(literal, literal.needs(theta))
 
     @classmethod
-    def possible(cls, literal: Literal, theta: Fraction) -> "Bound":
+    def possible(cls, literal: Literal, theta: Fraction) -> Bound:
         """The literal's negation falls short of theta."""
         return cls(literal, literal.needs(1 - theta), strict=True)
 
     @property
-    def opposite(self) -> "Bound":
+    def opposite(self) -> Bound:
         negation = negate(self.literal)
         assert isinstance(negation, Literal)
         return Bound(negation, 1 - self.least, not self.strict)
@@ -78,7 +78,7 @@ class Step:
 
     bounds: tuple[Bound, ...]
     reason: str
-    parents: tuple["Step", ...] = field(default=(), repr=False)
+    parents: tuple[Step, ...] = field(default=(), repr=False)
     depth: int = 0
 
     @property
@@ -90,7 +90,7 @@ class Step:
         firm, possible = ([b.literal for b in self.bounds if b.strict == strict] for strict in (False, True))
         return clause_text(firm, possible)
 
-    def proof(self) -> list["Step"]:
+    def proof(self) -> list[Step]:
         """The steps that lead to this one, each after its parents."""
         steps, waiting = {self: None}, [self]
         while waiting:

@@ -81,7 +81,7 @@ def content(database: Database, run: Run, diff: Row | None) -> dict[str, Any]:
                 counted.regions = counter.regions(reduct["attributes"], granule_cuts, reduct["beta"])
             if not stale and model.predicts.is_list and not model.places:
                 model = replace(model, places=counter.places())
-    except (InputError, KeyError):
+    except InputError, KeyError:
         # The table, or its target, is gone.
         if not stale:
             raise
