@@ -24,7 +24,7 @@ from service.verbs import VERBS, methods, runs, schedules, tables, tokens
 from service.verbs.base import Verb
 from service.verbs.jobs import ListJobs, OneJob
 lazy from miner.results import Progress
-lazy from service.embedded import perform
+lazy from service import embedded
 lazy from service.remote import Server
 
 _LOG = logging.getLogger("roughmine")
@@ -199,7 +199,7 @@ class Client:
             is_new = self.path.parent.is_dir() and not self.path.exists()
             try:
                 with modes.no_wider_than(_made_from(call) if is_new else [], self.path.parent):
-                    return perform(self.path, verb, request, call)
+                    return embedded.perform(self.path, verb, request, call)
             except sidecars.ServedError as served:
                 url = served.url
         return self._server(url).perform(verb, request, call)
