@@ -28,6 +28,14 @@ def revision(tx: Transaction) -> str | None:
     return str(found)
 
 
+def bring_up_to_date(tx: Transaction) -> None:
+    """A new store is made in one step, since replaying the migrations would take a quarter of a small command."""
+    if revision(tx) is None:
+        tx.sql((FOLDER / "new_store.sql").read_text(encoding="utf-8"))
+    if revision(tx) != known_revisions()[-1]:
+        upgrade(tx)
+
+
 def upgrade(tx: Transaction, to: str = "head") -> None:
     config = Config(attributes={"connection": tx.connection})
     config.set_main_option("script_location", str(FOLDER).replace("%", "%%"))

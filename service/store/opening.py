@@ -77,7 +77,7 @@ def _attach_migrated(database: Database, path: Path, *, write: bool) -> None:
     if is_due:
         try:
             with database.transaction() as tx:
-                migrate.upgrade(tx)
+                migrate.bring_up_to_date(tx)
         except DatabaseError as error:
             raise InputError(
                 f"Cannot set up the schema `mining` in {path}: {error}\n"

@@ -5,6 +5,7 @@ from pathlib import Path
 import duckdb
 import pytest
 
+from migrations import new_store
 from service.store import migrate, records, schema
 from service.store.database import scratch_database
 
@@ -31,6 +32,18 @@ def test_migrations_give_the_declared_schema():
     columns = [row for row in columns if row[0] not in of_frames]
     assert {f"mining.{row[0]}" for row in columns} == set(schema.metadata.tables)
     assert (columns, sequences) == built_by(declare)
+
+
+def test_a_new_store_is_what_the_migrations_make():
+    def made_by(make):
+        with scratch_database() as database, database.transaction() as tx:
+            make(tx)
+            views = "SELECT table_name, column_name, data_type FROM duckdb_columns() ORDER BY table_name, column_index"
+            return new_store.statements(tx), tx.sql(views), tx.sql(SEQUENCES)
+
+    (migrated, *catalog), (_, *made) = made_by(migrate.upgrade), made_by(migrate.bring_up_to_date)
+    assert (migrate.FOLDER / "new_store.sql").read_text() == migrated, "Run: python -m migrations.new_store"
+    assert made == catalog
 
 
 def test_the_last_file_names_the_head_revision():

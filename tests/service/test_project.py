@@ -144,31 +144,25 @@ def test_kernels_are_cached_from_a_read_only_install(folder):
         assert run(sys.executable, "-c", script, env=environment | {"XDG_CACHE_HOME": str(home)}) == f"[0 1 1] {hits}\n"
 
 
-@pytest.mark.parametrize("origin", ["wheel", "git"])
-def test_an_installed_copy_mines_outside_the_checkout(folder, origin):
+def test_an_installed_copy_mines_outside_the_checkout(folder):
+    """A wheel and a git URL install the same files, so one of them is run, which compiles every kernel."""
     pip = (sys.executable, "-m", "pip")
     # The libraries are those of this environment, which spares fetching them again.
     offline = ("--no-deps", "--no-build-isolation", "--no-index", "--no-cache-dir")
-    clone, site = folder / "clone", folder / "site"
+    clone, site, from_git = folder / "clone", folder / "site", folder / "from_git"
     shutil.copytree(ROOT, clone, ignore=shutil.ignore_patterns(".*", "__pycache__", "*.duckdb*", "*venv*"))
-    if origin == "wheel":
-        run(*pip, "wheel", *offline, "--wheel-dir", "dist", clone)
-        [requirement] = folder.glob("dist/*.whl")
-    else:
-        identity = (
-            "-c",
-            "user.name=test",
-            "-c",
-            "user.email=test@example.invalid",
-            "-c",
-            "commit.gpgsign=false",
-        )
-        for arguments in (("init",), ("add", "."), (*identity, "commit", "-m", "Test")):
-            run("git", *arguments, cwd=clone)
-        requirement = f"git+{clone.as_uri()}"
-    run(*pip, "install", *offline, "--target", site, requirement)
+    identity = ("-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false")
+    for arguments in (("init",), ("add", "."), (*identity, "commit", "-m", "Test")):
+        run("git", *arguments, cwd=clone)
+    run(*pip, "wheel", *offline, "--wheel-dir", "dist", clone)
+    for target, requirement in ((site, *folder.glob("dist/*.whl")), (from_git, f"git+{clone.as_uri()}")):
+        run(*pip, "install", *offline, "--no-compile", "--target", target, requirement)
     shutil.rmtree(clone)
 
+    def files(root):
+        return {path.relative_to(root): path.read_bytes() for path in root.glob("[bms]*/**/*") if path.is_file()}
+
+    assert files(site) == files(from_git)
     installed = {entry.name for entry in site.iterdir() if entry.suffix != ".dist-info"}
     assert installed == {"bin", "miner", "service"}
     environment = os.environ | {"PYTHONPATH": str(site)}

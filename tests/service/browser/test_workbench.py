@@ -56,7 +56,7 @@ def test_from_a_file_to_rules_in_production(ui, cluster, page, person, write):
     expect(main.locator(".spread")).to_contain_text(f"yes{percent((table['churn'] == 'yes').mean())}")
     person.field("Columns to leave out").fill("region")
     main.get_by_text("More options").click()
-    person.field("Find an option").fill("most rules")
+    person.field("Find an option").fill("max rules")
     person.field("Max rules").fill("4")
     person.field("Share of rows to flag").fill("lots")
     person.press("Mine")
