@@ -28,7 +28,7 @@ def test_migrations_give_the_declared_schema():
 
     columns, sequences = built_by(migrate.upgrade)
     of_analyses = {row[0] for row in columns if row[1] == "analysis_id"} - {"_analyses", "_jobs"}
-    of_frames = {*of_analyses, "_conditions", "_cuts", "_reducts", "_attributes", "_segments", "_points"}
+    of_frames = {*of_analyses, "_conditions", "_cuts", "_reducts", "_attributes", "_segments", "_points", "_curves"}
     columns = [row for row in columns if row[0] not in of_frames]
     assert {f"mining.{row[0]}" for row in columns} == set(schema.metadata.tables)
     assert (columns, sequences) == built_by(declare)
@@ -38,8 +38,8 @@ def test_a_new_store_is_what_the_migrations_make():
     def made_by(make):
         with scratch_database() as database, database.transaction() as tx:
             make(tx)
-            views = "SELECT table_name, column_name, data_type FROM duckdb_columns() ORDER BY table_name, column_index"
-            return new_store.statements(tx), tx.sql(views), tx.sql(SEQUENCES)
+            columns = "SELECT table_name, column_index, column_name, data_type FROM duckdb_columns() WHERE NOT internal"
+            return new_store.statements(tx), sorted(tx.sql(columns)), tx.sql(SEQUENCES)
 
     (migrated, *catalog), (_, *made) = made_by(migrate.upgrade), made_by(migrate.bring_up_to_date)
     assert (migrate.FOLDER / "new_store.sql").read_text() == migrated, "Run: python -m migrations.new_store"
