@@ -38,8 +38,12 @@ def test_a_new_store_is_what_the_migrations_make():
     def made_by(make):
         with scratch_database() as database, database.transaction() as tx:
             make(tx)
-            columns = "SELECT table_name, column_index, column_name, data_type FROM duckdb_columns() WHERE NOT internal"
-            return new_store.statements(tx), sorted(tx.sql(columns)), tx.sql(SEQUENCES)
+            columns = "SELECT table_name, column_index, column_name, data_type FROM duckdb_columns()"
+            return (
+                new_store.statements(tx),
+                sorted(tx.sql(f"{columns} WHERE schema_name = 'mining'")),
+                tx.sql(SEQUENCES),
+            )
 
     (migrated, *catalog), (_, *made) = made_by(migrate.upgrade), made_by(migrate.bring_up_to_date)
     assert (migrate.FOLDER / "new_store.sql").read_text() == migrated, "Run: python -m migrations.new_store"
