@@ -1,4 +1,6 @@
+import gc
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -16,6 +18,17 @@ _PACKAGES = {
     "initdb": "postgresql",
     "weed": "seaweedfs from conda-forge, as tests/run does where there is micromamba",
 }
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    lines = Path(__file__).with_name("slow.txt").read_text().splitlines()
+    slow = re.compile("|".join(line for line in lines if not line.startswith("#")))
+    for item in items:
+        if slow.search(item.nodeid):
+            item.add_marker("slow")
+    # Otherwise every full collection of garbage walks all that was imported.
+    gc.freeze()
 
 
 def _find(name):

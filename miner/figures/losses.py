@@ -28,8 +28,7 @@ def column_losses(model: RuleSet, table: DecisionTable) -> dict[str, Loss]:
     others, labels = np.random.default_rng(0).permutation(rows), table.labels[rows]
     # The rows as they are, and once more for each column, so that the rules are applied only once.
     stacked = pl.DataFrame(
-        column.gather(np.concatenate([rows, *(others if name == column.name else rows for name in names)]))
-        for column in frame
+        column[np.concatenate([rows, *(others if name == column.name else rows for name in names)])] for column in frame
     )
     if table.outcomes is not None:
         return _numeric_losses(names, model.numbers(stacked).reshape(-1, len(rows)), table.outcomes[rows], model.centre)

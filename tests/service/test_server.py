@@ -58,6 +58,7 @@ schedule resume yearly
 schedule list
 schedule remove yearly
 prune --keep 1
+drop scored
 """
 
 
@@ -98,6 +99,9 @@ def test_every_verb_gives_through_a_server_what_it_gives_on_a_file(cli, server, 
         "wait",
         "cancel",
         "snapshot",
+        # A server takes these places only from its configuration, and they have tests of their own.
+        "link",
+        "publish",
         *(f"schedule {name}" for name in METHODS),
     }
     monkeypatch.setenv("ROUGHMINE_TOKEN", server.token)
