@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import secrets
 import shutil
 import signal
@@ -30,9 +31,16 @@ ALL_CORES["PYTHONPATH"] = str(ROOT)
 _WEED_PARTS = ("master", "volume", "filer", "s3")
 
 
+# Below the ports that the system gives to outgoing connections, which could take one before its server binds it.
+_PORTS = iter(random.SystemRandom().sample(range(10_000, 32_000), 22_000))
+
+
 def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return int(listener.getsockname()[1])
+    for port in _PORTS:
+        with socket.socket() as probe, suppress(OSError):
+            probe.bind(("127.0.0.1", port))
+            return port
+    raise RuntimeError("No port is free.")
 
 
 def eventually[Found](look: Callable[[], Found], seconds: float = 180) -> Found:
