@@ -3,18 +3,21 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from miner.errors import InputError
 from miner.options import Options, option
 from service.files.options import FileOptions
 from service.options import RUN_HELP, SOURCE_HELP, argument
+from service.outputs.exports import FORMATS
 
-Format = Literal["sql", "json", "csv", "xlsx", "text", "pmml"]
-_SUFFIXES: dict[str, Format] = {
-    **{".sql": "sql", ".json": "json", ".csv": "csv", ".xlsx": "xlsx"},
-    **{".txt": "text", ".pmml": "pmml", ".xml": "pmml"},
-}
+if TYPE_CHECKING:
+    FormatName = str
+else:
+    FormatName = Literal[*FORMATS]
+
+_SUFFIXES = {suffix: name for name, each in FORMATS.items() for suffix in each.suffixes}
+_SCORING = " or ".join(name for name, each in FORMATS.items() if each.scores)
 
 SQL_ROWS, SCREEN_ROWS = 1_000_000, 100
 _HORIZON_HELP = "For a time to an event: the probability is that of the event by this time."
@@ -63,9 +66,9 @@ class Sql(Options):
 @dataclass(frozen=True, kw_only=True)
 class Export(Options):
     run: str | None = option(RUN_HELP, None)
-    format: Format | None = option("Default: what the suffix of --out says, else sql.", None)
+    format: FormatName | None = option("Default: what the suffix of --out says, else sql.", None)
     dialect: Literal["duckdb", "postgresql", "sqlite"] = option("The engine that the SQL is for.", "duckdb")
-    score: bool = option("Give the probability in place of the prediction, as sql or pmml.", False)
+    score: bool = option(f"Give the probability in place of the prediction, as {_SCORING}.", False)
     horizon: float | None = option(_HORIZON_HELP, None)
     out: str | None = option("A file to write in place of printing.", None)
 
@@ -78,10 +81,11 @@ class Export(Options):
                     f"The name {PurePath(str(self.out)).name!r} tells no format. Choose one with --format."
                 )
             object.__setattr__(self, "format", _SUFFIXES[suffix])
-        if self.format == "xlsx" and not self.out:
-            raise InputError("A workbook cannot be printed. Name a file, as in --out rules.xlsx.")
-        if self.score and self.format not in ("sql", "pmml"):
-            raise InputError(f"--score is for --format sql or pmml. Leave it out for {self.format}.")
+        chosen = FORMATS[str(self.format)]
+        if chosen.is_binary and not self.out:
+            raise InputError(f"That format cannot be printed. Name a file, as in --out rules{chosen.suffixes[0]}.")
+        if self.score and not chosen.scores:
+            raise InputError(f"--score is for --format {_SCORING}. Leave it out for {self.format}.")
         if self.horizon is not None and not self.score:
             raise InputError("--horizon is for the probability, so it needs --score.")
         if self.format != "sql" and self.dialect != "duckdb":

@@ -5,14 +5,14 @@ from typing import Any
 from service.jobs.call import Call
 from service.outputs.options import Explain, Export, Report, TryRules
 from service.verbs.base import verb
-lazy from service.outputs import explaining, exports, trying
+lazy from service.outputs import explaining, exporting, trying
 lazy from service.outputs.report import report as write_report
 
 
 @verb("export", Export)
 def export(call: Call, request: Export) -> Any:
     """Write a run's rules, by default as SQL that predicts."""
-    return exports.export(call, request)
+    return exporting.export(call, request)
 
 
 @verb("explain", Explain, sources=("source",))

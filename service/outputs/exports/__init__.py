@@ -1,39 +1,47 @@
-"""A run's rules in forms that other programs read. No export is ever cut short."""
+"""A run's rules in forms that other programs read. A writer is imported on use, so that `--help` is quick."""
 
-from miner.errors import InputError
-from miner.model.ruleset import RuleSet
-from miner.model.sql import DIALECTS
-from service.jobs.call import Call
-from service.outputs.exports import plain, pmml, sheets
-from service.outputs.options import Export
-from service.store import runs
-from service.store.records import Run
-from service.store.transaction import Row
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
+lazy from service.outputs.exports.plain import as_json
+lazy from service.outputs.exports.pmml import as_pmml
+lazy from service.outputs.exports.sheets import as_csv, as_xlsx
 
-def export(call: Call, request: Export) -> Row:
-    run = runs.current(call.database, call.notify, request.run, must_be_sole=True)
-    content = _content(run, RuleSet.from_json(run.model).at(request.horizon), request)
-    done = {"run_id": run.run_id, "format": request.format}
-    if not call.out:
-        return done | {"content": content}
-    call.out.write_bytes(content if isinstance(content, bytes) else f"{content}\n".encode())
-    return done
+# A dataclass evaluates its annotations, which would load a lazy import.
+if TYPE_CHECKING:
+    from miner.model.ruleset import RuleSet
+    from miner.model.sql import Dialect
+    from service.store.records import Run
 
 
-def _content(run: Run, model: RuleSet, request: Export) -> str | bytes:
-    if request.score and model.is_numeric and model.horizon is None:
-        remedy = "Say by when, with --horizon." if model.event else "Leave out --score."
-        raise InputError(f"The rules of a {model.target_kind} give no probability. {remedy}")
-    match request.format:
-        case "json":
-            return plain.as_json(run, model)
-        case "text":
-            return model.to_text()
-        case "csv":
-            return sheets.as_csv(run, model)
-        case "xlsx":
-            return sheets.as_xlsx(run, model)
-        case "pmml":
-            return pmml.as_pmml(model, score=request.score)
-    return (model.probability_sql if request.score else model.prediction_sql)(DIALECTS[request.dialect])
+@dataclass(frozen=True)
+class Asked:
+    run: Run
+    model: RuleSet
+    score: bool
+    dialect: Dialect
+
+
+@dataclass(frozen=True)
+class Format:
+    """The `suffixes` of --out choose it. One that `scores` takes --score, and one that `is_binary` needs --out."""
+
+    write: Callable[[Asked], str | bytes]
+    suffixes: tuple[str, ...]
+    scores: bool = False
+    is_binary: bool = False
+
+
+def _as_sql(asked: Asked) -> str:
+    return (asked.model.probability_sql if asked.score else asked.model.prediction_sql)(asked.dialect)
+
+
+FORMATS = {
+    "sql": Format(_as_sql, (".sql",), scores=True),
+    "json": Format(lambda asked: as_json(asked.run, asked.model), (".json",)),
+    "csv": Format(lambda asked: as_csv(asked.run, asked.model), (".csv",)),
+    "xlsx": Format(lambda asked: as_xlsx(asked.run, asked.model), (".xlsx",), is_binary=True),
+    "text": Format(lambda asked: asked.model.to_text(), (".txt",)),
+    "pmml": Format(lambda asked: as_pmml(asked.model, score=asked.score), (".pmml", ".xml"), scores=True),
+}
