@@ -22,10 +22,10 @@ from benchmarks import generators
 from benchmarks.markdown import figure, table
 from benchmarks.truth import SEEDS, has_planted_segments
 from miner import MineOptions, RuleSet
-from miner.figures.survival import outranking
 from miner.fitting import fit
 from miner.kernels import Array
 from miner.tables.table import read_table
+from miner.targets.survival import outranking
 
 Learner = Callable[[pl.DataFrame, Array, Array], tuple[Array, int]]
 """From a table and its rows to fit and to test: the predictions, and the conditions if there are any."""

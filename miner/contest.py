@@ -1,13 +1,13 @@
 """Whether mining again beats the live rules, on the rows that are new to those."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from statistics import NormalDist
 
 import numpy as np
 import polars as pl
 
-from miner.figures.survival import outranking
 from miner.figures.tally import Asked
 from miner.fitting import fit
 from miner.kernels import Array
@@ -16,6 +16,7 @@ from miner.options import MineOptions
 from miner.progress import Progress, between, quiet
 from miner.tables.table import read_table
 from miner.tables.weights import WeightSums
+from miner.targets.survival import outranking
 
 FOLD, IS_MINED = "roughmine_fold", "roughmine_is_mined"
 
@@ -67,7 +68,8 @@ def contest(live: RuleSet, frame: pl.DataFrame, options: MineOptions, progress: 
     if not scored:
         return None
     if live.is_numeric:
-        return (_judged_times if live.event else _judged_numbers)(*np.hstack(scored))
+        judges: dict[str, Callable[..., Verdict | None]] = {"r2": _judged_numbers, "concordance": _judged_times}
+        return judges[live.predicts.score](*np.hstack(scored))
     return judged(live.positive, *np.hstack(scored))
 
 

@@ -10,12 +10,9 @@ import numpy as np
 
 from miner import tuning
 from miner.figures.measurement import Counts, count_mined, with_figures
-from miner.figures.numeric import with_predictions
 from miner.figures.profiles import profiles_of
-from miner.figures.survival import grid_of
 from miner.granules.blocks import admissible
 from miner.model.conditions import Condition
-from miner.model.rules import Curve
 from miner.model.ruleset import RuleSet
 from miner.options import MineOptions
 from miner.pipeline import Searched, Task, default_rules
@@ -26,6 +23,7 @@ from miner.rules.flagging import with_cut
 from miner.starting import afresh, start_of
 from miner.tables.sampling import repeated, shuffled
 from miner.tables.table import DecisionTable
+from miner.targets import target_of
 from miner.values import from_number
 from miner.work import Shards
 lazy from miner.workbench.boxes.rules import box_rules
@@ -67,7 +65,7 @@ def finished(
         kept = with_figures(kept, counts := count(kept), searched.reduced.n_values)
     kept = replace(kept, profiles=profiles_of(kept, table))
     if kept.is_numeric:
-        return with_predictions(kept, counts.place_sums, counts.weight_sums.tested), counts
+        return target_of(kept).with_predictions(counts.place_sums, counts.weight_sums.tested), counts
     return with_cut(kept, options, Costs.of(table, options)), counts
 
 
@@ -108,9 +106,7 @@ def _method(name: str) -> Callable[[Task], Searched]:
 
 def for_table(model: RuleSet, table: DecisionTable) -> RuleSet:
     """The rules with their keys, and with the table's way of reading its columns and its target."""
-    if table.outcomes is not None and table.decision.event:
-        grid = grid_of(table.outcomes)
-        model = replace(model, baseline=Curve(grid, (1.0,) * len(grid), grid[-1]))
+    model = model if table.outcomes is None else target_of(model).prepared(table.outcomes)
     return replace(model, bins=_bins(table)).with_readings(table.readings).with_keys()
 
 

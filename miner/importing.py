@@ -6,7 +6,6 @@ import numpy as np
 
 from miner.errors import InputError
 from miner.figures.measurement import Counts
-from miner.figures.numeric import rounded_mean, with_curves, with_predictions
 from miner.model.predictors.scorecard import DOUBLING
 from miner.model.rules import ABSTAIN
 from miner.model.ruleset import RuleSet
@@ -15,6 +14,7 @@ from miner.rules.generation import model_of
 from miner.rules.likelihood import Sums
 from miner.rules.scorecard_search import likeliest_base
 from miner.tables.table import DecisionTable
+from miner.targets import target_of
 lazy from miner.workbench.written import Written
 
 
@@ -55,7 +55,7 @@ def as_model(written: Written, table: DecisionTable) -> RuleSet:
 def _numeric(model: RuleSet, written: Written) -> RuleSet:
     if written.scale != "points":
         return model
-    sizes = [rule.weight if model.event else rule.value for rule in model.rules]
+    sizes = [rule.value if rule.weight is None else rule.weight for rule in model.rules]
     if None in sizes:
         raise InputError(f"The rule IF {model.rules[sizes.index(None)].premise} needs a number in place of its ?.")
     rules = sorted(model.rules, key=lambda rule: -abs(rule.weight or rule.value or 0))
@@ -64,14 +64,10 @@ def _numeric(model: RuleSet, written: Written) -> RuleSet:
 
 def _with_values(model: RuleSet, written: Written, counts: Counts) -> RuleSet:
     """What the text gives stands, and the rest is counted."""
-    counted = with_predictions(model, counts.place_sums, counts.weight_sums.tested, falling=False)
-    base = counted.default_value
-    if not (model.predicts.is_list or model.event) and model.overall and model.overall.mean is not None:
-        added = sum((rule.value or 0) * own.strength for rule, own in zip(model.rules, model.figures, strict=True))
-        base = rounded_mean(model, model.overall.mean - added / model.overall.rows)
+    counted = target_of(model).with_predictions(counts.place_sums, counts.weight_sums.tested, falling=False)
     rules = (own if rule.value is None else rule for rule, own in zip(model.rules, counted.rules, strict=True))
-    base = base if written.default_value is None else written.default_value
-    return with_curves(replace(model, rules=tuple(rules), default_value=base), counts.place_sums)
+    base = target_of(model).written_start(counted) if written.default_value is None else written.default_value
+    return target_of(replace(model, rules=tuple(rules), default_value=base)).with_curves(counts.place_sums)
 
 
 def with_rates(model: RuleSet, written: Written, counts: Counts) -> RuleSet:

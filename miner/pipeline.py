@@ -17,6 +17,7 @@ from miner.rules.carried import Start
 from miner.rules.generation import generate_rules
 from miner.tables.sampling import Shuffled, draw_sample
 from miner.tables.table import DecisionTable
+from miner.targets import risk_of
 from miner.work import ALONE, Runner
 
 _OF_BINS = [declared.name for declared in fields(Bins)][1:]
@@ -141,7 +142,17 @@ def default_rules(task: Task) -> Searched:
         sample = draw_sample(table, task.order, [b.attribute for b in bins], _rule_rows(table, options), weighed=True)
         n_reduct = min(len(reduced.found[0].attributes), len(bins))
         with unthreaded_algebra():
-            return generate_rules(table, sample, bins, n_reduct, reduced.n_values, options, task.runner, task.start)
+            return generate_rules(
+                table,
+                sample,
+                bins,
+                n_reduct,
+                reduced.n_values,
+                options,
+                task.runner,
+                task.start,
+                risk_of(table.decision.kind),
+            )
 
     return Searched(reduced, task.runner.stage("rules", options.chosen(), generate))
 

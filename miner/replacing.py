@@ -5,10 +5,10 @@ Mending changes one rule at a time, so it cannot reach a better set that lies fu
 
 import numpy as np
 
-from miner.figures.survival import partial_likelihood
 from miner.kernels import Array
 from miner.model.ruleset import RuleSet
 from miner.tables.table import DecisionTable
+from miner.targets.survival import partial_likelihood
 
 # What a comparison costs: in nats, about what one gains by luck, and as a share of all that the rules tell.
 _PRICE, _PRICE_SHARE = 2, 0.005

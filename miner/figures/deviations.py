@@ -12,13 +12,13 @@ from miner import tuning
 from miner.figures.confidence import ERRORS
 from miner.figures.ranking import calibration
 from miner.figures.shares import Share, spelt_out
-from miner.figures.survival import outranking
 from miner.figures.tally import Asked, by_score
 from miner.kernels import Array
 from miner.model.ruleset import RuleSet
 from miner.progress import Progress, quiet
 from miner.tables.shards import as_shards
 from miner.tables.weights import WeightSums
+from miner.targets.survival import outranking
 from miner.work import step
 
 

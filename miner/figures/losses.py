@@ -31,7 +31,7 @@ def column_losses(model: RuleSet, table: DecisionTable) -> dict[str, Loss]:
         column[np.concatenate([rows, *(others if name == column.name else rows for name in names)])] for column in frame
     )
     if table.outcomes is not None:
-        return _numeric_losses(names, model.numbers(stacked).reshape(-1, len(rows)), table.outcomes[rows], model.centre)
+        return _numeric_losses(names, model.numbers(stacked).reshape(-1, len(rows)), table.outcomes[rows], model)
     predicted = model.predict(stacked)
     right = predicted["prediction"] == pl.Series(model.classes).gather(np.tile(labels, len(names) + 1))
     accuracies = right.fill_null(False).to_numpy().reshape(-1, len(rows)).mean(axis=1).tolist()
@@ -44,8 +44,8 @@ def column_losses(model: RuleSet, table: DecisionTable) -> dict[str, Loss]:
     return {name: Loss(name, accuracies[0] - accuracy, auc) for name, accuracy, auc in losses}
 
 
-def _numeric_losses(names: list[str], predicted: Array, outcomes: Array, centre: float) -> dict[str, Loss]:
-    score = "r2" if outcomes.shape[1] == 1 else "concordance"
+def _numeric_losses(names: list[str], predicted: Array, outcomes: Array, model: RuleSet) -> dict[str, Loss]:
+    score, centre = model.predicts.score, model.centre
     whole, *left = (getattr(Deviations.of(own, outcomes, np.ones(len(own)), centre), score) for own in predicted)
     pairs = zip(names, left, strict=True)
     return {name: Loss(name, **{score: whole.value - own.value}) for name, own in pairs if whole and own}

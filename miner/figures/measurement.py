@@ -10,7 +10,6 @@ import numpy as np
 import polars as pl
 
 from miner.errors import require_columns
-from miner.figures import numeric
 from miner.figures.gamma import Grouping, add_granules, count_granules, granules_of
 from miner.kernels import Array
 from miner.model.matching import matches
@@ -28,6 +27,7 @@ from miner.tables.roles import Attribute, ordered_data
 from miner.tables.shards import as_shards
 from miner.tables.table import DecisionTable, decided_rows, weighed_rows
 from miner.tables.weights import WeightSums
+from miner.targets import Target, target_of
 from miner.values import family, to_number
 from miner.work import Shards, adds_up, step
 
@@ -38,7 +38,7 @@ class Counts:
 
     `rules` has each rule's strength and support. `places` is as in `Rules`, and `right` counts the rows that get
     their own class. `granules` has a frame for each set of attributes asked for.
-    A number or a time has strata for classes, and the sums of `miner.figures.numeric` for each rule and place.
+    A number or a time has strata for classes, and the sums of `miner.targets` for each rule and place.
     """
 
     class_rows: Array
@@ -151,15 +151,16 @@ def _with_summaries(
     model: RuleSet, counts: Counts, pairs: list[list[float]], n_values: Mapping[str, int] | None
 ) -> RuleSet:
     whole, tested = counts.place_sums.sum(axis=0), counts.weight_sums.tested
-    summed = partial(numeric.summaries, model, shown=counts.weight_sums.shown, tested=tested)
+    target = target_of(model)
+    summed = partial(target.summaries, shown=counts.weight_sums.shown, tested=tested)
     rules = []
     for rule, (strength, events), own in zip(model.rules, pairs, counts.rule_sums, strict=True):
         alternatives, chance = 0.0, None
         if n_values is not None:
             alternatives = log_alternatives(rule.conditions, n_values, 2)
-            errors = numeric.errors_above(own * tested, whole * tested) * (2 * rule.label - 1)
+            errors = target.errors_above(own * tested, whole * tested) * (2 * rule.label - 1)
             chance = normal_p_value(errors, alternatives)
-        summary = summed(np.array([own, whole - own]).clip(0 if model.event else -np.inf))[0]
+        summary = summed(np.array([own, whole - own]))[0]
         evidence = round(strength * tested / counts.weight_sums.shown)
         rules.append(MeasuredRule.of(rule, Figures(strength, events, evidence, chance, alternatives, summary)))
     summaries = tuple(summed(counts.place_sums)) if model.places else ()
@@ -195,9 +196,9 @@ def _counted(
 ) -> Counts:
     model, class_rows = asked.model, np.bincount(labels, weights, len(asked.decision.classes) + 1)
     if outcomes is not None:
-        summing = numeric.Summing(model, outcomes, np.ones(frame.height) if weights is None else weights)
-        of_rules, of_places = _summed(frame, summing)
-        pairs = numeric.rows_and_events(of_rules), numeric.rows_and_events(of_places)[: len(model.predicts.labels)]
+        target = target_of(model)
+        of_rules, of_places = _summed(frame, target, outcomes, np.ones(frame.height) if weights is None else weights)
+        pairs = target.rows_and_events(of_rules), target.rows_and_events(of_places)[: len(model.predicts.labels)]
         return Counts(class_rows, *pairs, 0.0, WeightSums.of(weights), of_rules, of_places)
     rules, blocks = np.zeros((len(model.rules), 2)), []
     named = {rule.labels for rule in model.rules}
@@ -214,15 +215,15 @@ def _counted(
     return Counts(class_rows, rules, places, right, WeightSums.of(weights))
 
 
-def _summed(frame: pl.DataFrame, summing: numeric.Summing) -> tuple[Array, Array]:
+def _summed(frame: pl.DataFrame, target: Target, outcomes: Array, weights: Array) -> tuple[Array, Array]:
     """The sums of each rule, and of each place. Without places, all rows are in one."""
-    model, predictor = summing.model, summing.model.predicts
+    model, predictor, terms = target.model, target.model.predicts, target.terms(outcomes, weights)
     blocks = list(matches(frame, [rule.conditions for rule in model.rules]))
     places = predictor.places(blocks, frame.height) if predictor.labels else np.zeros(frame.height, np.int64)
-    of_places = summing.by_place(places, max(len(predictor.labels), 1))
+    of_places = target.sums_by_place(terms, places, max(len(predictor.labels), 1))
     of_rules = np.zeros((len(model.rules), *of_places.shape[1:]))
     for rows, block in blocks:
-        of_rules += [summing.of(rows, match.to_numpy()) for match in block]
+        of_rules += [target.sums(terms, rows, match.to_numpy()) for match in block]
     return of_rules, of_places
 
 

@@ -29,12 +29,6 @@ class RuleSet(Rules):
         return predictor_of(self)
 
     @property
-    def main_score(self) -> str:
-        """The name of the score that such rules are judged by."""
-        of_classes = "auc" if self.predicts.ranks else "accuracy"
-        return {"number": "r2", "time": "concordance"}.get(self.target_kind, of_classes)
-
-    @property
     def about_target(self) -> dict[str, Any]:
         """Its kind, and for a number or a time its event and the figures of all rows."""
         event, overall = (each and vars(each) for each in (self.event, self.overall))

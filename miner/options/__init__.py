@@ -13,7 +13,7 @@ from miner.options.classic import CutOptions as CutOptions
 from miner.options.classic import FoldOptions, MethodOptions
 from miner.options.exact import KindOptions
 from miner.options.fuzzy import FuzzyMineOptions, FuzzyReductOptions
-from miner.options.rules import Preset as Preset
+from miner.options.presets import Preset as Preset
 from miner.options.rules import RuleOptions
 
 

@@ -3,14 +3,13 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, Literal, cast
+from typing import Any, cast
 
 from miner.errors import InputError
 from miner.options.base import TableOptions, flag, option
+from miner.options.presets import KEEPING, PRESETS, RANKING, Preset
 from miner.values import to_text
 
-Preset = Literal["auto", "segments", "scorecard", "short", "accurate"]
-RANKING = ("segments", "scorecard")
 _OF_CLASSES = ("positive", "flag", "min_precision", "beta", "cost", "balance", "defer", "skip_suspects")
 
 
@@ -19,9 +18,8 @@ class RuleOptions(TableOptions):
     """What the rules may look like."""
 
     preset: Preset = option(
-        "segments: a list, riskiest or highest first. scorecard: points that add up. short: a few rules that name the "
-        "likeliest class. accurate: a weighted vote of many. auto: segments for a number, a time or two classes that "
-        "overlap, else short.",
+        "".join(f"{name}: {traits.help}. " for name, traits in PRESETS.items())
+        + "auto: segments for a number, a time or two classes that overlap, else short.",
         "auto",
         after_reducts=True,
     )
@@ -89,12 +87,12 @@ class RuleOptions(TableOptions):
         if cuts and costs:
             raise InputError(f"{cuts[0]} and {costs[0]} each say which rows to flag. Give one of them.")
         if self.fixed_rules and (
-            self.preset == "accurate" or "defer" in chosen or getattr(self, "method", "default") != "default"
+            self.preset not in KEEPING or "defer" in chosen or getattr(self, "method", "default") != "default"
         ):
             raise InputError("--fixed-rules needs segments, a scorecard or a short list that does not --defer.")
         if "defer" in chosen and self.preset in RANKING:
             raise InputError(f"--preset {self.preset} gives every row a probability, and defers none. Drop --defer.")
-        if "defer" in chosen and self.monotone and self.preset != "accurate":
+        if "defer" in chosen and self.monotone and self.preset in ("auto", "short"):
             raise InputError("A list that defers cannot be kept --monotone. Add --preset accurate, or drop --defer.")
 
     @property

@@ -64,7 +64,7 @@ class Mining(Displayed):
             (name, rules, *(getattr(lost.get(name), score, None) for score in LOST))
             for name, rules in uses(self.model).items()
         ]
-        by = f"{self.model.main_score}_lost"
+        by = f"{self.model.predicts.score}_lost"
         frame = pl.DataFrame(rows, _USE_COLUMNS, orient="row")
         return frame.sort(by, descending=True, nulls_last=True, maintain_order=True)
 

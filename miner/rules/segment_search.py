@@ -5,7 +5,7 @@
 3. With a budget, put a border at it.
 4. Round the thresholds.
 5. Count the rates on the real rows, and shrink them towards the smoothed ones. Means and hazards are left to
-   `miner.figures.numeric`, which counts them on all rows.
+   `miner.targets`, which counts them on all rows.
 """
 
 import math

@@ -5,12 +5,21 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from miner.model.predictors import PREDICTORS
 from miner.model.predictors.base import percent
 from service.cli import numeric_screen, risk_screen
 from service.cli.page import Page
-from service.outputs.numeric_wording import SCORES, is_numeric
-from service.outputs.wording import Value, beyond_accuracy, count, exceptions, flagging, is_uneven, ranking, riskiest
+from service.outputs.numeric_wording import TITLES, is_numeric
+from service.outputs.wording import (
+    Value,
+    beyond_accuracy,
+    count,
+    exceptions,
+    flagging,
+    is_uneven,
+    predictor_of,
+    ranking,
+    riskiest,
+)
 
 MAX_RULES = 50
 _MAX_COLUMNS = 12
@@ -39,7 +48,7 @@ def _estimate(page: Page, run: Value) -> None:
         return numeric_screen.show_estimate(page, run)
     method, accuracy = f"Estimated by {estimate['method']}.", f"{estimate['accuracy']:.1%}"
     baseline = f"The baseline, always answering the majority class, scores {estimate['baseline']:.1%}."
-    if PREDICTORS[run["predictor"]].ranks and run["rules"] and estimate["gains"]:
+    if predictor_of(run).ranks and run["rules"] and estimate["gains"]:
         page.heading(riskiest(estimate, run["target"]))
         page.paragraph(f"{ranking(estimate)} {method}", indent=2)
         if any(place["flagged"] for place in run["segments"] or run["points"]):
@@ -66,7 +75,7 @@ def _rules(page: Page, run: Value) -> None:
     found = count(len(rules), "rule") if rules else "no rules"
     subject = "Tried beside run" if run.get("command") == "try-rules" else "Run"
     title = f"{subject} {run['run_id']} ({run['name']}): {found} from {count(run['n_rows'], 'row')}"
-    predictor = PREDICTORS[run["predictor"]]
+    predictor = predictor_of(run)
     if is_numeric(run):
         return numeric_screen.show_rules(page, run, title)
     if predictor.ranks:
@@ -138,17 +147,13 @@ def _columns(page: Page, run: Value) -> None:
     if not (columns := run.get("columns")):
         return
     page.heading(f"The rules use {count(len(columns), 'column')}")
-    name, key, form = "accuracy", "accuracy_lost", "{:z.1%}"
-    if is_numeric(run):
-        score = "concordance" if run["event"] else "r2"
-        name, key, form = SCORES[score], f"{score}_lost", "{:z.3f}"
-    elif PREDICTORS[run["predictor"]].ranks:
-        name, key, form = "AUC", "auc_lost", "{:z.3f}"
+    score = predictor_of(run).score
+    key, form = f"{score}_lost", "{:z.1%}" if score == "accuracy" else "{:z.3f}"
     rows = (
         (column["attribute"], f"{column['rules']:,}", "-" if column[key] is None else form.format(column[key]))
         for column in columns[:_MAX_COLUMNS]
     )
-    page.table(("column", "rules", f"{name} lost without it"), rows, (False, True, True))
+    page.table(("column", "rules", f"{TITLES[score]} lost without it"), rows, (False, True, True))
     if len(columns) > _MAX_COLUMNS:
         page.paragraph(f"... and {len(columns) - _MAX_COLUMNS:,} more, in mining.attributes.", indent=2)
     if estimate := run["estimate"]:

@@ -4,9 +4,11 @@ import math
 from collections.abc import Callable
 
 from miner.values import amount
+from service.limits import FIGURES
 from service.outputs.wording import Value, count
 
 SCORES = {"r2": "R²", "mae": "mean absolute error", "concordance": "concordance"}
+TITLES = {name: name for name in FIGURES} | {"auc": "AUC"} | SCORES
 _DIGITS = 3
 
 
@@ -19,6 +21,8 @@ def figure(name: str, value: float | None) -> str:
         return ""
     if name in ("mae", "mean"):
         return amount(float(f"{value:.{_DIGITS + 1}g}") if abs(value) < 1000 else round(value))
+    if name in FIGURES and name != "auc":
+        return f"{value:.1%}"
     return f"{value:z.2f}" if name == "hazard" else f"{value:z.3f}"
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import Any
 
-from miner.model.predictors import PREDICTORS
+from miner.model.predictors import PREDICTORS, Predictor
 from miner.model.predictors.base import percent
 
 Value = dict[str, Any]
@@ -33,6 +33,10 @@ def count(n: int, noun: str) -> str:
     return f"{n:,} {noun}{'' if n == 1 else 's'}"
 
 
+def predictor_of(run: Value) -> type[Predictor]:
+    return PREDICTORS[run.get("target_kind", "classes")][run["predictor"]]
+
+
 def beyond_accuracy(scores: Value) -> str:
     """What accuracy does not tell of a run that abstains, or whose errors differ in cost."""
     sentences = []
@@ -52,14 +56,17 @@ def is_uneven(scores: Value) -> bool:
     return scores.get("positive") is not None and (has_costs or scores["baseline"] >= _UNEVEN)
 
 
+def quoted_share(base_rate: float) -> float:
+    """The least share of rows, from a tenth up, that could hold most of the positive class."""
+    return next((share for share in (0.1, 0.2, 0.3) if share >= 0.7 * base_rate), 0.5)
+
+
 def riskiest(scores: Value, target: str) -> str:
-    """The answer in one sentence. The share of rows is one that could hold most of the positive class."""
-    step = next((step for step in (2, 4, 6) if step / len(scores["gains"]) >= scores["base_rate"] * 0.7), 10)
-    rows, held = "unseen" if scores.get("is_unseen", True) else "these", scores["gains"][step - 1]
-    return (
-        f"On {rows} rows, the riskiest {step / len(scores['gains']):.0%} of rows hold {held:.0%} "
-        f"of those with {target} = {scores['positive']}"
-    )
+    """The answer in one sentence."""
+    share, gains = quoted_share(scores["base_rate"]), scores["gains"]
+    rows, held = "unseen" if scores.get("is_unseen", True) else "these", gains[round(share * len(gains)) - 1]
+    outcome = f"{target} = {scores['positive']}"
+    return f"On {rows} rows, the riskiest {share:.0%} of rows hold {held:.0%} of those with {outcome}"
 
 
 def ranking(scores: Value) -> str:
@@ -102,7 +109,7 @@ def exceptions(run: Value, rules: Sequence[Value]) -> set[int]:
     deciding = [rule for rule in rules if rule["decides"] and not rule.get("kind")]
     last = max((rule["rule_id"] for rule in deciding if rule["decision"] != run["default_decision"]), default=0)
     early = {r["rule_id"] for r in deciding if r["decision"] == run["default_decision"] and r["rule_id"] < last}
-    predictor = PREDICTORS[run["predictor"]]
+    predictor = predictor_of(run)
     return early if predictor.is_list and not predictor.ranks else set()
 
 

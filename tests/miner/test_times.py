@@ -12,7 +12,7 @@ from benchmarks.generators import noise_outcomes
 from miner import InputError, MineOptions, RuleSet, tuning, work
 from miner.contest import FOLD, IS_MINED, contest
 from miner.evaluation import evaluate_rules
-from miner.figures import survival
+from miner.targets import survival
 from tests.miner.test_numbers import PRESETS, fitted
 
 ASKED = {"target": "months", "event": "left"}

@@ -1,25 +1,19 @@
 """The ways in which rules come to a prediction. Each is one class, which says it in words, in SQL and in NumPy."""
 
 from miner.model.predictors.base import Predictor as Predictor
+from miner.model.predictors.hazards import HazardPoints, HazardSegments
 from miner.model.predictors.lists import FirstMatch, Segments
-from miner.model.predictors.numeric import Amounts, Hazards, Means
+from miner.model.predictors.numeric import Amounts, Means
 from miner.model.predictors.scorecard import Scorecard
 from miner.model.predictors.vote import Vote
 from miner.model.rules import Rules
 
-PREDICTORS: dict[str, type[Predictor]] = {
-    "first_match": FirstMatch,
-    "vote": Vote,
-    "segments": Segments,
-    "scorecard": Scorecard,
-}
-_NUMERIC: dict[tuple[str, str], type[Predictor]] = {
-    ("number", "segments"): Means,
-    ("time", "segments"): Means,
-    ("number", "scorecard"): Amounts,
-    ("time", "scorecard"): Hazards,
+PREDICTORS: dict[str, dict[str, type[Predictor]]] = {
+    "classes": {"first_match": FirstMatch, "vote": Vote, "segments": Segments, "scorecard": Scorecard},
+    "number": {"segments": Means, "scorecard": Amounts},
+    "time": {"segments": HazardSegments, "scorecard": HazardPoints},
 }
 
 
 def predictor_of(model: Rules) -> Predictor:
-    return (_NUMERIC[model.target_kind, model.predictor] if model.is_numeric else PREDICTORS[model.predictor])(model)
+    return PREDICTORS[model.target_kind][model.predictor](model)

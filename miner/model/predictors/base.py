@@ -26,6 +26,8 @@ class Predictor:
     """Whether the order of the rules counts, so that one rule alone decides each row."""
     ranks: ClassVar[bool] = False
     """Whether the rules rank the rows by their chance of the positive class, and a cut says which are flagged."""
+    score: ClassVar[str] = "accuracy"
+    """The name of the score that such rules are judged by."""
 
     def in_words(self) -> str:
         """A sentence or two that tell a reader how to apply the rules."""

@@ -92,7 +92,7 @@ class FirstMatch(Predictor):
 class Segments(FirstMatch):
     """A row belongs to the first rule that it matches, and gets that segment's rate. The first few are flagged."""
 
-    ranks = True
+    ranks, score = True, "auc"
 
     def in_words(self) -> str:
         model = self.model

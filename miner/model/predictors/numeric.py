@@ -1,13 +1,12 @@
-"""Segments and scorecards that predict a number, or the relative hazard of an event."""
+"""Segments and scorecards that predict a number. Those of a time build on them."""
 
 from collections.abc import Sequence
 
 lazy import numpy as np
 
 from miner.errors import InputError
-from miner.model.predictors.base import Predictor, first_matches, percent, sum_sql
+from miner.model.predictors.base import Predictor, first_matches, sum_sql
 from miner.model.predictors.lists import Segments
-from miner.model.predictors.scorecard import DOUBLING, Scorecard
 from miner.model.rules import Rule
 from miner.model.sql import Dialect, literal
 from miner.values import amount
@@ -19,7 +18,7 @@ _MOST_PLACES = 16
 class Numeric(Predictor):
     """Each place has a number for its prediction. No row is flagged, and only a time at a horizon has a probability."""
 
-    ranks = True
+    ranks, score = True, "r2"
 
     @property
     def labels(self) -> list[int]:
@@ -27,20 +26,7 @@ class Numeric(Predictor):
 
     @property
     def values(self) -> list[float | None]:
-        model = self.model
-        if model.horizon is None or model.baseline is None:
-            return [None] * len(self.predictions)
-        # The curves of two segments may cross, which a monotone column must not make them do.
-        if self.is_list and not model.is_monotone:
-            return [round(1 - self._survival(place, model.horizon), 9) for place in range(len(self.predictions))]
-        return [round(1 - model.baseline.at(model.horizon) ** hazard, 9) for hazard in self.predictions]
-
-    def _survival(self, place: int, time: float) -> float:
-        """A segment's own curve, and from where its rows ran out, the baseline at its hazard."""
-        curve, baseline = self.model.curves[place], self.model.baseline
-        if time <= curve.until or baseline is None or not baseline.at(curve.until):
-            return curve.at(time)
-        return float(curve.at(time) * (baseline.at(time) / baseline.at(curve.until)) ** self.predictions[place])
+        return [None] * len(self.predictions)
 
     def numbers(self, matches: Matches, n_rows: int) -> Array:
         return np.array(self.predictions).take(self.places(matches, n_rows))
@@ -51,15 +37,13 @@ class Numeric(Predictor):
     def in_words(self) -> str:
         if self.model.deciding:
             return self._how(None)
-        return f"No rule decides, so every row gets {self._said(self.model.default_value or 0)}."
+        return f"No rule decides, so every row gets {self.said(self.model.default_value or 0)}."
 
-    def _said(self, number: float) -> str:
-        return f"a relative hazard of {number:.3g}" if self.model.event else f"{self.model.target} = {amount(number)}"
+    def said(self, number: float) -> str:
+        return f"{self.model.target} = {amount(number)}"
 
     def _gives(self, place: int) -> str:
-        said, chance = self._said(self.predictions[place]), self.values[place]
-        by = f"{self.model.target} {amount(self.model.horizon or 0)}"
-        return said if chance is None else f"{said}, and a probability of {percent(chance)} of the event by {by}"
+        return self.said(self.predictions[place])
 
     def _chosen(self, place: str, numbers: Sequence[float | None], dialect: Dialect) -> str:
         if numbers[0] is None:
@@ -68,19 +52,21 @@ class Numeric(Predictor):
 
 
 class Means(Numeric, Segments):
-    """A row belongs to the first rule that it matches, and gets that segment's mean or relative hazard."""
+    """A row belongs to the first rule that it matches, and gets that segment's mean."""
+
+    @property
+    def _measure(self) -> str:
+        return f"mean of {self.model.target}"
 
     def _how(self, default: str | None) -> str:
-        event = self.model.event
-        gets = f"relative hazard of {event.name} = {event.happened}" if event else f"mean of {self.model.target}"
-        return f"Read from the top: a row belongs to the first segment that it matches, and gets its {gets}."
+        return f"Read from the top: a row belongs to the first segment that it matches, and gets its {self._measure}."
 
     def reason(self, matching: Sequence[int], decider: int) -> tuple[str, dict[str, int]]:
         found = f"Rule {decider} is the first that matches. Its" if decider else "No rule matches. The remaining"
         return f"{found} segment has {self._gives(decider)}.", {}
 
     def then(self, rule: Rule) -> str:
-        return f"{'hazard' if self.model.event else self.model.target} = {rule.value or 0:.15g}"
+        return f"{self.model.target} = {rule.value or 0:.15g}"
 
     @property
     def predictions(self) -> list[float]:
@@ -95,31 +81,6 @@ class Means(Numeric, Segments):
         return self._chosen(place, self.predictions, dialect), steps[0], self._chosen(place, self.values, dialect)
 
 
-class Hazards(Numeric, Scorecard):
-    """Each matching rule adds its points, which raise the relative hazard."""
-
-    def _how(self, default: str | None) -> str:
-        event = self.model.event
-        of = f" of {event.name} = {event.happened}" if event else ""
-        return f"Add the points of every rule that matches. Each {DOUBLING} points double the hazard{of}."
-
-    def reason(self, matching: Sequence[int], decider: int) -> tuple[str, dict[str, int]]:
-        points = sum(self.model.deciding[i - 1].weight or 0 for i in matching)
-        return f"The rules that match add up to {points} points. That is {self._gives(points)}.", {}
-
-    def then(self, rule: Rule) -> str:
-        return f"points += {rule.weight}"
-
-    @property
-    def predictions(self) -> list[float]:
-        base = self.model.default_value or 1
-        return [float(f"{base * 2 ** (points / DOUBLING):.6g}") for points in self.ranking[::-1]]
-
-    def outputs_sql(self, steps: Sequence[str], dialect: Dialect) -> tuple[str, str, str]:
-        rule_id = self._first_id_sql(range(1, len(self.model.deciding) + 1), dialect)
-        return self._chosen(steps[0], self.predictions, dialect), rule_id, self._chosen(steps[0], self.values, dialect)
-
-
 class Amounts(Numeric):
     """Each matching rule adds its amount to a start, in the target's own units. There are no places.
 
@@ -129,7 +90,7 @@ class Amounts(Numeric):
     is_list = False
 
     def _how(self, default: str | None) -> str:
-        return f"Start from {self._said(self.model.default_value or 0)}, and add the amount of every rule that matches."
+        return f"Start from {self.said(self.model.default_value or 0)}, and add the amount of every rule that matches."
 
     def reason(self, matching: Sequence[int], decider: int) -> tuple[str, dict[str, int]]:
         (start, *steps), scale = self._whole

@@ -19,7 +19,7 @@ class Scorecard(Predictor):
     Rules are ranked by points, so a row's first matching rule is the one that adds most.
     """
 
-    is_list, ranks = False, True
+    is_list, ranks, score = False, True, "auc"
 
     def in_words(self) -> str:
         model = self.model

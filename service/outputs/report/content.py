@@ -48,15 +48,15 @@ class _Counted:
 def headline(run: Run, model: RuleSet) -> Row:
     """The top of the report, for the workbench."""
     if model.is_numeric:
-        estimate, bands, found = run.estimate, numeric.places(model), numeric.finding(model, run.estimate)
+        estimate, found = run.estimate, numeric.finding(model, run.estimate)
     else:
-        estimate, bands = _estimate(run.estimate) if run.estimate else None, risk.places(model)
+        estimate = _estimate(run.estimate) if run.estimate else None
         found = finding.finding(model, estimate, risk.gains(model, estimate))
     return {
         "finding": vars(found),
         "terms": list(finding.terms(run, model, estimate)),
         "where": finding.own_filter(run, model),
-        "bands": bands,
+        "bands": risk.places(model),
     }
 
 

@@ -11,7 +11,8 @@ from miner.values import amount
 from service.outputs.numeric_wording import SCORES, answer, event_of, figure, mean_of
 from service.outputs.report import charts
 from service.outputs.report.finding import LONGEST_PREMISE, Finding
-from service.outputs.wording import count, point_bands
+from service.outputs.report.risk import places
+from service.outputs.wording import count
 from service.store.transaction import Row
 
 # A chart has no room for the steps of a longer curve.
@@ -29,12 +30,6 @@ def halved(model: RuleSet) -> RuleSet:
             Condition.interval(model.target, "double", *ends) for ends in ((None, model.centre), (model.centre, None))
         ]
     return replace(model, classes=names, bins=tuple(bins), positive=1).with_readings(model.readings)
-
-
-def places(model: RuleSet) -> list[Row]:
-    if model.predicts.is_list:
-        return model.segments_frame().to_dicts()
-    return point_bands(model.points_frame().to_dicts()) if model.event else []
 
 
 def finding(model: RuleSet, estimate: Row | None) -> Finding:

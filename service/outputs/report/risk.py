@@ -7,7 +7,7 @@ from miner.figures.confidence import wilson
 from miner.kernels import Array
 from miner.model.ruleset import RuleSet
 from service.outputs.report import charts
-from service.outputs.wording import is_uneven, point_bands
+from service.outputs.wording import is_uneven, point_bands, quoted_share
 from service.store.transaction import Row
 
 _LISTED_SHARES = (0.05, 0.1, 0.2, 0.3, 0.5)
@@ -44,8 +44,7 @@ def gains(model: RuleSet, estimate: Row | None) -> Row | None:
         for share, held in curve
         if share in _LISTED_SHARES
     ]
-    # As on the screen: the least share, from a tenth up, that could hold most of the cases.
-    quoted = next((row for row in listed[1:] if row["share"] >= 0.7 * overall), listed[-1])
+    quoted = next(row for row in listed if row["share"] == quoted_share(overall))
     figure = charts.gains(curve, overall, (quoted["share"], quoted["held"]))
     return {"tested": tested, "listed": listed, "quoted": quoted, "figure": figure}
 
