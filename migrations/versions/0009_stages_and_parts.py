@@ -77,6 +77,8 @@ def upgrade() -> None:
         op.execute(f"CREATE TABLE mining.{name} ({columns})")
     for name, query in ROWS.items():
         op.execute(f"INSERT INTO mining.{name} BY NAME {query}")
+    for name in ("jobs", "loads"):
+        op.execute(f"DROP TABLE temp.old_{name}")
     op.execute(EARLIER_LOADS)
     for name, query in VIEWS.items():
         op.execute(f"DROP VIEW mining.{name}")
