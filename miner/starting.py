@@ -8,7 +8,8 @@ from miner.errors import InputError, require_columns
 from miner.figures.profiles import check_added, check_feed
 from miner.model.rules import ABSTAIN
 from miner.model.ruleset import Rule, RuleSet
-from miner.options import MineOptions, Preset
+from miner.options import MineOptions
+from miner.options.presets import KEEPING, PRESETS
 from miner.retiring import with_growth
 from miner.rules.carried import Start
 from miner.tables.roles import SET_ASIDE
@@ -17,7 +18,7 @@ from miner.tables.table import DecisionTable
 from miner.values import family, to_text
 lazy from miner.workbench.written import read_rules
 
-_PRESETS: dict[str, Preset] = {"segments": "segments", "scorecard": "scorecard", "first_match": "short"}
+_PRESETS = {traits.predictor: name for name, traits in PRESETS.items() if traits.keeps_rules}
 
 
 @lru_cache(maxsize=1)
@@ -52,7 +53,7 @@ def afresh(options: MineOptions) -> MineOptions:
 
 def is_steady(earlier: RuleSet, options: MineOptions) -> bool:
     """Whether there are rules to keep, of a kind that a person reads."""
-    return bool(earlier.deciding) and options.preset != "accurate" and options.method == "default" and not options.defer
+    return bool(earlier.deciding) and options.preset in KEEPING and options.method == "default" and not options.defer
 
 
 def start_of(table: DecisionTable, options: MineOptions) -> tuple[Start, MineOptions, tuple[str, ...]]:
