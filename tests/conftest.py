@@ -1,10 +1,11 @@
 import gc
 import os
-import re
 import shutil
 from pathlib import Path
 
 import pytest
+
+from miner import tuning
 
 _STARTED_IN = Path.cwd()
 # The programs that tests start, and where they come from.
@@ -20,13 +21,7 @@ _PACKAGES = {
 }
 
 
-@pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
-    lines = Path(__file__).with_name("slow.txt").read_text().splitlines()
-    slow = re.compile("|".join(line for line in lines if not line.startswith("#")))
-    for item in items:
-        if slow.search(item.nodeid):
-            item.add_marker("slow")
+def pytest_collection_finish():
     # Otherwise every full collection of garbage walks all that was imported.
     gc.freeze()
 
@@ -65,3 +60,10 @@ def data_dir():
     if not folder:
         pytest.skip("needs real tables: set ROUGHMINE_TEST_DATA to their folder")
     return _STARTED_IN / folder
+
+
+@pytest.fixture
+def one_fold(monkeypatch):
+    """For tests that do not judge the estimate. It stops after one fold, as on a large table, and not five."""
+    monkeypatch.setattr(tuning, "TESTED_ROWS", 1)
+    monkeypatch.setattr(tuning, "TESTED_EVENTS", 0)

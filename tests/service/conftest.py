@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 import duckdb
@@ -11,7 +12,9 @@ import pytest
 from click.testing import CliRunner
 
 from benchmarks.cluster import Cluster, running_postgresql
+from service import embedded
 from service.cli import app
+from service.store.opening import open_database
 
 
 class Cli:
@@ -67,6 +70,14 @@ def plain():
             return connection.execute(query).fetchall()
 
     return run
+
+
+@pytest.fixture
+def kept_open(monkeypatch):
+    """For tests of very many commands, which then share one opening of the database, as they do on a server."""
+    with open_database(Path("roughmine.duckdb"), print, write=True) as database:
+        monkeypatch.setattr(embedded, "open_database", lambda *_, **__: nullcontext(database))
+        yield
 
 
 @pytest.fixture
@@ -129,23 +140,23 @@ def postgresql(program):
 
 
 @pytest.fixture
-def check_run(cli, plain):
+def check_run(cli):
     """Checks a stored run against plain DuckDB: every rule's counts, and the exported SQL's predictions."""
 
     def check(run_id):
-        [(table, target, row_filter, n_rows)] = plain(
-            f"SELECT table_name, target, row_filter, n_rows FROM mining.runs WHERE run_id = {run_id}"
-        )
-        rules = plain(f"SELECT predicate, decision, strength, support FROM mining.rules WHERE run_id = {run_id}")
         exported = cli("export", "--run", run_id, "--format", "sql").stdout
-        cli("predict", table, "--run", run_id, "--out", "checked.parquet")
         with duckdb.connect("roughmine.duckdb", read_only=True) as connection:
+            query = "SELECT table_name, target, row_filter, n_rows FROM mining.runs WHERE run_id = ?"
+            [(table, target, row_filter, n_rows)] = connection.execute(query, [run_id]).fetchall()
+            query = "SELECT predicate, decision, strength, support FROM mining.rules WHERE run_id = ?"
+            rules = connection.execute(query, [run_id]).fetchall()
             rows = f'"{table}" WHERE {row_filter}'
             assert connection.execute(f"SELECT count(*) FROM {rows}").fetchall() == [(n_rows,)]
             for predicate, decision, *figures in rules:
                 counts = f'SELECT count(*), count(*) FILTER ("{target}" = ?) FROM {rows} AND {predicate}'
                 assert connection.execute(counts, [decision]).fetchall() == [tuple(figures)], predicate
-            predicted = connection.execute("SELECT prediction FROM 'checked.parquet'").fetchall()
-            assert connection.execute(f'SELECT {exported} FROM "{table}"').fetchall() == predicted
+            by_sql = connection.execute(f'SELECT {exported} FROM "{table}"').fetchall()
+        cli("predict", table, "--run", run_id, "--out", "checked.parquet")
+        assert duckdb.execute("SELECT prediction FROM 'checked.parquet'").fetchall() == by_sql
 
     return check

@@ -1,5 +1,7 @@
 import pytest
 
+pytestmark = pytest.mark.usefixtures("one_fold")
+
 TABLES = """abalone19 adult bank_marketing car credit_g golub_leukemia heart_cleveland house_votes hypothyroid
     iris letter magic mushroom pima satimage segment shuttle skin soybean spambase telco_churn tic_tac_toe
     vehicle wdbc wine"""

@@ -13,6 +13,8 @@ import miner
 import service
 from miner import InputError, RuleSet
 
+pytestmark = pytest.mark.usefixtures("one_fold")
+
 TARGET = ("--target", "y")
 
 
