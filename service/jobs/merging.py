@@ -51,16 +51,21 @@ def by_key(tx: Transaction, table: str, query: str, key: Sequence[str], owner: s
     require_key(tx, _ROWS, key, owner)
     same = " AND ".join(f"old.{name} = new.{name}" for name in map(identifier, key))
     others = [identifier(name) for name in tx.columns(target) if name not in key]
-    differs = f"list_bool_or([false{''.join(f', old.{name} IS DISTINCT FROM new.{name}' for name in others)}])"
-    counts = f"count(*), count(DISTINCT new.{_PLACE}), count(*) FILTER ({differs})"
-    [(pairs, known, replaced)] = tx.sql(f"SELECT {counts} FROM {target} old JOIN {_ROWS} new ON {same}")
+    places = (f"CASE WHEN old.{name} IS DISTINCT FROM new.{name} THEN '{i}' END" for i, name in enumerate(others))
+    differing = f"nullif(concat_ws(' ', {', '.join(places) or 'NULL'}), '')"
+    [(pairs, known, replaced, changed)] = tx.sql(f"""
+        SELECT count(*), count(DISTINCT place), count(differing),
+            list_distinct(flatten(list(DISTINCT string_split(differing, ' '))))::INT[]
+        FROM (SELECT new.{_PLACE}, {differing} FROM {target} old JOIN {_ROWS} new ON {same}) pairs(place, differing)""")
     if pairs > known:
         require_key(tx, f"(SELECT old.* FROM {target} old SEMI JOIN {_ROWS} new ON {same})", key, f"Table {table!r}")
     if replaced:
         # Not UPDATE, as a table that keeps its oid is taken to have only grown.
-        values = ", ".join(f"if(new.{_PLACE} IS NULL, old.{name}, new.{name}) AS {name}" for name in others)
-        joined = f"FROM {_in_order(target)} old LEFT JOIN {_ROWS} new ON {same} ORDER BY old.{_PLACE}"
-        inputs.replace_table(tx, table, f"SELECT old.* EXCLUDE ({_PLACE}) REPLACE ({values}) {joined}")
+        names = [others[place] for place in changed]
+        values = ", ".join(f"if(new.{_PLACE} IS NULL, old.{name}, new.{name}) AS {name}" for name in names)
+        joined = _beside(target, values, f"LEFT JOIN {_ROWS} new ON {same}")
+        replacing = ", ".join(f"beside.{name} AS {name}" for name in names)
+        inputs.replace_table(tx, table, f"SELECT own.* REPLACE ({replacing}) {joined}")
         row_ids.review(tx, table)
     fresh = f"SELECT new.* EXCLUDE ({_PLACE}) FROM {_ROWS} new ANTI JOIN {target} old ON {same} ORDER BY new.{_PLACE}"
     return Merged(append(tx, table, fresh).added, replaced)
@@ -80,8 +85,8 @@ def by_mark(tx: Transaction, table: str, query: str, column: str) -> Merged:
     before = tables.count(tx, table)
     if gone:
         # DELETE would leave gaps among the rowids, and each job would then copy the table.
-        kept = f"FROM {_in_order(target)} old WHERE NOT {among('old', _ROWS)} ORDER BY {_PLACE}"
-        inputs.replace_table(tx, table, f"SELECT * EXCLUDE ({_PLACE}) FROM (({kept}) UNION ALL (FROM {_ROWS}))")
+        kept = f"SELECT own.* {_beside(target, f'{among("old", _ROWS)} AS is_gone')} WHERE NOT beside.is_gone"
+        inputs.replace_table(tx, table, f"({kept}) UNION ALL (SELECT * EXCLUDE ({_PLACE}) FROM {_ROWS})")
         row_ids.review(tx, table)
     else:
         append(tx, table, f"FROM (({again}) EXCEPT ALL ({held})) ORDER BY ALL")
@@ -94,6 +99,15 @@ def _numbered(tx: Transaction, table: str, query: str) -> str:
     """Store the rows as `_ROWS`, since a join keeps no order. Gives the table's relation."""
     tx.sql(f"CREATE OR REPLACE TEMP TABLE {_ROWS} AS FROM {_in_order(f'({query})')}")
     return tables.qualified(table)
+
+
+def _beside(target: str, values: str, join: str = "") -> str:
+    """A FROM clause of the table as `own`, and `beside` it these values of each `old` row.
+
+    Only the values are sorted back into the table's order, so its other columns stream past.
+    """
+    ordered = f"SELECT {values} FROM {_in_order(target)} old {join} ORDER BY old.{_PLACE}"
+    return f"FROM {target} own POSITIONAL JOIN ({ordered}) beside"
 
 
 def _in_order(relation: str) -> str:

@@ -30,7 +30,8 @@ def counting(model: RuleSet, values: Mapping[str, str], relation: str) -> tuple[
         is_named = len(known) > 2 or not all(value.lower() in FLAGS for value in model.profiles[name].values)
         is_unknown = f"NOT ({is_missing}) AND {_key(identifier(name))} NOT IN ({', '.join(known)})"
         is_unknown = is_unknown if known and is_named else "false"
-        example = f"min({identifier(name)}::TEXT) FILTER ({is_unknown})"
+        # A FILTER would have every value spelt out first.
+        example = f"min(CASE WHEN {is_unknown} THEN {identifier(name)}::TEXT END)"
         counts.append(f"row(count(*) FILTER ({is_missing}), count(*) FILTER ({is_unknown}), {example})")
     return list(read), f"SELECT count(*), {', '.join(counts)} FROM (SELECT {select_list(values)} FROM {relation})"
 

@@ -13,7 +13,7 @@ from service.store.database import Database
 from service.store.records import Schedule
 from service.store.transaction import Transaction
 
-_UNSCORED = "temp.main.roughmine_unscored"
+_LACKING, _UNSCORED = "temp.main.roughmine_lacking", "temp.main.roughmine_unscored"
 
 
 def score(database: Database, schedule: Schedule) -> list[str]:
@@ -55,15 +55,15 @@ def _unscored(tx: Transaction, source: Source, scores: str, model: RuleSet, sche
     scored = f"SELECT {then} AS roughmine_hash FROM {scores}"
     if keys := [values[name][1] for name in key if name in values]:
         scored = f"SELECT arg_max({then}, {SCORED[1]}) AS roughmine_hash FROM {scores} GROUP BY {', '.join(keys)}"
-    # Equal rows are counted, as each needs a score.
-    lacking = f"""
-        SELECT roughmine_hash, sum(n) AS roughmine_rows
+    # Equal rows are counted, as each needs a score. Stored, they are known to be few, so the join holds only them.
+    tx.sql(f"""
+        CREATE TEMP TABLE {_LACKING} AS SELECT roughmine_hash, sum(n) AS roughmine_rows
         FROM (SELECT {now} AS roughmine_hash, 1 AS n FROM {source.relation} UNION ALL SELECT *, -1 FROM ({scored}))
-        GROUP BY roughmine_hash HAVING roughmine_rows > 0"""
+        GROUP BY roughmine_hash HAVING roughmine_rows > 0""")
     tx.sql(f"""
         CREATE TEMP TABLE {_UNSCORED} AS SELECT * EXCLUDE (roughmine_hash, roughmine_rows, roughmine_place)
         FROM (SELECT *, {now} AS roughmine_hash, row_number() OVER () AS roughmine_place FROM {source.relation})
-        JOIN ({lacking}) USING (roughmine_hash)
+        JOIN {_LACKING} USING (roughmine_hash)
         QUALIFY row_number() OVER (PARTITION BY roughmine_hash ORDER BY roughmine_place DESC) <= roughmine_rows
         ORDER BY roughmine_place""")
     return Source(_UNSCORED, source.types)
