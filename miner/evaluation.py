@@ -157,11 +157,13 @@ def hold_out(fold: int, trial: _Trial, progress: Progress) -> _Fold | NumericFol
 def _tested(model: RuleSet, test: DecisionTable, *, is_repeated: bool, wants_losses: bool = True) -> _Fold:
     # The rows are converted already.
     model, n_classes = model.with_readings({}), len(model.classes)
-    labels, (predicted, rule_ids) = test.labels, model.decide(test.frame)
+    # Among thousands of columns, it would take longer to look them over than to apply the rules.
+    frame = test.frame.select(pl.selectors.by_name(model.target, *model.attributes))
+    labels, (predicted, rule_ids) = test.labels, model.decide(frame)
     weights = np.ones(test.n_rows) if test.row_weights is None else test.row_weights
     cells = labels.astype(np.int64) * (n_classes + 1) + np.where(predicted == ABSTAIN, n_classes, predicted)
     ranked = slice(None, None, test.n_rows * n_classes // MOST_PROBABILITIES + 1)
-    probabilities, is_positive, positive = model.probabilities(test.frame[ranked]), labels == model.positive, None
+    probabilities, is_positive, positive = model.probabilities(frame[ranked]), labels == model.positive, None
     if is_positive[ranked].any():
         positive = Ranked.of(is_positive[ranked], probabilities[:, model.positive], weights[ranked])
     counted = weights[ranked], (weights * is_positive)[ranked]

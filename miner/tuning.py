@@ -41,6 +41,8 @@ BETA_SLACK = 0.03  # Rules may miss their beta on unseen rows by this much, whic
 
 # Cuts
 GRID_CELLS = 256  # Cells in rank space, a power of two. More place a cut more finely, and smooth more slowly.
+SCREENED_COLUMNS, SCREEN_CELLS = 300, 32  # So many columns of few rows are first cut on a grid this coarse, for speed.
+SCREEN_SHARE = 0.4  # One is cut again on the fine grid if a cut has this share of the surprise that parts granules.
 PROBE_ROWS = 2048  # Only so many values are sorted to lay the grid: eight for each cell.
 PROBE_CLASS_ROWS = 4  # However many classes there are, each has a say in the grid.
 PROBE_REPEATS = 4  # If probed rows repeat more often than this, they show too few values and are spread out.

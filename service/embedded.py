@@ -3,10 +3,14 @@
 import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, nullcontext
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 from typing import Any
+
+lazy import polars as pl
 
 from miner.errors import InputError
 from miner.options import Options
@@ -18,6 +22,7 @@ from service.store.opening import open_database
 from service.system import machine
 from service.verbs.base import Verb
 lazy from miner.kernels import while_compiling
+lazy from miner.tables.sampling import row_hashes
 lazy from service.jobs import schedules
 lazy from service.jobs.running import run_job
 lazy from service.jobs.webhooks import Courier
@@ -30,7 +35,10 @@ def perform(path: Path, verb: Verb, request: Options, call: Call) -> Any:
         raise InputError(f"There is no file {named[0]!r}, and no database at {path} with such a table.")
     write = verb.does_write(request)
     brings_rows = bool(call.files or getattr(request, "refresh", None) or verb.name == "link")
-    with open_database(path, call.notify, write=write, create=write and brings_rows) as database:
+    with (
+        _loading_ahead() if verb.makes_job(request) else nullcontext(),
+        open_database(path, call.notify, write=write, create=write and brings_rows) as database,
+    ):
         call.jobs = Jobs(database)
         if verb.name == "schedule run":
             return _run_schedule(verb, request, call)
@@ -73,6 +81,23 @@ def _run(call: Call, job_id: int, *, detach: bool) -> Any:
         call.notify("No server owns this database, so the job has already run.")
         return {"job_id": job_id}
     return jsonable(status.result(call, job_id))
+
+
+@contextmanager
+def _loading_ahead() -> Iterator[None]:
+    """Load the miner on a second thread, while DuckDB opens the file and reads the rows without holding the GIL.
+
+    It goes in steps, so that a mistake in the request waits for one at most.
+    """
+    with ThreadPoolExecutor(1) as pool:
+        for module in ("numpy", "polars", "numba"):
+            pool.submit(import_module, module)
+        # Numba sets itself up when the first kernel is called, and every job hashes its rows.
+        pool.submit(lambda: row_hashes(pl.DataFrame({"x": [0.0]}), 0))
+        try:
+            yield
+        finally:
+            pool.shutdown(cancel_futures=True)
 
 
 @contextmanager

@@ -48,7 +48,8 @@ def plain_series(series: pl.Series) -> pl.Series:
     """`plain` for one series, with NaN as null. It has no name, as a series' methods fail on one like "^a$"."""
     series = series.alias("")
     if series.dtype.is_float():
-        return series.fill_nan(None)
+        # Any NaN shows in the sum, which is far quicker than the query that replaces them.
+        return series.fill_nan(None) if math.isnan(series.sum()) else series
     if series.dtype in (pl.String, pl.Boolean) or series.dtype.is_integer():
         return series
     return series.to_frame("x").select(plain("x", series.dtype)).to_series().alias("")

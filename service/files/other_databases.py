@@ -13,11 +13,11 @@ from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
-from sqlalchemy.dialects.postgresql import MONEY
-from sqlalchemy.dialects.postgresql.base import PGDialect
 lazy import pyarrow as pa
 lazy import pyarrow.parquet as pq
 lazy from pyarrow import csv
+lazy from sqlalchemy.dialects.postgresql import MONEY
+lazy from sqlalchemy.dialects.postgresql.base import PGDialect
 
 from miner.model.sql import FIRST_EPOCH_MILLISECONDS, identifier
 from miner.values import to_text
