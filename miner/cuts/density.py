@@ -19,6 +19,7 @@ from miner.kernels import Array, Floats, floats, inner, kernel
 from miner.tables.roles import MAX_VALUES
 
 TUNED = floats(tuning.BANDWIDTH, tuning.EVENNESS, tuning.SHARP_EDGE, tuning.INSISTENT, MAX_VALUES, tuning.GRID_CELLS)
+COARSE = floats(*TUNED[:-1], tuning.SCREEN_CELLS)
 
 
 @inner

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from miner import tuning
-from miner.cuts.density import TUNED, density_cuts
+from miner.cuts.density import COARSE, TUNED, density_cuts
 from miner.kernels import Array, each, kernel, read_only
 from miner.tables.roles import MAX_VALUES, Attribute
 from miner.tables.sampling import Sample
@@ -115,6 +115,8 @@ def discretise(attributes: tuple[Attribute, ...], sample: Sample) -> Coded:
     probe = _probe_rows(sample, class_rows)
     most_cuts = min(max(tuning.MOST_CUTS, 2 * sample.n_classes), MAX_VALUES)
     bar = math.log(len(attributes) * tuning.GRANULE_CUT_ODDS + 1)
+    # On few rows, the grid costs more than the rows do. And of very many columns, most tell nothing.
+    is_screened = len(attributes) >= tuning.SCREENED_COLUMNS and sample.n_rows <= tuning.PROBE_ROWS
 
     def code(index: int) -> Bins:
         attribute, values = attributes[index], sample.values[index]
@@ -123,7 +125,10 @@ def discretise(attributes: tuple[Attribute, ...], sample: Sample) -> Coded:
             codes[index] = bins.codes(values)
             return bins
         probed = np.sort(values[probe])
-        gaps, surprises = density_cuts(values, probed, sample.labels, emphasis, most_cuts, TUNED, codes[index])
+        for tuned in (COARSE, TUNED) if is_screened else (TUNED,):
+            gaps, surprises = density_cuts(values, probed, sample.labels, emphasis, most_cuts, tuned, codes[index])
+            if surprises.max(initial=0) < tuning.SCREEN_SHARE * bar:
+                break
         groups = _groups(surprises, bar, codes[index], max(tuning.GRANULE_CUTS, sample.n_classes))
         whole = attribute.type == "integer" or not (np.floor(values) < values).any()
         coarse = len(gaps) >= most_cuts or not whole
