@@ -15,7 +15,7 @@ from service.store.transaction import Row, Transaction
 
 def drop(call: Call, name: str) -> Row:
     database = call.database
-    with database.tables_lock, database.changing_jobs() as tx:
+    with database.tables_lock, database.catalog.changing(), database.changing_jobs() as tx:
         table = tables.require(tx, name)
         users: dict[str, Job | Schedule] = {
             **{f"Schedule {each.name!r}": each for each in Schedule.select(tx)},

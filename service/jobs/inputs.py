@@ -24,7 +24,7 @@ from service.store.database import Database
 from service.store.memory_guard import guarded
 from service.store.query import SERVER_SECONDS, require_expression
 from service.store.records import UNFINISHED, FileTable, Job, Link, Load, Pin
-from service.store.transaction import ALIAS, DatabaseError, Transaction
+from service.store.transaction import ALIAS, DatabaseError, Transaction, remembered
 
 ROW_ID, COMPUTED = "roughmine_row_id", "roughmine_sql_"
 _PLACE = "roughmine_place"
@@ -60,9 +60,7 @@ def select(tx: Transaction, table: str, where: str | None = None, expressions: S
     """Check all that can be checked without reading a row. The `expressions` become further columns."""
     relation, link = tables.qualified(table), links.find(tx, table)
     with _copying(table):
-        types = tx.columns(relation)
-        # Shards must agree on the spelling of a collated value.
-        names, spellings = [fold(name) for name in types], tables.spellings(tx, relation, types)
+        names, spellings = [fold(name) for name in tables.columns(tx, table)], _spellings(tx, table)
     if taken := [name for name in names if name in (ROW_ID, _PLACE) or name.startswith(COMPUTED)]:
         raise InputError(f"roughmine needs the column name {taken[0]!r} for itself. Rename that column.")
     for expression, flag in ((where, "--where"), *((expression, "An option") for expression in expressions)):
@@ -81,6 +79,12 @@ def select(tx: Transaction, table: str, where: str | None = None, expressions: S
         spelt = ", ".join(f"{value} AS {identifier(name)}" for name, value in spellings.items())
         query = f"SELECT * REPLACE ({spelt}) FROM ({query}) ORDER BY {_PLACE}"
     return Selection(table, where, query, not (where or expressions or spellings), has_row_ids, link, computed)
+
+
+@remembered
+def _spellings(tx: Transaction, table: str) -> dict[str, str]:
+    """Shards must agree on the spelling of a collated value."""
+    return tables.spellings(tx, tables.qualified(table), tables.columns(tx, table))
 
 
 def digest(tx: Transaction, selection: Selection, *, limited: bool) -> str:
@@ -102,7 +106,7 @@ def pin(tx: Transaction, job_id: int, field: str, selection: Selection, *, tempo
     # A checkpoint closes the gaps that deleted rows leave, which would move the others.
     if selection.has_row_ids and row_ids.has_gaps(tx, table):
         row_ids.keep_gaps(tx)
-    elif not selection.may_be_slow and (n_rows := tables.count(tx, table)):
+    elif not selection.may_be_slow and (n_rows := remembered(tables.count)(tx, table)):
         known = fingerprints.of_table(tx, table)
         return pinned(first_row=row_ids.first_rowid(tx, table), n_rows=n_rows, fingerprint=known, digest=known)
     with _selecting(tx, table, limited=not temporary):
@@ -240,8 +244,9 @@ def stream(tx: Transaction, pinned: Pin, columns: Sequence[str] | None, start: i
 
 def _query(tx: Transaction, pinned: Pin, columns: Sequence[str] | None, start: int, stop: int) -> str:
     shard = rows(pinned, start, stop)
+    types = tx.columns(shard) if pinned.copy else tables.columns(tx, pinned.table_name) | {ROW_ID: "BIGINT"}
     # Pinning has settled the spellings.
-    comparable = tables.comparable(tx.columns(shard), {})
+    comparable = tables.comparable(types, {})
     wanted = [name for name in comparable if name != ROW_ID] if columns is None else columns
     return f"SELECT {', '.join(comparable[name] for name in wanted)} FROM {shard}"
 

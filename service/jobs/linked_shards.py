@@ -1,20 +1,19 @@
 """A job's linked table as `miner`'s shards. Workers read the files, and only what steps give passes the server."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import polars as pl
 
 from miner.errors import InputError
-from miner.kernels import each_streamed
-from miner.work import step, step_name
+from miner.work import step
 from service.jobs import linked_rows
 from service.jobs.lease import Lease
 from service.jobs.linked_pins import Plan
 from service.jobs.protocol import Described, Steps
-from service.jobs.runner import Batch, JobShards, as_frame
+from service.jobs.runner import JobShards, as_frame
 
 
 class LinkedShards(JobShards):
@@ -56,19 +55,10 @@ class LinkedShards(JobShards):
                 progress((start - self._first) / (end - self._first))
                 yield as_frame(shard)
 
-    def scan[Shared, Result](
-        self,
-        function: Callable[[pl.DataFrame, Shared], Result],
-        columns: Sequence[str],
-        shared: Shared,
-        progress: Callable[[float], None],
-    ) -> Iterable[Result]:
-        if not self._lease.store.is_served:
-            return each_streamed(lambda shard: function(shard, shared), self._frames(columns, progress))
+    def _steps(self, step: str, columns: Sequence[str], shared: Any) -> Steps:
         ranges = linked_rows.parts(self.plan.files, len(columns), self._first)
         types = {name: self.described.types[name] for name in columns}
-        batch = Batch(self._lease, Steps(step_name(function), ranges, shared, columns, self.plan.as_json(), types), 0)
-        return (result for _, part in batch.results(lambda _, done: progress(done), "") for result in part)
+        return Steps(step, ranges, shared, columns, self.plan.as_json(), types)
 
 
 @step

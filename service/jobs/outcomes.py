@@ -2,18 +2,20 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from datetime import UTC, datetime
 from typing import Any
 
 import sqlalchemy as sa
 lazy import polars as pl
 
+from service.errors import LostError
 from service.jobs import growth, rivals
 from service.jobs.protocol import Outcome
 from service.jobs.queue import schedule_of
 from service.json_values import jsonable
 from service.methods import METHODS
 from service.methods.base import Method
-from service.store import alerts, drift, runs, schema, seen
+from service.store import alerts, drift, runs, schema
 from service.store.records import UNFINISHED, Analysis, Job, Pin, Run
 from service.store.transaction import Row, Transaction
 
@@ -35,7 +37,10 @@ def reserve_id(tx: Transaction, job: Job) -> int:
     stores_run = METHODS[job.kind].stores_run
     alike = Job.c.kind.in_([method.name for method in METHODS.values() if method.stores_run == stores_run])
     earlier = sa.select(Job.c.job_id, Job.c.reserved_id).where(Job.c.job_id <= job.job_id).order_by(Job.c.job_id)
-    for other in tx.execute(earlier.where(Job.c.state.in_(UNFINISHED), alike)):
+    unfinished = tx.execute(earlier.where(Job.c.state.in_(UNFINISHED), alike))
+    if not unfinished or unfinished[-1]["job_id"] != job.job_id:
+        raise LostError
+    for other in unfinished:
         if (reserved := other["reserved_id"]) is None:
             reserved = tx.next_id(schema.run_ids if stores_run else schema.analysis_ids)
             Job.update(tx, Job.c.job_id == other["job_id"], reserved_id=reserved)
@@ -52,7 +57,7 @@ def prepare(
     method, table, where = METHODS[job.kind], pin.table_name, job.request.where
     key = {"run_id" if method.stores_run else "analysis_id": result_id}
     shared: Row = {**key, "table_name": table, "options": job.request.options, "fingerprint": pin.fingerprint}
-    shared["created_at"] = tx.now()
+    shared["created_at"] = datetime.now(UTC)
 
     def save_analysis(tx: Transaction) -> Row:
         own: Row = {"kind": method.name, "row_filter": where or "true", "summary": outcome.summary}
@@ -65,26 +70,27 @@ def prepare(
 
     run = Run(name=str(job.request.name), **shared, **outcome.run)
     run = replace(run, row_filter=f"({where}) AND {run.row_filter}") if where else run
-    compared, rows = drift.rivals(tx, run), growth.sighting(tx, pin)
-    comparisons = drift.with_rivals(tx, run, outcome.tables["rules"].to_dicts(), rows, outcome.fared)
-    earlier = drift.neighbours(tx, run)[0]
-    twin = seen.twin(tx, run)
-    mined = rows.remember(run.run_id, twin or earlier)
+    others, rows = drift.others(tx, run), growth.sighting(tx, pin)
+    comparisons = drift.with_rivals(tx, run, others, outcome.tables["rules"].to_dicts(), rows, outcome.fared)
+    mined = rows.remember(run.run_id, others.twin or others.before)
 
     def save_run(tx: Transaction) -> Row | None:
-        if (drift.rivals(tx, run), drift.neighbours(tx, run)[0]) != (compared, earlier):
+        now = drift.others(tx, run)
+        if (now.rivals, now.before) != (others.rivals, others.before):
             return None
-        if twin and not tx.sql("SELECT 1 FROM mining._runs WHERE run_id = ?", twin):
+        if others.twin not in (None, now.twin) and not Run.select(tx, run_id=others.twin):
             return None
         run.insert(tx)
         mined.insert(tx)
         _insert(tx, outcome.tables, key)
         schedule, notices = schedule_of(tx, job), list(outcome.summary.get("notices", ()))
         for own, changes in comparisons:
+            if own.run_id != run.run_id:
+                drift.forget(tx, own.run_id)
             drift.save(tx, own, changes)
             if schedule and own.run_id == run.run_id:
                 notices += alerts.of_drift(tx, schedule, job.job_id, own)
-        notices += rivals.settle(tx, job, run, outcome.verdict)
+        notices += rivals.settle(tx, job, run, now.promoted, outcome.verdict) if now.promoted else []
         return {**key, "result": {**key, "name": run.name, "table_name": table, **outcome.summary, "notices": notices}}
 
     return save_run

@@ -35,13 +35,13 @@ class Pinner:
         self._active: dict[int, Future[Transaction | None]] = {}
         self._refreshing: dict[int, stopping.Stop] = {}
 
-    def start(self, job_id: int) -> None:
+    def start(self, job_id: int, *, may_refresh: bool = True) -> None:
         """Without a server this does all the work, and raises its errors."""
         begun = Future[Transaction | None]()
         if not self._queue.is_served:
             return self._pin(job_id, begun)
         if (active := self._active.setdefault(job_id, begun)) is begun:
-            Thread(target=self._pin_or_fail, args=[job_id, begun], daemon=True).start()
+            Thread(target=self._pin_or_fail, args=[job_id, begun, may_refresh], daemon=True).start()
         active.result()
 
     def active(self) -> set[int]:
@@ -89,9 +89,9 @@ class Pinner:
                     cause = f"Its table was changed while the server was stopped. {error}"
                     self._queue.set_state(tx, job, State.FAILED, error=cause)
 
-    def _pin_or_fail(self, job_id: int, begun: Future[Transaction | None]) -> None:
+    def _pin_or_fail(self, job_id: int, begun: Future[Transaction | None], may_refresh: bool) -> None:
         try:
-            if self._refresh(job_id, begun):
+            if may_refresh and self._refresh(job_id, begun):
                 begun = self._active[job_id] = Future()
             self._pin(job_id, begun)
         except Exception as error:
@@ -176,12 +176,18 @@ class Pinner:
             return pin
         table, lock = pin.table_name, self._database.tables_lock
         if lock.acquire(timeout=_WAIT_SECONDS + pin.n_rows / _ROWS_A_SECOND):
-            with ExitStack() as locked, self._database.transaction() as now:
+            with ExitStack() as locked:
                 locked.callback(lock.release)
-                if _version(now, table) == _version(tx, table):
+                if self._is_as_seen(tx, table):
                     until_committed.push(locked.pop_all())
                     return pin
         return replace(pin, copy=inputs.copy_first_rows(tx, table, pin.n_rows))
+
+    def _is_as_seen(self, tx: Transaction, table: str) -> bool:
+        if tx.answers is self._database.catalog.answers is not None:
+            return True
+        with self._database.transaction() as now:
+            return _version(now, table) == _version(tx, table)
 
     def _set_state(self, tx: Transaction, job_id: int, state: State, **values: object) -> Job | None:
         """Gives the job, unless it was cancelled."""
@@ -203,4 +209,4 @@ def _last_alike(tx: Transaction, job: Job) -> Job | None:
 def _version(tx: Transaction, table: str) -> object:
     """Differs once the table is replaced, altered or dropped."""
     oid = tables.oid(tx, table)
-    return oid and (oid, tx.columns(tables.qualified(table)))
+    return oid and (oid, tables.columns(tx, table))

@@ -9,6 +9,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
 from functools import cached_property
 from threading import Event, Lock
 from typing import Any
@@ -54,9 +55,9 @@ def schedule_of(tx: Transaction, job: Job) -> Schedule | None:
 
 
 def add_job(tx: Transaction, kind: str, table: str, request: Request, **origin: Any) -> int:
-    job = Job(job_id=tx.next_id(job_ids), kind=kind, table_name=table, request=request, created_at=tx.now(), **origin)
-    job.insert(tx)
-    return job.job_id
+    values = vars(Job(job_id=0, kind=kind, table_name=table, request=request, created_at=datetime.min, **origin))
+    added = Job.table.insert().values(values | {"job_id": job_ids.next_value(), "created_at": NOW})
+    return int(tx.execute(added.returning(Job.c.job_id))[0]["job_id"])
 
 
 @dataclass
@@ -64,6 +65,7 @@ class _Lease:
     """Leases are kept in memory and on the monotonic clock, so neither a busy disk nor a clock change ends one.
 
     `stages` are those that have ended, by their keys, and `saved_stages` how many of them are stored.
+    A job `may_have_parts` once it offers some, or if an earlier server has leased it.
     """
 
     work: Work
@@ -72,6 +74,7 @@ class _Lease:
     saved: tuple[str, float] | None = None
     stages: dict[str, Ended] = field(default_factory=dict)
     saved_stages: int = 0
+    may_have_parts: bool = False
     began: float = field(default_factory=time.monotonic)
 
     @property
@@ -91,7 +94,7 @@ class Queue:
         self.database = database
         self.is_served = settings is not None
         self.settings = settings or ServerSettings(broker="redis://")
-        self.has_news = Event()
+        self.has_news, self.may_have_schedules = Event(), True
         self._waiting: set[int] = set()
         self._leases: dict[int, _Lease] = {}
         self._paused_until: dict[int, float] = {}
@@ -114,8 +117,9 @@ class Queue:
                 found = Part.select(tx, job_id=job_id)
             if not found or found[0].state != State.QUEUED:
                 return None
-            work = replace(found[0], state=State.RUNNING, attempt=found[0].attempt + 1, worker=worker, error=None)
-            running = {"state": work.state, "attempt": work.attempt, "worker": worker, "started_at": NOW, "error": None}
+            running: Row = {"state": State.RUNNING, "attempt": found[0].attempt + 1, "worker": worker, "error": None}
+            running["started_at"] = datetime.now(UTC)
+            work = replace(found[0], **running)
             work.update(tx, work.c.job_id == job_id, **running)
             self._waiting.discard(job_id)
             deadline = time.monotonic() + (self.settings.lease if leased else math.inf)
@@ -135,6 +139,11 @@ class Queue:
         if not lease or lease.attempt != attempt:
             raise LostError
         return lease
+
+    def running(self, job_id: int) -> Job | None:
+        """A job that a worker holds, as it was claimed."""
+        lease = self._leases.get(job_id)
+        return lease.work if lease and isinstance(lease.work, Job) else None
 
     def with_progress(self, listed: Row) -> Row:
         """A row of `mining.jobs`, with the progress that is not stored yet."""
@@ -164,11 +173,12 @@ class Queue:
         """This cancels what is left of a job's parts. Call `announce` after the commit."""
         if state in (State.DONE, State.QUEUED):
             values |= {"progress": float(state == State.DONE), "stage": values.get("stage")}
+        lease = self._leases.get(work.job_id)
         finished_at = None if state in UNFINISHED else NOW
         work.update(tx, work.c.job_id == work.job_id, state=state, finished_at=finished_at, **values)
         if state == State.FAILED and isinstance(work, Job) and (schedule := schedule_of(tx, work)):
             alerts.of_failure(tx, schedule, work.job_id, values["error"])
-        if isinstance(work, Job) and work.attempt:
+        if isinstance(work, Job) and work.attempt and (not lease or lease.may_have_parts):
             left = Part.table.update().where(Part.c.parent_id == work.job_id, Part.c.state.in_(UNFINISHED))
             for ended in tx.execute(left.values(state=State.CANCELLED, finished_at=NOW).returning(Part.c.job_id)):
                 self._leases.pop(ended["job_id"], None)
@@ -228,7 +238,7 @@ class Queue:
             Stage.update(tx, Stage.c.state.in_(UNFINISHED), state=State.CANCELLED, finished_at=NOW)
             running = *Job.select(tx, ~IS_UNPINNED, state=State.RUNNING), *Part.select(tx, state=State.RUNNING)
             deadline = time.monotonic() + self.settings.lease
-            self._leases = {work.job_id: _Lease(work, deadline) for work in running}
+            self._leases = {work.job_id: _Lease(work, deadline, may_have_parts=True) for work in running}
 
     def check_leases(self) -> list[int]:
         """Take back the jobs whose leases have run out, and return them. Save how far the others are."""

@@ -46,7 +46,7 @@ def with_columns(options: Row, columns: dict[str, str]) -> Row:
 
 def select_rows(tx: Transaction, kind: str, request: Request, table: str) -> tuple[Request, dict[str, Selection]]:
     """Check a request, and complete it with what the table's columns tell. Also gives what it reads, by field."""
-    method, columns = METHODS[kind], tx.columns(tables.qualified(table))
+    method, columns = METHODS[kind], tables.columns(tx, table)
     # As it will be stored, so that a schedule's request equals its last.
     options = jsonable(with_columns(recall.for_job(tx, table, request.options), columns))
     computed = [text for text in expressions(method, options) if text not in columns]

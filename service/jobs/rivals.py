@@ -70,11 +70,9 @@ def challenge(rival: Rival, options: Json, progress: Callable[[str, float], Any]
     return vars(verdict) | {"live_run_id": rival.run_id, "is_better": verdict.is_better} if verdict else None
 
 
-def settle(tx: Transaction, job: Job, run: Run, verdict: Json | None) -> list[str]:
-    """Promote a run that is being stored, if it has won. Gives what its user should know of which run is live."""
-    live, schedule = promotions.promoted(tx, run.name), schedule_of(tx, job)
-    if live is None:
-        return []
+def settle(tx: Transaction, job: Job, run: Run, live: int, verdict: Json | None) -> list[str]:
+    """Promote a run that is being stored, if it has beaten the promoted one. Gives what its user should know."""
+    schedule = schedule_of(tx, job)
     told = [f"Run {live} stays live. To replace it: roughmine promote {run.run_id}"]
     if not (schedule and schedule.promote):
         return told

@@ -47,7 +47,7 @@ def run_step(store: JobStore, job_id: int, steps: Steps, index: int, progress: P
     if steps.plan:
         shards = linked_rows.shards(Plan.from_json(steps.plan), steps.types, *item)
         return added_up(function, each_streamed(lambda shard: function(as_frame(shard), steps.shared), shards))
-    return function(as_frame(store.read(job_id, "source", steps.columns, *item)), steps.shared)
+    return [function(as_frame(store.read(job_id, "source", steps.columns, *item)), steps.shared)]
 
 
 class Batch:
@@ -188,8 +188,7 @@ class JobShards(Shards):
     def sieve(
         self, columns: Sequence[str], sieve: Sieve, progress: Callable[[float], None]
     ) -> tuple[pl.DataFrame, Any] | None:
-        # Within one process, handing the rows over is no dearer than keeping them back.
-        if self.described.plan or not self._lease.store.is_served:
+        if self.described.plan:
             return None
         frames, counts, size = [], 0, _SIEVED_SHARDS * shard_rows(len(columns))
         for start in range(self._first, self.described.n_rows, size):
@@ -207,15 +206,17 @@ class JobShards(Shards):
         shared: Shared,
         progress: Callable[[float], None],
     ) -> Iterable[Result]:
-        ranges = self._ranges(len(columns))
-
-        def shards() -> Iterator[pl.DataFrame]:
-            for done, rows in enumerate(ranges):
-                progress(done / len(ranges))
-                yield self._shard(columns, rows)
-
         if not self._lease.store.is_served:
             # Threads take the place of other workers.
-            return each_streamed(lambda shard: function(shard, shared), shards())
-        batch = Batch(self._lease, Steps(step_name(function), ranges, shared, columns), 0)
-        return (result for _, result in batch.results(lambda _, done: progress(done), ""))
+            return each_streamed(lambda shard: function(shard, shared), self._frames(columns, progress))
+        batch = Batch(self._lease, self._steps(step_name(function), columns, shared), 0)
+        return (result for _, part in batch.results(lambda _, done: progress(done), "") for result in part)
+
+    def _frames(self, columns: Sequence[str], progress: Callable[[float], None]) -> Iterator[pl.DataFrame]:
+        ranges = self._ranges(len(columns))
+        for done, rows in enumerate(ranges):
+            progress(done / len(ranges))
+            yield self._shard(columns, rows)
+
+    def _steps(self, step: str, columns: Sequence[str], shared: Any) -> Steps:
+        return Steps(step, self._ranges(len(columns)), shared, columns)

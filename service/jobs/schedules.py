@@ -63,6 +63,7 @@ def add(call: Call, request: Any) -> Row:
             if tx.sql("FROM mining.runs WHERE name = ? LIMIT 1", name):
                 call.notify(f"Earlier runs are named {name!r} too. They stay, and the schedule's will be newer.")
         Schedule.delete(tx, name=name)
+        call.jobs.may_have_schedules = True
         Schedule(
             name=name,
             kind=request.job,

@@ -35,6 +35,8 @@ class Jobs(Queue, JobStore):
         super().__init__(database, settings)
         self.pinner = Pinner(self)
         self._release_at = 0.0
+        if self.is_served:
+            database.catalog.start()
         database.access = lambda: Access(self.config, is_confined=self.is_served)
 
     def calls(self) -> dict[str, Callable[..., Any]]:
@@ -56,9 +58,14 @@ class Jobs(Queue, JobStore):
             self._release_at = 0.0
         super().announce(work)
 
+    def _job(self, job_id: int) -> Job:
+        if not (job := self.running(job_id)):
+            raise LostError
+        return job
+
     def describe(self, job_id: int, field: str) -> Described:
         with self.database.transaction() as tx:
-            pin, [job] = _pin(tx, job_id, field), Job.select(tx, job_id=job_id)
+            pin, job = _pin(tx, job_id, field), self._job(job_id)
             run = growth.earlier_run(tx, job)
             model, grown = (run.model, growth.since(tx, run, job, pin)) if run else (None, None)
             if not pin.plan:
@@ -70,11 +77,11 @@ class Jobs(Queue, JobStore):
 
     def rival(self, job_id: int) -> Rival | None:
         with self.database.transaction() as tx:
-            return rivals.find(tx, Job.select(tx, job_id=job_id)[0], _pin(tx, job_id))
+            return rivals.find(tx, self._job(job_id), _pin(tx, job_id))
 
     def predecessor(self, job_id: int) -> Predecessor | None:
         with self.database.transaction() as tx:
-            return growth.predecessor(tx, Job.select(tx, job_id=job_id)[0], _pin(tx, job_id))
+            return growth.predecessor(tx, self._job(job_id), _pin(tx, job_id))
 
     def read(self, job_id: int, field: str, columns: Sequence[str] | None, start: int, stop: int) -> Any:
         with self.database.transaction() as tx:
@@ -90,10 +97,12 @@ class Jobs(Queue, JobStore):
             return sieving.sieved(tx, inputs.rows(_pin(tx, job_id), start, stop), columns, sieve)
 
     def finish(self, job_id: int, attempt: int, outcome: Outcome) -> None:
-        with self.holding(Job, job_id, attempt) as (tx, job):
-            result_id = None if job.kind == part_folders.KIND else outcomes.reserve_id(tx, job)
-        if result_id is None:
+        job = self._lease(job_id, attempt).work
+        assert isinstance(job, Job)
+        if job.kind == part_folders.KIND:
             return part_folders.finish(self, job, outcome)
+        with self.database.changing_jobs() as tx:
+            result_id = outcomes.reserve_id(tx, job)
         stored = None
         while not stored:
             with self.database.transaction() as tx:
@@ -129,6 +138,7 @@ class Jobs(Queue, JobStore):
                 'queued' AS state, 0 AS attempt, 0 AS progress, now() AS created_at
             FROM unnest(?::BIGINT[]) indexes(index) RETURNING index, job_id"""
         with self.holding(Job, job_id, attempt) as (tx, _):
+            self._lease(job_id, attempt).may_have_parts = True
             ids = dict(tx.sql(query, job_id, kind, batch, list(indexes)))
         self.has_news.set()
         return [ids[index] for index in indexes]
@@ -175,8 +185,12 @@ class Jobs(Queue, JobStore):
             return False
         try:
             part_folders.tidy(self)
-            with self.database.changing_tables() as tx:
-                file_tables.keep_or_take_back(tx)
+            with self.database.transaction() as tx:
+                has_files = bool(FileTable.select(tx))
+            # Changing the tables has a server forget what it knows of them.
+            with self.database.changing_tables() if has_files else self.database.transaction() as tx:
+                if has_files:
+                    file_tables.keep_or_take_back(tx)
                 inputs.release(tx)
         finally:
             self.database.tables_lock.release()

@@ -29,7 +29,7 @@ def submit(call: Call, request: Any) -> Row:
             table, asked = _checked(tx, request, is_served=queue.is_served)
         with database.changing_jobs() as tx:
             job_id = add_job(tx, request.job, table, asked)
-        queue.pinner.start(job_id)
+        queue.pinner.start(job_id, may_refresh=False)
         return {"job_id": job_id}
     # A job that brings files takes its turn among loads. The next must wait until its pinning has begun.
     with database.tables_lock:
@@ -41,7 +41,7 @@ def submit(call: Call, request: Any) -> Row:
             job_id = add_job(tx, request.job, *_checked(tx, replace(request, **stored), is_served=queue.is_served))
             if queue.is_served:
                 file_tables.remember(database, tx, job_id, stored.values())
-        queue.pinner.start(job_id)
+        queue.pinner.start(job_id, may_refresh=False)
     return {"job_id": job_id}
 
 
@@ -55,7 +55,7 @@ def _scoring(request: Any, run: Run) -> Any:
 def _checked(tx: Transaction, given: Any, *, is_served: bool) -> tuple[str, Request]:
     """The table that a command names, and what it asks to be done with it."""
     method, table = METHODS[given.job], tables.require(tx, given.source)
-    options = with_columns(jsonable(values_of(given, method.options)), tx.columns(tables.qualified(table)))
+    options = with_columns(jsonable(values_of(given, method.options)), tables.columns(tx, table))
     request = Request(options, given.where)
     # Pinning checks the rest. On a server that comes after the answer, which should already tell of a mistake.
     if is_served:

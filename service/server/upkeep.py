@@ -88,8 +88,12 @@ class Upkeep:
         self._jobs.has_news.wait(_TICK)
 
     def _look(self) -> None:
-        with self._jobs.database.transaction() as tx:
+        """All three begin with a schedule, so once there is none of them, only a new schedule brings any."""
+        if not self._jobs.may_have_schedules:
+            return
+        with self._jobs.database.jobs_lock, self._jobs.database.transaction() as tx:
             [prospects] = tx.sql(_PROSPECTS)
+            self._jobs.may_have_schedules = any(prospects)
         for wanted in compress(self._wanted, prospects):
             wanted.set()
 

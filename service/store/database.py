@@ -15,6 +15,7 @@ from service import config
 from service.errors import FaultError
 from service.linked.locations import Access
 from service.store import dialect, own_name, row_ids
+from service.store.catalog import Catalog
 from service.store.memory_limit import MAX_COLUMNS, MemoryLimit
 from service.store.symptoms import Symptom
 from service.store.traffic import Traffic, WriteLock
@@ -43,6 +44,7 @@ class Database:
         self.has_store = False
         self.spill_folder, self.scratch = spill_folder, scratch_folder
         self.fingerprints: Fingerprints = {}
+        self.catalog = Catalog()
         self.after_change: Callable[[], None] = lambda: None
         self.access: Callable[[], Access] = lambda: Access(config.read())
         self.traffic = Traffic()
@@ -66,7 +68,7 @@ class Database:
         self._root.execute(f"SET threads = {cores}")
         self._memory = MemoryLimit(self._root, cores, memory)
         self._root.execute("SET GLOBAL TimeZone = 'UTC'")
-        self._catalog, self._is_sealed = "memory", False
+        self._used, self._is_sealed = "memory", False
 
     @contextmanager
     def transaction(self, *, read_only: bool = False, apart: bool = False) -> Iterator[Transaction]:
@@ -81,7 +83,8 @@ class Database:
                     raise FaultError(_RECOVERING)
                 with plain_errors(), ExitStack() as after, self._engine.connect() as connection:
                     vars(connection.connection.dbapi_connection)["read_only"] = read_only
-                    tx = Transaction(connection, self.fingerprints, self._memory, self.access, has_store=self.has_store)
+                    known = self.fingerprints, self.catalog
+                    tx = Transaction(connection, *known, self._memory, self.access, has_store=self.has_store)
                     self._open.add(tx)
                     after.callback(tx.memory.release, tx)
                     with tx.reading, stop.interrupting(tx.interrupt):
@@ -102,7 +105,7 @@ class Database:
     @contextmanager
     def one_transaction(self) -> Iterator[None]:
         """Make every transaction of the block part of one. Only one thread may use the database meanwhile."""
-        with self._writing() as self._shared:
+        with self.catalog.changing(), self._writing() as self._shared:
             try:
                 yield
             finally:
@@ -112,7 +115,7 @@ class Database:
     def changing_tables(self) -> Iterator[Transaction]:
         """A transaction that changes users' tables, or pins them for a job. It may be long."""
         with self.tables_lock:
-            with self._writing() as tx:
+            with self.catalog.changing(), self._writing() as tx:
                 yield tx
             self.after_change()
 
@@ -141,7 +144,7 @@ class Database:
     def reopen(self) -> None:
         """Start afresh from the file. A failed checkpoint, as on a full disk, leaves DuckDB refusing all work."""
         assert self.path
-        with self.tables_lock, self.jobs_lock:
+        with self.tables_lock, self.jobs_lock, self.catalog.changing():
             self._working = None
             self.close()
             self.fingerprints.clear()
@@ -174,7 +177,7 @@ class Database:
         finally:
             self._memory.release(self)
         own_name.provide(self._root, ALIAS, own_name.of(path))
-        self._catalog, self.path = ALIAS, path
+        self._used, self.path = ALIAS, path
 
     def seal(self, folder: Path | None = None) -> None:
         """From now on, no statement can reach a file outside the folder, or change the settings that keep it so."""
@@ -200,7 +203,7 @@ class Database:
 
     def _connect(self) -> dialect.Connection:
         native = self._root.cursor()
-        native.execute(f"USE {self._catalog}")
+        native.execute(f"USE {self._used}")
         return dialect.Connection(native)
 
 

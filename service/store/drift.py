@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 lazy import polars as pl
@@ -54,46 +55,61 @@ def previous(tx: Transaction, run: Run) -> Run | None:
     """The run that was live when this one was stored, or else the one before it."""
     stored = [each.previous_run_id for each in Drift.select(tx, run_id=run.run_id)]
     return next(
-        (found for run_id in (*stored, neighbours(tx, run)[0]) for found in Run.select(tx, run_id=run_id)), None
+        (found for run_id in (*stored, others(tx, run).before) for found in Run.select(tx, run_id=run_id)), None
     )
 
 
-def rivals(tx: Transaction, run: Run) -> tuple[int | None, int | None]:
-    """The ids of the live run that a run is compared with as it is stored, and of any run that has overtaken it."""
-    promoted = Run.select(tx, run_id=promotions.promoted(tx, run.name), target=run.target)
-    return (promoted[0].run_id, None) if promoted else neighbours(tx, run)
+@dataclass(frozen=True)
+class Others:
+    """The ids of the runs that bear on one.
+
+    `promoted` is its name's, which may be `of_target` or not. `before` and `after` have its name and target.
+    `twin` is the newest of any name that has read the same rows, and whose hashes it can share.
+    """
+
+    promoted: int | None
+    of_target: bool
+    before: int | None
+    after: int | None
+    twin: int | None
+
+    @property
+    def rivals(self) -> tuple[int | None, int | None]:
+        """The live run that it is compared with as it is stored, and any run that has overtaken it."""
+        return (self.promoted, None) if self.of_target else (self.before, self.after)
+
+
+def others(tx: Transaction, run: Run) -> Others:
+    query = """
+        SELECT max(run_id) FILTER (is_alike AND run_id < $1), min(run_id) FILTER (is_alike AND run_id > $1),
+            max(run_id) FILTER (fingerprint = $4 AND row_filter = $5)
+        FROM (SELECT run_id, fingerprint, row_filter, name = $2 AND target = $3 AS is_alike FROM mining._runs)"""
+    [found] = tx.sql(query, run.run_id, run.name, run.target, run.fingerprint, run.row_filter)
+    promoted = promotions.promoted(tx, run.name)
+    return Others(promoted, bool(promoted and Run.select(tx, run_id=promoted, target=run.target)), *found)
 
 
 def predecessor(tx: Transaction, name: str, target: str) -> Run | None:
-    """The first of `rivals`, for a run that has no id yet."""
+    """The first of `Others.rivals`, for a run that has no id yet."""
     [(last,)] = tx.sql("SELECT max(run_id) FROM mining._runs WHERE name = ? AND target = ?", name, target)
     promoted = Run.select(tx, run_id=promotions.promoted(tx, name), target=target)
     return next(iter(promoted or Run.select(tx, run_id=last)), None)
 
 
-def neighbours(tx: Transaction, run: Run) -> tuple[int | None, int | None]:
-    """The ids of the runs of its name and target just before and after this one."""
-    query = """
-        SELECT max(run_id) FILTER (run_id < $1), min(run_id) FILTER (run_id > $1)
-        FROM mining._runs WHERE name = $2 AND target = $3"""
-    [(before, after)] = tx.sql(query, run.run_id, run.name, run.target)
-    return before, after
-
-
 def with_rivals(
-    tx: Transaction, run: Run, rules: Sequence[Row], rows: Sighting, counted: Mapping[int, Fared]
+    tx: Transaction, run: Run, among: Others, rules: Sequence[Row], rows: Sighting, counted: Mapping[int, Fared]
 ) -> list[Comparison]:
     """The comparisons that a run brings, which is about to be stored.
 
     If a run on newer rows has overtaken it, it becomes the one before that run. On a large linked table there is
     only what workers have `counted`, by the id of the earlier run.
     """
-    (before, after), comparisons = rivals(tx, run), []
+    (before, after), comparisons = among.rivals, []
     if before:
         told = counted.get(before) if rows.rows.files and is_large(rows.rows.files) else rows
-        comparisons.append(_compare(tx, runs.find(tx, before), runs.rules(tx, before), run, rules, told))
+        comparisons.append(_compare(tx, Run.select(tx, run_id=before)[0], runs.rules(tx, before), run, rules, told))
     if after:
-        new = runs.find(tx, after)
+        [new] = Run.select(tx, run_id=after)
         # A view that has become slow or broken must not fail the job.
         is_table = tables.oid(tx, new.table_name) is not None
         later_rows = _current_rows(tx, new) if is_table else None
@@ -120,10 +136,13 @@ def _rows(tx: Transaction, run: Run) -> Rows | None:
         return None
 
 
-def save(tx: Transaction, drift: Drift, changes: Sequence[RuleChange]) -> None:
-    """Store a comparison, in place of any that the later run had."""
+def forget(tx: Transaction, run_id: int) -> None:
+    """Delete the comparison that a run was stored with."""
     for kind in (Drift, RuleChange):
-        kind.delete(tx, run_id=drift.run_id)
+        kind.delete(tx, run_id=run_id)
+
+
+def save(tx: Transaction, drift: Drift, changes: Sequence[RuleChange]) -> None:
     drift.insert(tx)
     if changes:
         rows = [vars(each) | {"on_new_rows": each.on_new_rows and json.dumps(each.on_new_rows)} for each in changes]

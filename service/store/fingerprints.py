@@ -4,8 +4,8 @@ import hashlib
 
 from miner.names import fold
 from service.store import links
-from service.store.tables import count, oid, qualified
-from service.store.transaction import Transaction
+from service.store.tables import columns, count, oid, qualified
+from service.store.transaction import Transaction, remembered
 lazy from service.store import row_hashes
 
 Sums = tuple[int, int | None]
@@ -23,6 +23,7 @@ _PROBE = "SELECT " + " + ".join(f"hash({sample}, 0)::HUGEINT" for sample in _SAM
 _PROBE_SUM = 168_862_087_643_090_327_822
 
 
+@remembered
 def hasher(tx: Transaction) -> str:
     """Differs whenever DuckDB's `hash` does."""
     return str(tx.sql(_PROBE)[0][0])
@@ -35,28 +36,27 @@ def is_hash_known(tx: Transaction) -> bool:
 
 def digest(tx: Transaction, relation: str) -> str:
     """A digest of a relation's columns, types and rows, whatever the order of the rows."""
-    return _digest(tx, relation, _sums(tx, relation))
+    return _digest(tx.columns(relation), _sums(tx, relation))
 
 
 def of_table(tx: Transaction, name: str) -> str:
     """Its `digest`. A table's rows are hashed only once, but a view can change by itself. A link has its files'."""
-    relation = qualified(name)
     if oid(tx, name) is not None:
-        return _digest(tx, relation, _table_sums(tx, name))
+        return _digest(columns(tx, name), _table_sums(tx, name))
     link = links.find(tx, name)
-    return links.listing(tx, link).fingerprint if link else digest(tx, relation)
+    return links.listing(tx, link).fingerprint if link else digest(tx, qualified(name))
 
 
 def of_first(tx: Transaction, name: str, n_rows: int) -> str | None:
     """The fingerprint that a table had with its first rows alone. Only the later ones are read for it."""
     n_now, total = _table_sums(tx, name)
     later = _last_sum(tx, name, n_now - n_rows) if n_rows <= n_now else None
-    return None if later is None else _digest(tx, qualified(name), (n_rows, (total or 0) - later))
+    return None if later is None else _digest(columns(tx, name), (n_rows, (total or 0) - later))
 
 
 def known(tx: Transaction) -> Known:
     """What is known of the tables as they are now, in a form that outlasts this connection."""
-    types = {name: tx.columns(qualified(name)) for name in tx.fingerprints if oid(tx, name) is not None}
+    types = {name: columns(tx, name) for name in tx.fingerprints if oid(tx, name) is not None}
     return {
         name: (types[name], sums)
         for name, (version, sums) in tx.fingerprints.items()
@@ -69,8 +69,8 @@ def recall(tx: Transaction, earlier: Known) -> None:
     tx.fingerprints.update({name: ((oid(tx, name), types), sums) for name, (types, sums) in earlier.items()})
 
 
-def _digest(tx: Transaction, relation: str, sums: Sums) -> str:
-    return hashlib.sha256(repr((tx.columns(relation), [sums])).encode()).hexdigest()[:32]
+def _digest(types: dict[str, str], sums: Sums) -> str:
+    return hashlib.sha256(repr((types, [sums])).encode()).hexdigest()[:32]
 
 
 def _sums(tx: Transaction, relation: str) -> Sums:
@@ -81,9 +81,10 @@ def _sums(tx: Transaction, relation: str) -> Sums:
     return n_rows, total
 
 
+@remembered
 def _table_sums(tx: Transaction, name: str) -> Sums:
     # Replacing a table gives it a new oid, and the only other change that roughmine makes is to append.
-    version, n_rows = (oid(tx, name), tx.columns(qualified(name))), count(tx, name)
+    version, n_rows = (oid(tx, name), columns(tx, name)), count(tx, name)
     known, (n_known, total) = tx.fingerprints.get(name, (None, (0, None)))
     later = _last_sum(tx, name, n_rows - n_known) if known == version and 0 < n_known <= n_rows else None
     sums = _sums(tx, qualified(name)) if later is None else (n_rows, (total or 0) + later)
@@ -96,7 +97,7 @@ def _last_sum(tx: Transaction, name: str, n_rows: int) -> int | None:
     relation = qualified(name)
     if not n_rows:
         return 0
-    if "rowid" in map(fold, tx.columns(relation)):
+    if "rowid" in map(fold, columns(tx, name)):
         return None
     [(last,)] = tx.sql(f"SELECT max(rowid) FROM {relation}")
     n_found, total = _sums(tx, f"(FROM {relation} WHERE rowid > {last - n_rows})")

@@ -6,10 +6,11 @@ So a linked table is found and described like any other, and whoever wants its r
 from miner.model.sql import identifier, literal
 from service.store import tables
 from service.store.records import Link
-from service.store.transaction import Transaction
+from service.store.transaction import Transaction, remembered
 lazy from service.linked.listing import Listing, Stream
 
 
+@remembered
 def find(tx: Transaction, table: str) -> Link | None:
     """Another program may have put a table of its own in the view's place."""
     found = Link.select(tx, Link.of_table(table)) if tx.has_store else []

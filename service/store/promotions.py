@@ -11,7 +11,8 @@ def log(tx: Transaction, name: str) -> list[Promotion]:
 
 def promoted(tx: Transaction, name: str) -> int | None:
     """The id of the name's live run, if a promotion chose it."""
-    return next((entry.run_id for entry in reversed(log(tx, name))), None)
+    [(run_id,)] = tx.sql("SELECT arg_max(run_id, promotion_id) FROM mining._promotions WHERE name = ?", name)
+    return int(run_id) if run_id else None
 
 
 def promote(tx: Transaction, run: Run, by: str, reason: str | None) -> Promotion:

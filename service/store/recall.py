@@ -6,7 +6,7 @@ from typing import Any
 from miner.options.base import ValueOptions
 from service.store import tables
 from service.store.records import Load
-from service.store.transaction import Row, Transaction
+from service.store.transaction import Row, Transaction, remembered
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,7 @@ class Recalled:
         return Recalled(with_earlier(replace(later.options, order=orders), self.options), categorical, marked)
 
 
+@remembered
 def recall(tx: Transaction, table: str) -> Recalled:
     for load in Load.select(tx, Load.of_table(table)) if tx.has_store else ():
         reading = dict(load.reading)
@@ -59,7 +60,7 @@ def with_earlier[Options: ValueOptions](options: Options, earlier: ValueOptions)
 
 def for_job(tx: Transaction, table: str, options: Row) -> Row:
     """A method's options, with what is known of the table that it reads."""
-    known, columns = recall(tx, table), tx.columns(tables.qualified(table))
+    known, columns = recall(tx, table), tables.columns(tx, table)
     given = ValueOptions.among(options)
     marks = ValueOptions(missing_in=dict.fromkeys(known.marked, "?"))
     # Another program may have dropped a column since.

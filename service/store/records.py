@@ -40,13 +40,16 @@ class Request:
     name: str | None = None
     run: int | None = None
 
+    def as_json(self) -> Json:
+        return {name: part for name, part in vars(self).items() if part is not None or name == "where"}
+
 
 class _RequestAsJson(sa.TypeDecorator[Request]):
     impl, cache_ok = sa.JSON, True
 
     def process_bind_param(self, value: Request | None, dialect: sa.Dialect) -> Json:
         assert value
-        return {name: part for name, part in vars(value).items() if part is not None or name == "where"}
+        return value.as_json()
 
     def process_result_value(self, value: Any, dialect: sa.Dialect) -> Request:
         return Request(**value)

@@ -12,11 +12,12 @@ import sqlalchemy as sa
 from miner.names import fold
 from service.store import tables
 from service.store.records import Analysis, Pin, TableVersion
-from service.store.transaction import Transaction
+from service.store.transaction import Transaction, remembered
 
 _AMONG = "analysis_id IN ?::BIGINT[]"
 
 
+@remembered
 def version(tx: Transaction, table: str) -> int:
     return int(tx.sql("SELECT count(*) FROM mining._table_versions WHERE table_name = ?", fold(table))[0][0])
 
@@ -61,6 +62,7 @@ def first_rowid(tx: Transaction, table: str) -> int:
     return int(tx.sql(f"SELECT coalesce(min(rowid), 0) FROM {tables.qualified(table)}")[0][0])
 
 
+@remembered
 def has_gaps(tx: Transaction, table: str) -> bool:
     query = f"SELECT max(rowid) - {first_rowid(tx, table)} >= count(*) FROM {tables.qualified(table)}"
     return bool(tx.sql(query)[0][0])
@@ -98,7 +100,7 @@ def _stored(tx: Transaction, name: str) -> str | None:
 
 def _hides_rowid(tx: Transaction, table: str) -> bool:
     """A column called rowid hides DuckDB's own."""
-    return "rowid" in map(fold, tx.columns(tables.qualified(table)))
+    return "rowid" in map(fold, tables.columns(tx, table))
 
 
 def _row_id(tx: Transaction, table: str) -> str:

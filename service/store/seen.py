@@ -7,7 +7,7 @@ A large linked table is never read for this. Its run keeps the list of its files
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import TYPE_CHECKING
 
@@ -78,23 +78,18 @@ def kept_files(tx: Transaction, run_id: int, files: Listing) -> Listing | None:
     return None
 
 
-def twin(tx: Transaction, run: Run) -> int | None:
-    """The newest run of any name that has read the same rows, and whose hashes this one can share."""
-    query = "SELECT max(run_id) FROM mining._runs WHERE (fingerprint, row_filter) = (?, ?)"
-    [(found,)] = tx.sql(query, run.fingerprint, run.row_filter)
-    return int(found) if found else None
-
-
 class Sighting:
     """Some rows, set against what runs have seen."""
 
     def __init__(self, tx: Transaction, rows: Rows) -> None:
         self.rows, self._tx = rows, tx
-        types = {name: type for name, type in tx.columns(rows.relation).items() if name != rows.row_id}
+        held = tables.columns(tx, rows.table) if rows.table else tx.columns(rows.relation)
+        types = {name: type for name, type in held.items() if name != rows.row_id}
         self._families = {
             fold(name): "float" if type == "FLOAT" else tables.family(type) for name, type in types.items()
         }
         self._sums, self._first = cache(self._add_up), cache(partial(fingerprints.of_first, tx))
+        self._seen, self._rows_before = cache(self._find_seen), cache(self._count_before)
 
     def remember(self, run_id: int, earlier: int | None) -> Seen:
         """Store the rows' hashes. They are kept once the record that this returns is inserted."""
@@ -105,6 +100,8 @@ class Sighting:
             return Seen(run_id=run_id, batches=[], families={}, hasher="", last_row_id=-1, total="", files=read)
         base = next((each for each in self._seen(earlier) if each.families == self._families), None)
         base = base if base and self._begins_with(base) else None
+        if base and self.rows.table and base.last_row_id + 1 == self.rows.n_rows:
+            return replace(base, run_id=run_id, files=None)
         tx.sql("DELETE FROM mining._seen_rows WHERE batch = ?", run_id)
         rest = f"FROM {self.rows.relation} WHERE {self.rows.row_id} > {base.last_row_id if base else -1}"
         tx.sql(f"INSERT INTO mining._seen_rows SELECT {run_id}, {hashed} {rest}")
@@ -149,20 +146,26 @@ class Sighting:
 
     def rows_before(self, run: Run) -> int | None:
         """How many rows the table had for this run, if the run read them all, and rows were only appended since."""
-        for seen in self._seen(run.run_id) if self.rows.table else ():
+        return self._rows_before(run.run_id)
+
+    def _count_before(self, run_id: int) -> int | None:
+        for seen in self._seen(run_id) if self.rows.table else ():
             n_rows, read = seen.last_row_id + 1, f"FROM mining._seen_rows WHERE batch IN ({_listed(seen.batches)})"
-            if n_rows <= self.rows.n_rows and self._first(self.rows.table, n_rows) == run.fingerprint:
-                return n_rows if self._tx.sql(f"SELECT count(*) {read}") == [(n_rows,)] else None
+            [told] = self._tx.sql(
+                f"SELECT (SELECT fingerprint FROM mining._runs WHERE run_id = ?), count(*) {read}", run_id
+            )
+            if n_rows <= self.rows.n_rows and told == (self._first(self.rows.table, n_rows), n_rows):
+                return n_rows
         return None
 
-    def _seen(self, run_id: int | None) -> list[Seen]:
+    def _find_seen(self, run_id: int | None) -> list[Seen]:
         """The run's record, if these rows can be hashed as its were."""
         found = Seen.select(self._tx, run_id=run_id, hasher=fingerprints.hasher(self._tx)) if run_id else []
         return [each for each in found if each.families.keys() <= self._families.keys()]
 
     def _begins_with(self, seen: Seen) -> bool:
         # The fingerprint tells it without reading those rows, unless a column was widened or a filter used.
-        if any(self.rows_before(run) for run in Run.select(self._tx, run_id=seen.run_id)):
+        if self._rows_before(seen.run_id):
             return True
         return self._sums(self._hash(seen.families), seen.last_row_id) == seen.total
 

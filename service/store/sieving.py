@@ -35,17 +35,16 @@ def sieved(tx: Transaction, relation: str, columns: Sequence[str], sieve: Sieve)
 
     key = f"hash({literal(sieve.seed)}::DOUBLE, {', '.join(map(str, values))}, 0)"
     whole = f"struct_pack({', '.join(map(identifier, types))})"
-    keyed = f"SELECT {key} AS key, ({label})::UTINYINT AS label, {whole} AS whole FROM {rows}"
+    keyed = f"SELECT {key} AS key, {label} AS label, {whole} AS whole FROM {rows}"
+    # Grouping the rows by their buckets would take half as long again as the whole scan.
     query = f"""
-        SELECT label, (key & {sieve.n_buckets - 1})::USMALLINT AS bucket, count(*) AS n,
+        SELECT list((label * {sieve.n_buckets} + (key & {sieve.n_buckets - 1})::INT)::USMALLINT) AS buckets,
             list(whole) FILTER (key >> 32 < {by_label(sieve.limits)}) AS drawn
-        FROM ({keyed}) GROUP BY ALL"""
+        FROM ({keyed})"""
     found = tx.interruptibly(lambda: tx.native.sql(query).to_arrow_table())
-    found = found.filter(found["label"].is_valid())
-    counts = np.zeros((len(sieve.limits), sieve.n_buckets), np.int64)
-    counts[found["label"].to_numpy(), found["bucket"].to_numpy()] = found["n"].to_numpy()
-    drawn = found["drawn"].combine_chunks().flatten()
-    return pa.table(drawn.flatten(), list(types)), counts
+    buckets, drawn = (column.combine_chunks().flatten() for column in found.columns)
+    counts = np.bincount(buckets.drop_null().to_numpy(), minlength=len(sieve.limits) * sieve.n_buckets)
+    return pa.table(drawn.flatten(), list(types)), counts.reshape(-1, sieve.n_buckets)
 
 
 def _hashed(column: str, type: str) -> str | None:

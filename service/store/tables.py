@@ -9,7 +9,7 @@ from miner.errors import InputError, nearest
 from miner.model.sql import identifier, literal
 from miner.names import fold
 from service.store.memory_limit import MANY_COLUMNS
-from service.store.transaction import ALIAS, Transaction
+from service.store.transaction import ALIAS, Transaction, remembered
 
 _INTEGERS = ("TINYINT", "SMALLINT", "INTEGER", "BIGINT", "UTINYINT", "USMALLINT", "UINTEGER", "UBIGINT")
 _FAMILIES = {
@@ -41,6 +41,7 @@ def qualified(name: str) -> str:
     return f"{ALIAS}.main.{identifier(name)}"
 
 
+@remembered
 def names(tx: Transaction) -> dict[str, str]:
     """The names of the tables and views in `main`, by their `fold`."""
     query = "SELECT table_name FROM information_schema.tables WHERE table_catalog = ? AND table_schema = 'main'"
@@ -64,10 +65,22 @@ def require(tx: Transaction, name: str) -> str:
     return known[fold(name)]
 
 
+def columns(tx: Transaction, name: str) -> dict[str, str]:
+    """`Transaction.columns` of a user's table or view."""
+    tx.make_room(len(types := _columns(tx, name)))
+    return types
+
+
+@remembered
+def _columns(tx: Transaction, name: str) -> dict[str, str]:
+    return tx.columns(qualified(name))
+
+
 def count(tx: Transaction, name: str) -> int:
     return int(tx.sql(f"SELECT count(*) FROM {qualified(name)}")[0][0])
 
 
+@remembered
 def oid(tx: Transaction, name: str) -> int | None:
     """DuckDB's id of a table, or None for a view."""
     query = "SELECT table_oid FROM duckdb_tables() WHERE (database_name, schema_name, table_name) = (?, 'main', ?)"

@@ -4,9 +4,11 @@ import time
 from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager, suppress
+from copy import copy
 from datetime import datetime
+from functools import cached_property, wraps
 from threading import current_thread, main_thread
-from typing import Any
+from typing import Any, Concatenate
 
 import duckdb
 import sqlalchemy as sa
@@ -17,6 +19,7 @@ from miner.model.sql import identifier
 from miner.names import fold
 from service.errors import FaultError
 from service.linked.locations import Access
+from service.store.catalog import Answers, Catalog
 from service.store.memory_limit import WIDE_COLUMNS, MemoryLimit
 from service.store.symptoms import Symptom
 
@@ -81,6 +84,7 @@ class Transaction:
         self,
         connection: sa.Connection,
         fingerprints: Fingerprints,
+        catalog: Catalog,
         memory: MemoryLimit,
         access: Callable[[], Access],
         *,
@@ -93,7 +97,16 @@ class Transaction:
         self.has_store = has_store
         self.new_tables: set[str] = set()
         self.native: duckdb.DuckDBPyConnection = connection.connection.native
+        self._catalog, self._answers = catalog, catalog.answers
         connection.begin()
+
+    @cached_property
+    def answers(self) -> Answers | None:
+        """What is `remembered` of the tables as this transaction sees them."""
+        if self._answers is not None:
+            # DuckDB settles what a transaction sees only when it first reads.
+            self.sql("FROM mining._promotions LIMIT 0")
+        return self._answers if self._catalog.answers is self._answers else None
 
     def execute(self, statement: sa.Executable) -> list[Row]:
         with plain_errors():
@@ -165,7 +178,6 @@ class Transaction:
         """Insert many rows into one of the store's tables. DuckDB takes Arrow far faster than bound values."""
         self.native.register("roughmine_rows", frame)
         self.sql(f"INSERT INTO mining.{identifier(table)} BY NAME FROM roughmine_rows")
-        self.native.unregister("roughmine_rows")
 
     def tables_with(self, column: str) -> list[str]:
         """The store's tables that have this column, and a view."""
@@ -188,5 +200,22 @@ class Transaction:
     def restart(self) -> None:
         """Undo everything so far. DuckDB has no savepoints, so this is the only way past a failure."""
         self.new_tables.clear()
+        vars(self).pop("answers", None)
         self.connection.rollback()
         self.connection.begin()
+
+
+def remembered[**Arguments, Answer](
+    ask: Callable[Concatenate[Transaction, Arguments], Answer],
+) -> Callable[Concatenate[Transaction, Arguments], Answer]:
+    """For a question whose answer changes only in `Database.changing_tables`. A view's rows may change at any time."""
+
+    @wraps(ask)
+    def answer(tx: Transaction, /, *arguments: Arguments.args, **keywords: Arguments.kwargs) -> Answer:
+        known, question = {} if tx.answers is None else tx.answers, (ask, *arguments, *keywords.items())
+        if question not in known:
+            known[question] = ask(tx, *arguments, **keywords)
+        found: Answer = known[question]
+        return copy(found)
+
+    return answer
