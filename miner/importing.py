@@ -17,11 +17,19 @@ from miner.tables.table import DecisionTable
 from miner.targets import target_of
 lazy from miner.workbench.written import Written
 
+# The odds at far more points would overflow.
+_MOST_POINTS = 3000
+
 
 def as_model(written: Written, table: DecisionTable) -> RuleSet:
     """The rule set that the text describes. Rates that it leaves out are 0 until `with_rates` has them."""
     rules, n = written.rules, len(table.decision.classes)
     model = model_of(table, rules, ABSTAIN if written.default is None else written.default, table.class_rows)
+    if written.scale == "points" and (total := sum(rule.weight or 0 for rule in rules)) > _MOST_POINTS:
+        raise InputError(
+            f"The points add up to {total:,}, and the limit is {_MOST_POINTS:,}. "
+            f"Each {DOUBLING} double the odds or the hazard, so scale them down."
+        )
     if model.is_numeric:
         return _numeric(model, written)
     if written.scale and any(rule.weight is None for rule in rules):
@@ -36,7 +44,7 @@ def as_model(written: Written, table: DecisionTable) -> RuleSet:
         return replace(model, rules=rules, predictor="vote", **voting)  # type: ignore[arg-type]
     labels = {rule.label for rule in rules}
     is_marked = (
-        written.scale or written.default_value is not None or any(r.value or r.flagged is not None for r in rules)
+        written.scale or written.default_value is not None or any((r.value, r.flagged) != (None, None) for r in rules)
     )
     if n != 2 or len(labels) > 1 or written.default == ABSTAIN:
         if is_marked:
@@ -81,7 +89,8 @@ def with_rates(model: RuleSet, written: Written, counts: Counts) -> RuleSet:
         # One imagined row at the mean keeps a segment from being called certain.
         rest, *rates = ((own + own.sum() / rows.sum()) / (rows + 1)).round(9).tolist()
         rules = (replace(r, value=rate) if r.value is None else r for r, rate in zip(model.rules, rates, strict=True))
-        model = replace(model, rules=tuple(rules), default_value=written.default_value or rest)
+        rest = rest if written.default_value is None else written.default_value
+        model = replace(model, rules=tuple(rules), default_value=rest)
     else:
         base = np.log(own.sum() / rows.sum()) - np.average(np.arange(len(rows)), weights=rows) * np.log(2) / DOUBLING
         for _ in range(3):

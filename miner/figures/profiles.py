@@ -7,7 +7,7 @@ import polars as pl
 
 from miner import tuning
 from miner.kernels import Array
-from miner.model.feeds import Gaps, require_sound
+from miner.model.feeds import Gaps, added_gaps, require_sound
 from miner.model.rules import Profile
 from miner.model.ruleset import RuleSet
 from miner.model.scoring import conversions
@@ -55,10 +55,9 @@ def check_feed(earlier: RuleSet, table: DecisionTable) -> None:
 
 def check_added(earlier: RuleSet, added: Shards) -> None:
     """Refuse rows that are known to have come since, however small their share."""
-    if parts := earlier.profiles and list(added.scan(count_gaps, list(earlier.profiles), earlier, lambda done: None)):
-        by_column = {name: list(zip(*(part[name] for part in parts), strict=True)) for name in earlier.profiles}
-        counts = {name: (sum(m), sum(u), min(filter(None, e), default=None)) for name, (m, u, e) in by_column.items()}
-        require_sound(earlier.profiles, counts, added.n_rows)
+    if earlier.profiles:
+        parts = added.scan(count_gaps, list(earlier.profiles), earlier, lambda done: None)
+        require_sound(earlier.profiles, added_gaps(list(parts)), added.n_rows)
 
 
 @step

@@ -1,6 +1,6 @@
 """Telling a broken feed: a column that is missing, or holds unknown text, far more often than when it was mined."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from miner import tuning
 from miner.errors import InputError
@@ -8,6 +8,12 @@ from miner.model.rules import Profile
 
 Gaps = Mapping[str, tuple[float, float, str | None]]
 """Each column's missing rows, its rows of unknown text, and an example of that."""
+
+
+def added_gaps(parts: Sequence[Gaps]) -> Gaps:
+    """Those of all shards, from each one's."""
+    columns = {name: zip(*(part[name] for part in parts), strict=True) for part in parts[:1] for name in part}
+    return {name: (sum(m), sum(u), min(filter(None, e), default=None)) for name, (m, u, e) in columns.items()}
 
 
 def is_broken(before: float, count: float, n_rows: float) -> bool:

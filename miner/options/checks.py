@@ -26,3 +26,8 @@ def positive(given: Any, what: str) -> float:
     if not 1e-9 <= number <= 1e12:
         raise InputError(f"{what} must be a positive number, from 1e-9 to 1e12, not {given!r}.")
     return number
+
+
+def sole(given: Any) -> Any:
+    """The command line gives the value of every NAME=VALUE as a list."""
+    return given[0] if isinstance(given, list) and len(given) == 1 else given

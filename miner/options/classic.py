@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from miner.errors import InputError
 from miner.options.base import TableOptions, flag, option
-from miner.options.checks import positive, require_within
+from miner.options.checks import positive, require_within, sole
 from miner.values import to_text
 
 CLASSIC = ("minimal", "cover", "lem2")
@@ -117,7 +117,9 @@ class MethodOptions(CutOptions):
         super().__post_init__()
         if not isinstance(self.cost or {}, Mapping):
             raise InputError(f"--cost takes classes with their costs, as in {{'yes': 20}}, not {self.cost!r}.")
-        costs = {to_text(name): _one_cost(name, given) for name, given in (self.cost or {}).items()}
+        costs = {
+            to_text(name): positive(sole(given), f"--cost of {name!r}") for name, given in (self.cost or {}).items()
+        }
         object.__setattr__(self, "cost", costs)
         for name in ("defer", "bandwidth"):
             if getattr(self, name) is not None:
@@ -150,8 +152,3 @@ class FoldOptions(TableOptions):
         super().__post_init__()
         if self.leave_one_out and self.folds != FoldOptions.folds:
             raise InputError("--leave-one-out and --folds each set the folds. Give one of them.")
-
-
-def _one_cost(name: Any, given: Any) -> float:
-    # The command line gives every NAME=VALUE as a list.
-    return positive(given[0] if isinstance(given, list) and len(given) == 1 else given, f"--cost of {name!r}")

@@ -7,6 +7,7 @@ from typing import Any, cast
 
 from miner.errors import InputError
 from miner.options.base import TableOptions, flag, option
+from miner.options.checks import sole
 from miner.options.presets import KEEPING, PRESETS, RANKING, Preset
 from miner.values import to_text
 
@@ -76,7 +77,7 @@ class RuleOptions(TableOptions):
                 object.__setattr__(self, name, _share(given, name))
         if not isinstance(self.monotone or {}, Mapping):
             raise InputError(f"--monotone takes columns with directions, as in {{'age': 'up'}}, not {self.monotone!r}.")
-        object.__setattr__(self, "monotone", {str(c): _direction(c, d) for c, d in (self.monotone or {}).items()})
+        object.__setattr__(self, "monotone", {str(c): _direction(c, sole(d)) for c, d in (self.monotone or {}).items()})
         self._refuse_conflicts({name for name, value in self.chosen().items() if value})
 
     def _refuse_conflicts(self, chosen: set[str]) -> None:
@@ -127,9 +128,7 @@ def _share(given: Any, name: str) -> float:
     raise InputError(f"{flag(name)} must be a share above 0 and up to 1, as in 0.05 or 5%, not {given!r}.")
 
 
-def _direction(column: Any, given: Any) -> str:
-    # The command line gives every NAME=VALUE as a list.
-    direction = given[0] if isinstance(given, list) and len(given) == 1 else given
+def _direction(column: Any, direction: Any) -> str:
     if direction not in ("up", "down"):
         raise InputError(f"--monotone of column {column!r} must be up or down, not {direction!r}.")
     return str(direction)

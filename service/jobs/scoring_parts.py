@@ -1,12 +1,10 @@
 """A worker's side of `predict --parts`: each part scores some rows of a linked table into a file of its own."""
 
-from collections.abc import Sequence
-from typing import Any
 
 import pyarrow.parquet as pq
 
 from miner.kernels import each_streamed
-from miner.model.feeds import require_sound
+from miner.model.feeds import Gaps, added_gaps, require_sound
 from miner.model.ruleset import RuleSet
 from miner.progress import Progress, quiet
 from miner.work import step
@@ -43,10 +41,8 @@ def run(lease: Lease, job: Job) -> None:
                 parts.append(part)
                 progress("", len(parts) / len(ranges))
         n_rows = sum(rows for _, rows, _ in parts)
-        if plan.scoring and plan.scoring["feed_columns"]:
-            _require_sound(
-                str(described.model), plan.scoring["feed_columns"], [g for *_, own in parts for g in own], n_rows
-            )
+        if gaps := added_gaps([shard for *_, shards in parts for shard in shards]):
+            require_sound(RuleSet.from_json(str(described.model)).profiles, gaps, n_rows)
         lease.progress("Putting the parts in place", 1)
         lease.store.finish(*lease.key, Outcome({"rows": n_rows, "drafts": [name for name, *_ in parts]}, {}, {}))
     except BaseException:
@@ -57,9 +53,9 @@ def run(lease: Lease, job: Job) -> None:
 
 
 @step
-def score_part(rows: tuple[int, int], shared: Json, progress: Progress = quiet) -> tuple[str, int, list[Any]]:
+def score_part(rows: tuple[int, int], shared: Json, progress: Progress = quiet) -> tuple[str, int, list[Gaps]]:
     """The name of the draft, its rows, and what the check of the feed has counted in each shard."""
-    plan, reach, n_rows, gaps = Plan.from_json(shared["plan"]), linked_rows.access(), 0, []
+    plan, reach, n_rows, gaps = Plan.from_json(shared["plan"]), linked_rows.access(), 0, list[Gaps]()
     assert plan.scoring
     with plan.files.checked(reach, plan.files.pieces(*rows)), linked_rows.querying(plan) as tx:
         query, typed = durations_as_counts(tx, plan.scoring["query"])
@@ -70,14 +66,9 @@ def score_part(rows: tuple[int, int], shared: Json, progress: Progress = quiet) 
                 for shard in linked_rows.as_held(plan.files, plan.files.schema.names, *rows):
                     progress("Predicting", n_rows / (rows[1] - rows[0]))
                     tx.native.register(plan.files.name, shard)
-                    gaps += tx.sql(plan.scoring["feed_query"]) if plan.scoring["feed_columns"] else []
+                    if checked := plan.scoring["feed_columns"]:
+                        gaps.append(dict(zip(checked, tx.sql(plan.scoring["feed_query"])[0][1:], strict=True)))
                     for batch in linked_rows.streamed(tx, query, _GROUP_ROWS):
                         writer.write_batch(batch.cast(schema))
                         n_rows += len(batch)
     return name, n_rows, gaps
-
-
-def _require_sound(model: str, columns: Sequence[str], shards: Sequence[Any], n_rows: int) -> None:
-    by_column = {name: list(zip(*(shard[i] for shard in shards), strict=True)) for i, name in enumerate(columns, 1)}
-    counts = {name: (sum(m), sum(u), min(filter(None, e), default=None)) for name, (m, u, e) in by_column.items()}
-    require_sound(RuleSet.from_json(model).profiles, counts, n_rows)

@@ -111,6 +111,9 @@ class Predictor:
         arms = [f"  WHEN {rules[i - 1].sql(dialect, any_rows=True)} THEN {then}" for i, then in outcomes.items()]
         return "\n".join(["CASE", *(arms or [f"  WHEN false THEN {otherwise}"]), f"  ELSE {otherwise}", "END"])
 
+    def _first_rule_sql(self, dialect: Dialect) -> str:
+        return self._first_id_sql(range(1, len(self.model.deciding) + 1), dialect)
+
     def _first_id_sql(self, ids: Iterable[int], dialect: Dialect) -> str:
         return self._first_match_sql({i: str(i) for i in ids}, "CAST(NULL AS INTEGER)", dialect)
 

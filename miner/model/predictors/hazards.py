@@ -59,10 +59,6 @@ class HazardPoints(OfTime, Scorecard):
     def _how(self, default: str | None) -> str:
         return f"Add the points of every rule that matches. Each {DOUBLING} points double the hazard of {self._event}."
 
-    def reason(self, matching: Sequence[int], decider: int) -> tuple[str, dict[str, int]]:
-        points = sum(self.model.deciding[i - 1].weight or 0 for i in matching)
-        return f"The rules that match add up to {points} points. That is {self._gives(points)}.", {}
-
     def then(self, rule: Rule) -> str:
         return f"points += {rule.weight}"
 
@@ -72,5 +68,5 @@ class HazardPoints(OfTime, Scorecard):
         return [float(f"{base * 2 ** (points / DOUBLING):.6g}") for points in self.ranking[::-1]]
 
     def outputs_sql(self, steps: Sequence[str], dialect: Dialect) -> tuple[str, str, str]:
-        rule_id = self._first_id_sql(range(1, len(self.model.deciding) + 1), dialect)
+        rule_id = self._first_rule_sql(dialect)
         return self._chosen(steps[0], self.predictions, dialect), rule_id, self._chosen(steps[0], self.values, dialect)

@@ -81,7 +81,7 @@ class FirstMatch(Predictor):
         return dialect.double(self._first_match_sql(dict(enumerate(values, 1)), otherwise, dialect))
 
     def steps_sql(self, dialect: Dialect) -> list[str]:
-        return [self._first_id_sql(range(1, len(self.model.deciding) + 1), dialect)]
+        return [self._first_rule_sql(dialect)]
 
     def outputs_sql(self, steps: Sequence[str], dialect: Dialect) -> tuple[str, str, str]:
         place = f"coalesce({steps[0]}, 0)"
@@ -110,8 +110,11 @@ class Segments(FirstMatch):
 
     def reason(self, matching: Sequence[int], decider: int) -> tuple[str, dict[str, int]]:
         found = f"Rule {decider} is the first that matches. Its" if decider else "No rule matches. The remaining"
-        flagged = "is flagged" if self.labels[decider] == self.model.positive else "is not flagged"
-        return f"{found} segment has a rate of {percent(self.values[decider] or 0)}, and {flagged}.", {}
+        return f"{found} segment has {self._gives(decider)}.", {}
+
+    def _gives(self, place: int) -> str:
+        flagged = "is flagged" if self.labels[place] == self.model.positive else "is not flagged"
+        return f"a rate of {percent(self.values[place] or 0)}, and {flagged}"
 
     @property
     def labels(self) -> list[int]:

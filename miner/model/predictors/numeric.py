@@ -61,10 +61,6 @@ class Means(Numeric, Segments):
     def _how(self, default: str | None) -> str:
         return f"Read from the top: a row belongs to the first segment that it matches, and gets its {self._measure}."
 
-    def reason(self, matching: Sequence[int], decider: int) -> tuple[str, dict[str, int]]:
-        found = f"Rule {decider} is the first that matches. Its" if decider else "No rule matches. The remaining"
-        return f"{found} segment has {self._gives(decider)}.", {}
-
     def then(self, rule: Rule) -> str:
         return f"{self.model.target} = {rule.value or 0:.15g}"
 
@@ -131,7 +127,7 @@ class Amounts(Numeric):
         return [total if scale == 1 else f"{total} / {scale:.0f}"]
 
     def outputs_sql(self, steps: Sequence[str], dialect: Dialect) -> tuple[str, str, str]:
-        return steps[0], self._first_id_sql(range(1, len(self.model.deciding) + 1), dialect), dialect.double("NULL")
+        return steps[0], self._first_rule_sql(dialect), dialect.double("NULL")
 
 
 def _number(number: float) -> str:

@@ -33,9 +33,11 @@ class Scorecard(Predictor):
 
     def reason(self, matching: Sequence[int], decider: int) -> tuple[str, dict[str, int]]:
         points = sum(self.model.deciding[i - 1].weight or 0 for i in matching)
-        flagged = "is flagged" if points >= self.model.cut else "is not flagged"
-        chance = percent(self.values[points] or 0)
-        return f"The rules that match add up to {points} points. That is a probability of {chance}, and {flagged}.", {}
+        return f"The rules that match add up to {points} points. That is {self._gives(points)}.", {}
+
+    def _gives(self, place: int) -> str:
+        flagged = "is flagged" if place >= self.model.cut else "is not flagged"
+        return f"a probability of {percent(self.values[place] or 0)}, and {flagged}"
 
     @property
     def ranking(self) -> list[int]:
@@ -73,6 +75,6 @@ class Scorecard(Predictor):
         flagged, other = (self._label_sql(label, dialect) for label in (model.positive or 0, int(not model.positive)))
         return (
             f"CASE WHEN {points} >= {model.cut} THEN {flagged} ELSE {other} END",
-            self._first_id_sql(range(1, len(model.deciding) + 1), dialect),
+            self._first_rule_sql(dialect),
             dialect.choose(points, [dialect.double(literal(value)) for value in self.values]),
         )
