@@ -120,7 +120,7 @@ def test_redis_is_down_at_submission_then_restarted_empty_then_repeats_itself(cl
     assert len(client.sql("FROM mining.runs")) == 7
 
 
-def test_a_job_that_always_crashes_fails_and_the_worker_goes_on(cluster, done_once):
+def test_a_worker_goes_on_after_jobs_that_crash_or_run_out_of_memory(cluster, done_once):
     client = cluster.start(*LEASE, "--max-attempts", 2)
     for fault, cause in (("raise", "ZeroDivisionError: on purpose"), ("crash", "stopped answering")):
         Path(fault).touch()
@@ -131,11 +131,7 @@ def test_a_job_that_always_crashes_fails_and_the_worker_goes_on(cluster, done_on
         client.mine("t", target="a0", preset="short")
     assert [(job["state"], job["attempt"]) for job in client.jobs()] == [("failed", 2), ("failed", 2), ("failed", 1)]
     assert client.sql("FROM mining.runs") == []
-    done_once(client, submit(client))
-
-
-def test_a_job_that_ran_out_of_memory_gets_a_fresh_process(served, done_once):
-    client = served.client()
+    # A process that ran out of memory is replaced, or the second attempt would fail too.
     Path("memory").touch()
     assert done_once(client, submit(client), submit(client)) == [2, 1]
 

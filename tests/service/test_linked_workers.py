@@ -1,6 +1,7 @@
 """Linked tables on a server: workers read them from a disk and from a real S3 server, whatever fails."""
 
 import json
+import runpy
 import sys
 from pathlib import Path
 
@@ -12,17 +13,15 @@ from pyarrow import fs
 import miner
 from benchmarks.cluster import S3, Cluster, eventually
 from benchmarks.generators import planted_rules
-from miner import InputError, tuning, work
+from miner import InputError
 
 ROWS = 12_000
+FAULTY = str(Path(__file__).with_name("faulty.py"))
 
 
 @pytest.fixture(autouse=True)
 def low_limits(monkeypatch):
-    """As `faulty.py` sets them in the workers."""
-    monkeypatch.setattr(tuning, "WHOLE_ROWS", 4000)
-    monkeypatch.setattr(tuning, "POOL_ROWS", 4000)
-    monkeypatch.setattr(work, "_SHARD_CELLS", 20_000)
+    runpy.run_path(FAULTY)["shrink"](monkeypatch.setattr)
 
 
 @pytest.fixture(scope="module")
@@ -46,7 +45,7 @@ def expected(frame, **options):
 
 def started(folder, locations):
     (folder / "config.toml").write_text(locations)
-    cluster = Cluster(folder, [sys.executable, str(Path(__file__).with_name("faulty.py"))])
+    cluster = Cluster(folder, [sys.executable, FAULTY])
     cluster.environment |= {"SMALL_SHARDS": "1", "ROUGHMINE_CONFIG": str(folder / "config.toml")}
     return cluster
 

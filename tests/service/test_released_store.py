@@ -54,13 +54,14 @@ def test_the_released_columns_of_every_view_and_table_keep_their_values(cli, pla
     assert plain("FROM mining._roughmine_version") == [("0005",)]
     assert cli.json("rules", "--run", "short")
     assert plain("FROM mining._roughmine_version") > [("0005",)]
+    assert plain("FROM duckdb_tables() WHERE table_name LIKE '%old\\_%' ESCAPE '\\'") == []
     for name, relation in EXPECTED["relations"].items():
         columns = ", ".join(f'"{column}"::VARCHAR' for column in relation["columns"])
         found = plain(f"SET TimeZone = 'UTC'; SELECT {columns} FROM {name}")
         assert Counter(found) == Counter(map(tuple, relation["rows"])), name
 
 
-def test_every_run_predicts_the_same_and_knows_that_its_table_is_unchanged(cli):
+def test_every_run_predicts_the_same_and_knows_that_its_table_is_unchanged(cli, kept_open):
     for run in RUNS:
         # A run of `loans` must read its file as it reads the table.
         for source in (run["table"], "loans.csv")[: 1 + (run["table"] == "loans")]:
@@ -72,7 +73,7 @@ def test_every_run_predicts_the_same_and_knows_that_its_table_is_unchanged(cli):
     assert "loans" in cli("rules", "--run", "short").stderr
 
 
-def test_models_that_were_exported_then_or_now_load_and_predict_the_same(cli, tables):
+def test_models_that_were_exported_then_or_now_load_and_predict_the_same(cli, tables, kept_open):
     for run in RUNS:
         for text in (run["model"], export(cli, run, "--format", "json")):
             predicted = miner.RuleSet.from_json(text).predict(tables[run["table"]]).select("prediction", "rule_id")
@@ -86,7 +87,7 @@ def test_sql_for_duckdb_predicts_the_same(cli, plain):
 
 
 @pytest.mark.parametrize("dialect", ["sqlite", "postgresql"])
-def test_sql_for_other_engines_predicts_the_same(cli, tables, request, dialect):
+def test_sql_for_other_engines_predicts_the_same(cli, tables, request, dialect, kept_open):
     types = {pl.Int64: sa.BigInteger, pl.Float64: sa.Double, pl.Float32: sa.REAL, pl.Decimal: sa.Numeric}
     types |= {pl.String: sa.Text, pl.Boolean: sa.Boolean, pl.Date: sa.Date, pl.Datetime: sa.DateTime}
     url = "sqlite://" if dialect == "sqlite" else request.getfixturevalue("postgresql")
@@ -111,7 +112,7 @@ for pmml, rows in json.load(sys.stdin):
 """
 
 
-def test_pmml_predicts_the_same(cli, tables, program):
+def test_pmml_predicts_the_same(cli, tables, program, kept_open):
     program("java")
     texts = {
         name: frame.head(100).with_columns(pl.col(pl.Datetime).dt.strftime("%FT%T")).cast(pl.String).to_dicts()
@@ -124,7 +125,7 @@ def test_pmml_predicts_the_same(cli, tables, program):
         assert json.loads(line) == labels, run["name"]
 
 
-def test_runs_and_results_can_still_be_shown(cli):
+def test_runs_and_results_can_still_be_shown(cli, kept_open):
     for run in RUNS:
         assert cli.json("explain", "--run", run["run_id"], "--row", 2)["rule_id"] == run["predicted"][1][1]
         assert cli("export", "--run", run["run_id"], "--format", "csv").stdout
