@@ -1,6 +1,5 @@
 """A worker's side of `predict --parts`: each part scores some rows of a linked table into a file of its own."""
 
-
 import pyarrow.parquet as pq
 
 from miner.kernels import each_streamed
