@@ -3,7 +3,6 @@
 import base64
 import hashlib
 from functools import cache
-from importlib.metadata import distribution
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +16,9 @@ FOLDER = Path(__file__).parent
 
 @cache
 def scripts() -> tuple[str, ...]:
-    # Found through its package's files, as importing Plotly is slow and its Python is not needed.
-    plotly = Path(str(distribution("plotly").locate_file("plotly/package_data/plotly.min.js")))
-    return tuple(path.read_text(encoding="utf-8") for path in (plotly, FOLDER / "report.js"))
+    # Plotly's basic bundle draws only bars, lines and points, and is a quarter the size of the whole.
+    names = ("vendor/plotly/plotly-basic.min.js", "report.js")
+    return tuple((FOLDER / name).read_text(encoding="utf-8") for name in names)
 
 
 @cache
