@@ -23,7 +23,7 @@ from miner.rules.search import Draft, Search
 from miner.rules.shortlist import parted
 from miner.rules.smoothing import widened
 from miner.rules.space import Space
-from miner.rules.thresholds import refitted
+from miner.rules.thresholds import is_roundable, refitted
 from miner.rules.vote import Vote, boost
 
 _DIGITS = 9
@@ -162,7 +162,7 @@ class Risk:
     def rounded[Model: Ranking](self, model: Model, accepts: Callable[[Model], bool] = lambda trial: True) -> Model:
         """Move each new rule's thresholds to the roundest that the real rows of `model` cannot tell from the best."""
         for rule in model.rules:
-            if not rule.known and any(self.by_row.bins[a].coarse for a in self.by_row.conditioned(rule.mask)):
+            if not rule.known and any(is_roundable(self.by_row.bins[a]) for a in self.by_row.conditioned(rule.mask)):
                 sharper = self.sharpened(model.of([other for other in model.rules if other is not rule]), rule)
                 trial = model.of([sharper if other is rule else other for other in model.rules])
                 model = trial if len(trial.rules) == len(model.rules) and accepts(trial) else model

@@ -3,13 +3,15 @@
 import numpy as np
 
 from miner import tuning
+from miner.cuts.discretise import Bins
 from miner.kernels import Array, each
 from miner.rules.bitsets import contains, pack, unpack
 from miner.rules.objectives import GroupWeights
 from miner.rules.search import Draft, Gains, Search
 from miner.rules.selection import RuleList
 from miner.rules.wording import cut_indexes
-from miner.tables.thresholds import Threshold, as_held, roundest
+from miner.tables.thresholds import SHORT, Threshold, as_held, digits, roundest
+from miner.values import NUMBERS
 
 
 def refit(rules: RuleList, values: Array) -> None:
@@ -29,7 +31,7 @@ def refitted(search: Search, rule: Draft, values: Array, gains: Gains, slack: fl
     for a in space.conditioned(rule.mask).tolist():
         bins, span = space.bins[a], space.span(a)
         admitted = rule.mask[span]
-        if not bins.coarse or admitted[-1] or admitted[:-1].all():
+        if not (bins.coarse if slack is None else is_roundable(bins)) or admitted[-1] or admitted[:-1].all():
             continue
         near = space.cover(space.without(rule.mask, a))
         lowest = -np.inf
@@ -43,7 +45,10 @@ def refitted(search: Search, rule: Draft, values: Array, gains: Gains, slack: fl
             rows, worth = rows[worth != 0], (sign * worth * gains.weights[rows])[worth != 0]
             below, cut, above = [-np.inf, *bins.cuts, np.inf][index : index + 3]
             gap = _best_gap(values[a, rows], worth, cut, (max(lowest, below), above), slack)
-            at, is_below = roundest(*gap, bins.attribute.type, bins.whole) if gap else (cut, False)
+            short = SHORT if slack is None else 1
+            at, is_below = roundest(*gap, bins.attribute.type, bins.whole, short) if gap else (cut, False)
+            # Where every value has its own bin, the search has weighed them all, so only a rounder one is better.
+            at, is_below = (at, is_below) if bins.coarse or digits(at) < digits(cut) else (cut, False)
             # The steps of a scale are shown by name, and so are all as round.
             at, is_below = (at + 1, False) if is_below and bins.attribute.reading.is_scale else (at, is_below)
             lowest, moved[a, index] = at, Threshold(at, is_below)
@@ -54,6 +59,13 @@ def refitted(search: Search, rule: Draft, values: Array, gains: Gains, slack: fl
         loose = space.without(loose, a)
     new = rule._replace(cover=space.cover(loose) & exact, moved=moved)
     return new if search.admits(new) else rule
+
+
+def is_roundable(bins: Bins) -> bool:
+    """Whether a threshold could be better or rounder than its cut."""
+    attribute = bins.attribute
+    is_free = attribute.ordered and attribute.fixed_cuts is None
+    return bins.coarse or (is_free and attribute.type in NUMBERS and not attribute.reading.is_scale)
 
 
 def _best_gap(

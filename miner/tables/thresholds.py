@@ -9,9 +9,9 @@ import numpy as np
 
 from miner.values import MOMENTS, from_number, to_number
 
-_SHORT = 2  # A number of so few digits is round enough to stay in the middle of its gap, where it is safest.
-_DAY = 86_400e6
-_TICKS = (_DAY, 3600e6, 900e6, 60e6, 1e6, 1e3, 1.0)
+SHORT = 2  # A number of so few digits is round enough to stay in the middle of its gap, where it is safest.
+DAY = 86_400e6
+_TICKS = (DAY, 3600e6, 900e6, 60e6, 1e6, 1e3, 1.0)
 
 
 class Threshold(NamedTuple):
@@ -40,11 +40,11 @@ def threshold(below: float, above: float, type: str, whole: bool) -> float:
         above = min(below + abs(below) + 2, largest) if below < largest else above
     if not below < above < math.inf:
         return float(above)
-    step = _DAY if type == "date" else 1.0 if whole or type in MOMENTS else 0.0
+    step = DAY if type == "date" else 1.0 if whole or type in MOMENTS else 0.0
     if type in ("duration", "timestamp"):
         # Waits of whole hours get a threshold of whole hours. Timestamps at midnight are dates, as pandas has none.
         step = next(
-            (tick for tick in (_TICKS if type == "duration" else [_DAY]) if below % tick == above % tick == 0), step
+            (tick for tick in (_TICKS if type == "duration" else [DAY]) if below % tick == above % tick == 0), step
         )
     # On a lattice the possible thresholds are below + step, ..., above.
     middle = below / 2 + above / 2 + step / 2
@@ -55,35 +55,39 @@ def threshold(below: float, above: float, type: str, whole: bool) -> float:
     return float(above)
 
 
-def roundest(below: float, above: float, type: str, whole: bool) -> Threshold:
-    """As `threshold`, but a long number gives way to a rounder one anywhere in the gap, or at its lower end.
+def roundest(below: float, above: float, type: str, whole: bool, short: int = SHORT) -> Threshold:
+    """As `threshold`, but a number of over `short` digits gives way to a rounder one in the gap, or at its lower end.
 
     >>> roundest(49900, 50000, "integer", True), roundest(0.3, 0.3001, "double", False)
     (Threshold(at=50000.0, is_below=False), Threshold(at=0.3, is_below=True))
     """
     plain = threshold(below, above, type, whole)
+    if type == "duration" and plain % DAY == 0 and math.isfinite(above - below):
+        days = roundest(below // DAY, above // DAY, "integer", True, short)
+        is_inside = below <= days.at * DAY if days.is_below else below < days.at * DAY
+        return days._replace(at=days.at * DAY) if is_inside else Threshold(plain)
     if type in MOMENTS or not math.isfinite(above - below):
         return Threshold(plain)
     if below == 0 and not whole:
         return Threshold(0.0, is_below=True)
     middle = below / 2 + above / 2
-    for digits in range(1, _digits(plain) if _digits(plain) > _SHORT else 0):
-        candidates = [at for end in (middle, above, below) if below <= (at := float(f"{end:.{digits}g}")) <= above]
+    for n in range(1, digits(plain) if digits(plain) > short else 0):
+        candidates = [at for end in (middle, above, below) if below <= (at := float(f"{end:.{n}g}")) <= above]
         for at in sorted(candidates, key=lambda at: (at == below, abs(at - middle))):
             # Among whole numbers, `< 131` is as plain as `<= 130`.
-            if at > below or digits + whole < _digits(plain):
+            if at > below or n + whole < digits(plain):
                 return Threshold(at + 0.0, as_held(at, type) <= as_held(below, type))
     return Threshold(plain)
 
 
-def _digits(number: float) -> int:
+def digits(number: float) -> int:
     return len(repr(float(number)).partition("e")[0].replace(".", "").strip("-0"))
 
 
 def _round_numbers(middle: float, reach: float) -> Iterator[float]:
     coarsest = -math.floor(math.log10(max(reach, 5e-324))) - 2
-    for digits in range(max(coarsest, -307), coarsest + 5):
-        yield round(middle, digits)
+    for n in range(max(coarsest, -307), coarsest + 5):
+        yield round(middle, n)
 
 
 def _round_moments(middle: float, type: str) -> Iterator[float]:

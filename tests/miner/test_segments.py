@@ -240,6 +240,17 @@ def test_conditions_read_as_people_write_them():
     assert texts == {"partner = 0", "year = 1995", "a2 <= 0.3", "month in {Jan, Feb, Apr}"}
 
 
+@pytest.mark.parametrize(
+    ("end", "planted", "column", "text"),
+    [(110, 90, pl.col("x"), "x >= 90"), (2000, 1500, pl.duration(days="x"), "x >= 1500 days")],
+)
+def test_thresholds_are_as_round_as_the_rows_allow(end, planted, column, text):
+    for rng in map(np.random.default_rng, range(6)):
+        x = rng.integers(20, end, 2000)
+        frame = pl.DataFrame({"x": x, "bad": rng.random(2000) < np.where(x >= planted, 0.25, 0.02)})
+        assert text in [rule.premise for rule in fit(frame.with_columns(x=column)).rules]
+
+
 def test_an_estimate_never_promises_what_the_rules_cannot_keep():
     # All rows together tie in the middle, where any four fifths of them have a majority.
     frame = pl.DataFrame({"x": [0] * 100 + [1] * 202 + [2] * 100, "bad": ["no"] * 201 + ["yes"] * 201})
