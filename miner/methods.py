@@ -68,6 +68,7 @@ def mine(frame: Any, options: MineOptions, progress: Progress) -> Mining:
         *notices.clocks(reduced.table, model, options),
         *notices.missing_rules(reduced, model, options),
         *notices.capped(table, model),
+        *notices.in_days(model),
         *notices.unflagged(model, options),
         *notices.strained_beta(model, unseen, options.beta),
     )

@@ -95,6 +95,11 @@ def _clock(attribute: Attribute, step: float) -> str | None:
     return "a running number" if is_running and numbers.n_unique() >= tuning.UNIQUE_NUMBERS * len(numbers) else None
 
 
+def in_days(model: RuleSet) -> list[str]:
+    is_duration = model.target_kind == "time" and model.target_type == "duration"
+    return [f"The durations of {model.target} count in days, as do the medians and --horizon."] * is_duration
+
+
 def capped(table: DecisionTable, model: RuleSet) -> list[str]:
     if table.outcomes is None or not model.caps:
         return []

@@ -103,9 +103,11 @@ def read_target(column: pl.Series, options: TableOptions, counts: Sequence[int] 
 def is_numeric(column: pl.Series, options: TableOptions, weights: Array | None = None) -> bool:
     """Whether a converted target without missing values is a number or a time, and not a set of labels."""
     name, type = column.name, type_of(column.dtype)
+    if options.event and type == "duration":
+        return True
     if options.event and type not in NUMBERS:
         raise InputError(
-            f"With --event the target is a length of time as a number, such as days, but {name!r} holds {type} values."
+            f"With --event the target is a length of time as a number or a duration, but {name!r} holds {type} values."
         )
     if options.target_bins or name in options.categorical or type not in NUMBERS:
         return False

@@ -17,7 +17,7 @@ from miner.tables.columns import on_number_line, plain_series, type_of
 from miner.tables.dictionaries import dictionary
 from miner.tables.events import Event, event_key
 from miner.tables.spelling import some
-from miner.tables.thresholds import threshold
+from miner.tables.thresholds import DAY, threshold
 from miner.values import to_text
 
 # The squares of larger numbers' squares would overflow.
@@ -52,8 +52,9 @@ def _event_values(column: pl.Series) -> tuple[pl.Series, Array]:
 
 
 def read_outcomes(frame: pl.DataFrame, target: str, event: Event | None) -> Array:
-    """For converted rows that all have a target."""
+    """For converted rows that all have a target. Durations count in days."""
     numbers = on_number_line(frame.get_column(target)).to_numpy()
+    numbers = numbers / DAY if type_of(frame.schema[target]) == "duration" else numbers
     if len(numbers) and (size := max(numbers.max(), -numbers.min())) > _LARGEST:
         raise InputError(f"The target {target!r} has a value of size {size:g}. Mend those rows, or leave them out.")
     if event is None:

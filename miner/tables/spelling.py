@@ -44,7 +44,7 @@ PLAIN = {
     "double": rf"-?(0|[1-9]\d{{0,14}}|((0|[1-9]\d*)\.\d*|\.\d+)({EXPONENT})?|(0|[1-9]\d*){EXPONENT}|{INFINITY})",
     "date": ISO_DATE,
     "timestamp": rf"{ISO_DATE}([ T]{clock(6)})?",
-    "timestamptz": rf"{ISO_DATE}[ T]{clock(6)}(Z| UTC|[-+]\d\d(:?\d\d)?)",
+    "timestamptz": rf"{ISO_DATE}[ T]{clock(9)}(Z| UTC|[-+]\d\d(:?\d\d)?)",
     "time": clock(6),
     "duration": rf"-?\d{{1,6}} days?(,? [-+]?{_HOURS})?|-?{_HOURS}|{ISO_DURATION}",
 }

@@ -15,13 +15,17 @@ from service.store.transaction import Transaction
 
 # So many rows show most text to be no numbers, which spares a pass over the rest.
 _FIRST_ROWS = 200
+# Polars and pandas write these in nanoseconds. A cast would round a day's last moment into the next day.
+_IN_MICROSECONDS = {
+    "TIME_NS": ("TIME", "CAST({} AS TIME)"),
+    "TIMESTAMPTZ_NS": ("TIMESTAMP WITH TIME ZONE", "date_trunc('microseconds', {})"),
+}
 
 
 def read(tx: Transaction, source: Source, options: ReadOptions) -> Source:
     options.check_names(source.types)
     text = [name for name in source.types if options.names("text", name)]
-    # Polars writes every time in nanoseconds, a type that rules do not compare.
-    source = cast(source, {name: "TIME" for name, type in source.types.items() if type == "TIME_NS"})
+    source = _in_microseconds(source)
     source = cast(_decoded(tx, source), dict.fromkeys(text, cells.TEXT))
     source = _with_types(tx, source, options)
     values = {name: cells.without(source.value(name), options.missing_for(name)) for name in source.types}
@@ -37,6 +41,11 @@ def with_columns(source: Source, columns: Mapping[str, tuple[str, str]]) -> Sour
     types = {name: type for name, (type, _) in columns.items()}
     values = {name: value for name, (_, value) in columns.items()}
     return replace(source, types={**source.types, **types}, parsers={**source.parsers, **values})
+
+
+def _in_microseconds(source: Source) -> Source:
+    finer = {name: _IN_MICROSECONDS[type] for name, type in source.types.items() if type in _IN_MICROSECONDS}
+    return with_columns(source, {name: (type, sql.format(source.value(name))) for name, (type, sql) in finer.items()})
 
 
 def _decoded(tx: Transaction, source: Source) -> Source:
