@@ -59,7 +59,7 @@ def _premise(rule: Rule) -> str:
 
 
 def _line(model: Rules, rule_id: int, rule: Rule) -> str:
-    line = f"IF {_premise(rule)} THEN {_outcome(model, rule.label)}"
+    line = f"IF {_premise(rule)} THEN {_outcome(model, rule.label, f'is {rule.kind}' if rule.beyond else '=')}"
     if rule.value is not None:
         is_flagged = predictor_of(model).labels[rule_id] == rule.label
         return f"{line} WITH rate {rule.value!r}, {'flagged' if is_flagged else 'not flagged'}"
@@ -78,8 +78,10 @@ def _remark(model: Rules, rule_id: int, rule: Rule, figures: Figures | None) -> 
     return f"  -- rule {rule_id}: {counts}, accuracy {figures.accuracy:.1%}, coverage {coverage:.1%}"
 
 
-def _outcome(model: Rules, label: int) -> str:
-    return "no prediction" if label == ABSTAIN else f"{_word(model.target)} = {_word(model.classes[label], True)}"
+def _outcome(model: Rules, label: int, relation: str = "=") -> str:
+    if label == ABSTAIN:
+        return "no prediction"
+    return f"{_word(model.target)} {relation} {_word(model.classes[label], True)}"
 
 
 def _condition(condition: Condition) -> str:

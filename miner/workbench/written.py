@@ -17,7 +17,8 @@ from miner.workbench.logic.parsing import parse
 
 MOST_CHARACTERS = 5_000_000
 _QUOTED = re.compile(r"""(?<![\w'])'(?:[^']|'')*'|"(?:[^"\\]|\\.)*\"""")
-_OUTCOME = r"(?P<target>[^=]+?)\s*==?\s*(?P<label>\S.*?)(?:\s+WITH\s+(?P<extras>.*?))?"
+_RELATION = r"(?:\s*==?\s*|\s+(?P<bound>IS AT (?:LEAST|MOST))\s+(?!.*=))"
+_OUTCOME = rf"(?P<target>[^=]+?){_RELATION}(?P<label>\S.*?)(?:\s+WITH\s+(?P<extras>.*?))?"
 _LINES = {
     kind: re.compile(rf"\s*{pattern}\s*", re.IGNORECASE)
     for kind, pattern in {
@@ -154,7 +155,7 @@ def _numeric(line: _Line, table: DecisionTable, written: Written) -> Rule:
     decision, is_rule = table.decision, line.kind == "rule"
     names = ("hazard", "points") if decision.event else (decision.name, decision.name)
     forms = f"Write {names[0]} = 2.5 for a segment, or {names[1]} += 10 for a scorecard."
-    if line.kind == "abstaining" or line.part("extras"):
+    if line.kind == "abstaining" or line.part("extras") or line.part("bound"):
         raise InputError(f"Line {line.number}, column 1: the target {decision.name!r} has no classes. {forms}")
     named = line.part("target")
     sign = named[-1] if is_rule and named[-1] in "+-" and line.text[line.found.end("target")] == "=" else ""

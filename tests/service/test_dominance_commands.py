@@ -34,6 +34,16 @@ def test_a_run_of_dominance_rules_predicts(cli, plain, pupils):
     assert plain("SELECT DISTINCT kind FROM mining.rules ORDER BY kind") == [("at least",), ("at most",)]
 
 
+def test_dominance_rules_keep_their_meaning_as_text(cli, plain, pupils):
+    run = cli.json("mine", *pupils, *ORDER, "--method", "dominance")
+    cli("export", "--out", "rules.txt")
+    assert all(rule["text"] in cli("export", "--format", "text").stdout for rule in run["rules"])
+    cli("import-rules", "rules.txt", "--table", *pupils)
+    for run_id in "12":
+        cli("predict", "t", "--run", run_id, "--into", f"p{run_id}")
+    assert plain("SELECT prediction FROM p1") == plain("SELECT prediction FROM p2")
+
+
 def test_a_block_without_members_can_be_in_the_boundary(cli, plain, pupils):
     assert "missing values as any" in cli("approximate", *pupils, "--attribute", "maths", "--missing-as", "any").stdout
     joined = (
