@@ -27,6 +27,8 @@ from service.system.connection import CHUNK, PATIENCE, Connection
 from service.verbs.base import Verb
 
 _LONELY_SECONDS = 5
+# By the state of the broker. The workbench has none, and starts its own workers.
+_ADVICE = {"up": "Is `roughmine worker` running, with a process to spare?", "down": "The server cannot reach Redis."}
 _POLL_SECONDS = 0.05
 # A request that was stopped is given this long to roll back and answer.
 _ROLLBACK_SECONDS = 2
@@ -82,7 +84,8 @@ class Server(Connection):
             stage = "Waiting for a worker" if job["state"] == "queued" else job["stage"] or "Starting"
             call.progress(stage, job["progress"])
             if job["state"] == "queued" and not (is_told or job["attempt"]) and heard > began + _LONELY_SECONDS:
-                call.notify(f"No worker has taken job {job_id} yet. Are Redis and `roughmine worker` running?")
+                if advice := _ADVICE.get(self.json("GET", "/health")["broker"]):
+                    call.notify(f"No worker has taken job {job_id} yet. {advice}")
                 is_told = True
 
     def _cancel(self, job_id: int) -> bool:

@@ -60,14 +60,17 @@ class Explanation(Displayed):
 
 
 def explain(model: RuleSet, row: Mapping[str, Any] | pl.DataFrame, horizon: float | None = None) -> Explanation:
-    """Explain the prediction for a row, given as a dict or as a frame of one row.
+    """Explain the prediction for a row, given as a dict, a row of pandas or a frame of one row.
 
     >>> import miner
     >>> mined = miner.mine(pl.DataFrame({"x": range(1, 91), "y": ["no"] * 30 + ["yes"] * 60}), target="y")
     >>> explain(mined.model, {"x": 12}).reason
     'Rule 1 is the first deciding rule that matches.'
     """
-    frame = as_frame({name: [value] for name, value in row.items()} if isinstance(row, Mapping) else row)
+    cells: Any = row
+    if isinstance(row, Mapping) or (hasattr(row, "iloc") and cells.ndim == 1):
+        cells = {name: [value] for name, value in cells.items()}
+    frame = as_frame(cells)
     if frame.height != 1 and frame.width:
         raise InputError(f"An explanation is of one row, not {frame.height:,}. Pick one, as in frame[0].")
     frame = frame if frame.width else pl.DataFrame({"": [0]})

@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from datetime import date, datetime
 from decimal import Decimal
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,8 @@ NUMBERED = "numbers as categories"
 
 def as_frame(table: Any) -> pl.DataFrame:
     """A Polars frame from a lazy one, a pandas frame, an Arrow table or a dict of columns."""
+    if isinstance(table, str | PathLike):
+        raise InputError(f"Give a frame, not the name {str(table)!r}. Read the file first, or use service.connect.")
     if isinstance(table, pl.LazyFrame):
         table = table.collect()
     if isinstance(table, pl.DataFrame):

@@ -156,5 +156,13 @@ def test_results_display_as_tables_in_which_text_stays_text():
     assert "<script>" in cells(miner.find_reducts(frame, target="y")._repr_html_())
 
 
+def test_a_row_of_pandas_is_explained_and_a_file_name_is_no_frame():
+    frame = pl.DataFrame({"x": range(1, 91), "y": ["no"] * 30 + ["yes"] * 60})
+    model = miner.mine(frame, target="y").model
+    assert explain(model, frame.to_pandas().iloc[11]) == explain(model, {"x": 12})
+    with pytest.raises(miner.InputError, match=r"not the name 'loans\.csv'"):
+        miner.mine("loans.csv", target="y")
+
+
 def test_a_long_table_says_that_it_is_cut_short():
     assert cells(html([{"n": n} for n in range(1500)])) == ["n", *map(str, range(50)), "... and 1,450 more"]
