@@ -105,10 +105,9 @@ class Deviations:
         return Share(min(float(self.pairs[1] / self.pairs[0]), 1.0), rows)
 
     def scores_by_name(self) -> dict[str, Any]:
-        """The fields of `NumericScores`."""
+        """The fields of `NumericScores`, but for the kind of target."""
         is_number, found = self.products.any(), self.spelt_out()
         return {name: found[name] for name in ("r2", "mae", "concordance")} | {
-            "target_kind": "number" if is_number else "time",
             "rows": self.rows,
             "intervals": {name: value for name, value in found.items() if name.endswith(("_low", "_high"))},
             "rmse": math.sqrt(self._means[3]) if is_number else None,

@@ -25,6 +25,7 @@ from miner.work import Shards
 
 @dataclass(frozen=True)
 class NumericFold:
+    kind: str
     found: Deviations
     rules: int
     conditions: int
@@ -41,7 +42,7 @@ class NumericFold:
         model, weights = model.with_readings({}), np.ones(test.n_rows) if test.weights is None else test.weights
         found = Deviations.of(model.numbers(test.frame), test.outcomes, weights / test.weight_sums.tested, model.centre)
         found = replace(found, rows=round(weights.sum())) if is_repeated and test.weight_sums.are_whole else found
-        return cls(found, *_size(model), column_losses(model, test) if wants_losses else {})
+        return cls(model.target_kind, found, *_size(model), column_losses(model, test) if wants_losses else {})
 
 
 def _size(model: RuleSet) -> tuple[int, int]:
@@ -51,7 +52,7 @@ def _size(model: RuleSet) -> tuple[int, int]:
 def estimate(model: RuleSet, tested: Sequence[NumericFold], method: str, *, is_unseen: bool = True) -> NumericEstimate:
     scores = Deviations.pooled([fold.found for fold in tested]).scores_by_name()
     losses = mean_losses(uses(model), [fold.losses for fold in tested])
-    return NumericEstimate(**scores, method=method, is_unseen=is_unseen, losses=losses)
+    return NumericEstimate(**scores, target_kind=model.target_kind, method=method, is_unseen=is_unseen, losses=losses)
 
 
 def evaluation(tested: Sequence[NumericFold], target: str, method: str, notices: tuple[str, ...]) -> NumericEvaluation:
@@ -59,6 +60,7 @@ def evaluation(tested: Sequence[NumericFold], target: str, method: str, notices:
     return NumericEvaluation(
         **Deviations.pooled([fold.found for fold in tested]).scores_by_name(),
         target=target,
+        target_kind=tested[0].kind,
         method=method,
         folds=len(tested),
         fold_scores=tuple(each.value if each else None for each in own),
@@ -78,7 +80,9 @@ def of_rules(model: RuleSet, shards: Shards, weight: str | None, progress: Progr
     by_rule = (
         rule | means(now, before) for rule, now, before in zip(listed, measured.figures, model.figures, strict=True)
     )
-    scores = evaluation([NumericFold(found, *_size(model), {})], model.target, "applying the rules unchanged", ())
+    scores = evaluation(
+        [NumericFold(model.target_kind, found, *_size(model), {})], model.target, "applying the rules unchanged", ()
+    )
     return replace(scores, folds=0, fold_scores=(), by_rule=tuple(by_rule))
 
 

@@ -1,6 +1,7 @@
 """How well rules predict unseen rows."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from miner.display import Displayed
 
@@ -86,3 +87,11 @@ class Evaluation(Scores):
     rules: float
     conditions: float
     notices: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class RulesEvaluation(Evaluation):
+    """The scores of finished rules, in no folds. `intervals` has NAME_low and NAME_high for the main ones."""
+
+    intervals: dict[str, float | None]
+    by_rule: tuple[dict[str, Any], ...]

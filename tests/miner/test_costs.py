@@ -12,7 +12,7 @@ from sklearn.metrics import roc_auc_score
 import miner
 from benchmarks import costs as benchmark
 from benchmarks.tables import from_folder
-from miner.evaluation import auc
+from miner.figures.ranking import auc
 from miner.fitting import fit
 from miner.model.rules import ABSTAIN
 from miner.options import MineOptions

@@ -54,6 +54,8 @@ def shrink(setattr=setattr):
     for module, name, value in (
         (tuning, "WHOLE_ROWS", 4000),
         (tuning, "POOL_ROWS", 4000),
+        (tuning, "TESTED_ROWS", 1500),
+        (tuning, "TESTED_EVENTS", 0),
         (work, "_SHARD_CELLS", 20_000),
         (seen, "_FEW_ROWS", 4000),
     ):

@@ -9,6 +9,8 @@ import service
 from miner import tuning
 from tests.miner.test_segments import LOANS, fit, loans
 
+pytestmark = pytest.mark.usefixtures("one_fold")
+
 POLICY = "IF debt >= 0.8 AND job in {Sales, self} THEN bad = yes"
 
 
@@ -164,6 +166,32 @@ def test_written_rules_are_an_ordinary_run(cli, write, plain):
 def test_a_mistake_names_its_line_and_column(line, message):
     with pytest.raises(miner.InputError, match=message):
         miner.import_rules(LOANS.head(300), target="bad", rules=f"{POLICY}\r\n{line}")
+
+
+@pytest.mark.parametrize(
+    ("target", "head", "then"), [("bad", "", "bad = yes WITH points 200"), ("age", "EVENT bad", "points += 200")]
+)
+def test_written_points_are_limited_to_what_odds_can_hold(target, head, then):
+    def imported(n_rules):
+        lines = (f"IF debt > {i / 20} THEN {then}" for i in range(n_rules))
+        return miner.import_rules(LOANS.head(300), target=target, rules="\n".join([head, *lines]))
+
+    scored = imported(15).predict(LOANS.head(300))
+    assert scored["probability" if target == "bad" else "prediction"].is_finite().all()
+    with pytest.raises(miner.InputError, match="add up to 3,200, and the limit is 3,000"):
+        imported(16)
+
+
+def test_written_segments_of_the_commoner_class_are_scored_for_that_class():
+    rules = "IF debt < 0.3 THEN bad = no WITH rate 0.97"
+    estimate = miner.import_rules(LOANS, target="bad", rules=rules).estimate
+    flagged = LOANS.filter(pl.col("debt") < 0.3)["bad"]
+    assert (estimate.positive, estimate.precision) == ("no", pytest.approx((flagged == "no").mean()))
+
+
+def test_a_written_rate_of_zero_stands():
+    rules = f"{POLICY} WITH rate 0.4\nOTHERWISE bad = no WITH rate 0"
+    assert miner.import_rules(LOANS.head(300), target="bad", rules=rules).segments["value"].to_list() == [0.4, 0]
 
 
 def test_a_schedule_starts_from_its_live_run_and_stops_at_a_broken_feed(cli, plain):
