@@ -12,7 +12,7 @@ import polars as pl
 from miner.errors import require_columns
 from miner.figures.gamma import Grouping, add_granules, count_granules, granules_of
 from miner.kernels import Array
-from miner.model.matching import matches
+from miner.model.matching import Block, matches, packed
 from miner.model.predictors import Predictor
 from miner.model.rules import Figures, MeasuredRule
 from miner.model.ruleset import RuleSet
@@ -204,13 +204,11 @@ def _counted(
     named = {rule.labels for rule in model.rules}
     for rows, block in matches(frame, [rule.conditions for rule in model.rules], len(named)):
         own = pl.Series(labels[rows])
-        members = {union: reduce(or_, (own == label for label in union)) for union in named}
-        total = pl.Series.sum if weights is None else partial(_weighed, weights[rows])
-        for sums, rule, match in zip(rules, model.rules, block, strict=True):
-            sums[0] += total(match)
-            sums[1] += total(match & members[rule.labels])
+        members = {union: packed(reduce(or_, (own == label for label in union))) for union in named}
+        total = partial(block.total, weights=None if weights is None else weights[rows])
+        rules += [(total(i), total(i, among=members[rule.labels])) for i, rule in enumerate(model.rules)]
         if asked.decisions:
-            blocks.append((rows, [match for rule, match in zip(model.rules, block, strict=True) if rule.decides]))
+            blocks.append((rows, replace(block, words=block.words[: len(model.deciding)])))
     places, right = _decided(model.predicts, blocks, labels, weights) if asked.decisions else (np.zeros((0, 2)), 0.0)
     return Counts(class_rows, rules, places, right, WeightSums.of(weights))
 
@@ -228,7 +226,7 @@ def _summed(frame: pl.DataFrame, target: Target, outcomes: Array, weights: Array
 
 
 def _decided(
-    predictor: Predictor, blocks: list[tuple[slice, list[pl.Series]]], labels: Array, weights: Array | None
+    predictor: Predictor, blocks: list[tuple[slice, Block]], labels: Array, weights: Array | None
 ) -> tuple[Array, float]:
     """`Counts.places` and `Counts.right`."""
     blocks, predicted = [(rows, block) for rows, block in blocks if block], np.array(predictor.labels)
@@ -243,10 +241,6 @@ def _decided(
         return np.column_stack([cells.sum(axis=1), cells[:, positive]]), float(right)
     cells = np.bincount(2 * places + (predicted[places] == labels), weights, 2 * len(predicted)).reshape(-1, 2)
     return np.column_stack([cells.sum(axis=1), cells[:, 1]]), float(cells[:, 1].sum())
-
-
-def _weighed(weights: Array, rows: pl.Series) -> float:
-    return float(weights @ rows.to_numpy())
 
 
 @adds_up(count_shard)

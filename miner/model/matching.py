@@ -3,14 +3,18 @@
 import operator
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from decimal import Decimal
 from functools import reduce
 from itertools import takewhile
 from typing import Any
 
+import numpy as np
 import polars as pl
+import pyarrow as pa
 
+from miner.kernels import Array
 from miner.model.conditions import COMPARISONS, Condition
 from miner.tables.columns import plain
 from miner.values import NUMBERS, to_text
@@ -61,10 +65,55 @@ def _typed(condition: Condition, value: Any, dtype: pl.DataType) -> pl.Expr:
     return pl.lit(value)
 
 
+@dataclass(frozen=True)
+class Block:
+    """Which of some rows satisfy each premise. `words` is [premises, words], with a bit for each row."""
+
+    words: Array
+    n_rows: int
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    def __getitem__(self, premise: int) -> pl.Series:
+        return pl.Series(pa.Array.from_buffers(pa.bool_(), self.n_rows, [None, pa.py_buffer(self.words[premise])]))
+
+    def __iter__(self) -> Iterator[pl.Series]:
+        return map(self.__getitem__, range(len(self)))
+
+    def first(self) -> Array:
+        """The number of the first premise that each row satisfies, from 1, or 0 for none.
+
+        A row is `left` by a run of premises. Bit b of the length of that run is the parity of its every 2^b-th member.
+        """
+        left, passed = np.bitwise_or.accumulate(self.words), np.zeros(self.n_rows, np.int32)
+        np.invert(left, out=left)
+        for bit in range(len(self).bit_length()):
+            passed += self._flags(np.bitwise_xor.reduce(left[2**bit - 1 :: 2**bit])) * np.int32(2**bit)
+        return np.asarray((passed + 1) * (passed < len(self)))
+
+    def total(self, premise: int, weights: Array | None, among: Array | None = None) -> float:
+        """The weight of the rows that satisfy a premise, of all or `among` some that are `packed`."""
+        words = self.words[premise] if among is None else self.words[premise] & among
+        return float(np.bitwise_count(words).sum() if weights is None else weights @ self._flags(words))
+
+    def _flags(self, words: Array) -> Array:
+        return np.unpackbits(words.view(np.uint8), count=self.n_rows, bitorder="little").view(bool)
+
+
+def packed(flags: pl.Series) -> Array:
+    """A Boolean series without nulls as words. Arrow holds it so already, but perhaps from the middle of a byte."""
+    words, n_bytes = np.zeros((len(flags) + 63) // 64, np.uint64), (len(flags) + 7) // 8
+    bits = pa.concat_arrays([flags.rechunk().to_arrow()]).buffers()[1]
+    words.view(np.uint8)[:n_bytes] = np.frombuffer(bits, np.uint8, n_bytes)
+    words[-1] &= np.uint64(2 ** (len(flags) % 64 or 64) - 1)
+    return words
+
+
 def matches(
     frame: pl.DataFrame, premises: Sequence[tuple[Condition, ...]], extra_bits: int = 0
-) -> Iterator[tuple[slice, list[pl.Series]]]:
-    """Blocks of rows, each with a Boolean series for every premise.
+) -> Iterator[tuple[slice, Block]]:
+    """Blocks of rows, each with its place in the frame.
 
     Blocks bound the caller's memory too, if it holds `extra_bits` more for each row.
     """
@@ -79,16 +128,17 @@ def matches(
     step = max(step, min(_WORTHWHILE_ROWS, _MORE_ROOM * step))
     for start in range(0, frame.height if premises else 0, step):
         block = frame.slice(start, step)
-        holds, always = block.select(tests).get_columns(), pl.repeat(True, block.height, eager=True)
-        yield slice(start, start + step), _conjunctions(paths, holds, always)
+        holds = list(map(packed, block.select(tests).get_columns()))
+        always = packed(pl.repeat(True, block.height, eager=True))
+        yield slice(start, start + step), Block(_conjunctions(paths, holds, always), block.height)
 
 
-def _conjunctions(paths: list[tuple[list[int], int]], holds: list[pl.Series], always: pl.Series) -> list[pl.Series]:
+def _conjunctions(paths: list[tuple[list[int], int]], holds: list[Array], always: Array) -> Array:
     """For each place, the AND of `holds` along its path. Each path reuses the start that it shares with the last."""
-    found, last, partial = [always] * len(paths), list[int](), list[pl.Series]()
+    found, last, partial = np.empty((len(paths), len(always)), np.uint64), list[int](), [always]
     for path, place in paths:
-        del partial[sum(takewhile(bool, map(operator.eq, path, last, strict=False))) :]
-        for i in path[len(partial) :]:
-            partial.append(partial[-1] & holds[i] if partial else holds[i])
-        found[place], last = partial[-1] if partial else always, path
+        del partial[1 + sum(takewhile(bool, map(operator.eq, path, last, strict=False))) :]
+        for i in path[len(partial) - 1 :]:
+            partial.append(partial[-1] & holds[i])
+        found[place], last = partial[-1], path
     return found

@@ -250,7 +250,7 @@ class Rules:
     def may_abstain(self) -> bool:
         return self.default == ABSTAIN or self.margin > 0
 
-    @property
+    @cached_property
     def attributes(self) -> dict[str, str]:
         """The type of each column that prediction reads."""
         conditions = (c for rule in self.deciding for c in rule.conditions)

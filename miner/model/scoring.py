@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from miner.errors import require_columns
 from miner.model.conditions import Condition
-from miner.model.matching import matches
+from miner.model.matching import Block, matches
 from miner.model.predictors import Predictor
 from miner.model.rules import ABSTAIN, Rules, Shares
 from miner.names import fold
@@ -21,9 +21,10 @@ def class_shares(class_rows: NDArray[Any], label: int) -> Shares:
     """Class shares that leave room for the unseen, and in which the decided class, if any, comes first."""
     counts = class_rows.astype(np.float64)
     if label != ABSTAIN:
-        counts[label] = max(counts[label], np.delete(counts, label).max() + 0.5)
+        counts[label] = 0
+        counts[label] = max(class_rows[label], counts.max() + 0.5)
     counts /= counts.sum() + 1
-    return tuple((int(c), round(float(counts[c]), 9)) for c in np.flatnonzero(counts))
+    return tuple((c, round(float(counts[c]), 9)) for c in counts.nonzero()[0].tolist())
 
 
 def decide(predictor: Predictor, frame: Any) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
@@ -60,7 +61,7 @@ def probabilities(predictor: Predictor, frame: Any) -> NDArray[np.float64]:
     return predictor.probabilities(*_matches(predictor.model, frame))
 
 
-def _matches(model: Rules, table: Any) -> tuple[Iterator[tuple[slice, list[pl.Series]]], int]:
+def _matches(model: Rules, table: Any) -> tuple[Iterator[tuple[slice, Block]], int]:
     deciding = model.attributes
     frame = named_as(as_frame(table), deciding)
     require_columns(deciding, frame.columns, "the rules read it")

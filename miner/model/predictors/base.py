@@ -5,16 +5,16 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 lazy import numpy as np
-lazy import polars as pl
 lazy from numpy.typing import NDArray
 
 from miner.model.conditions import words
 from miner.model.rules import ABSTAIN, Rule, Rules
 from miner.model.sql import Dialect
+lazy from miner.model.matching import Block
 
 type Array = NDArray[Any]
-type Matches = Iterable[tuple[slice, list[pl.Series]]]
-"""Blocks of rows, each with a Boolean series for every deciding rule."""
+type Matches = Iterable[tuple[slice, Block]]
+"""Blocks of rows, each with a premise for every deciding rule."""
 
 RANK_INSTEAD = "Rank the rows by `probability`, or mine with --flag 10% to flag the riskiest tenth."
 
@@ -122,8 +122,7 @@ def first_matches(matches: Matches, n_rows: int) -> Array:
     """The id of the first rule that each row matches, 0 for none."""
     rule_ids = np.zeros(n_rows, np.int64)
     for rows, block in matches:
-        for i in range(len(block), 0, -1):
-            np.putmask(rule_ids[rows], block[i - 1].to_numpy(), i)
+        rule_ids[rows] = block.first()
     return rule_ids
 
 

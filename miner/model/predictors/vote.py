@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 lazy import numpy as np
-lazy import polars as pl
 
 from miner.model.conditions import words
 from miner.model.predictors.base import Predictor, sum_sql, weights_sql
 from miner.model.rules import ABSTAIN
 from miner.model.sql import Dialect
 from miner.values import to_text
+lazy from miner.model.matching import Block
 lazy from miner.model.predictors.base import Array, Matches
 
 POINTS = 100
@@ -41,8 +41,8 @@ class Vote(Predictor):
         credit = f"Rule {decider} weighs most for it." if decider else "Its starting weight alone wins."
         return f"{lead}. {credit}", totals
 
-    def _scores(self, block: list[pl.Series]) -> Array:
-        scores = np.repeat(np.array(self.model.base_weights, np.int32)[:, None], len(block[0]), axis=1)
+    def _scores(self, block: Block) -> Array:
+        scores = np.repeat(np.array(self.model.base_weights, np.int32)[:, None], block.n_rows, axis=1)
         for rule, match in zip(self.model.deciding, block, strict=True):
             scores[rule.label] += match.to_numpy() * np.int32(rule.weight or 0)
         return scores

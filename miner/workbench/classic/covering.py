@@ -11,7 +11,7 @@ import numpy as np
 
 from miner.granules.blocks import as_written
 from miner.kernels import Array, Arrays, inner, kernel
-from miner.rules.bitsets import count_bits, lowest_bit, unpack
+from miner.rules.bitsets import count_bits, lowest_bit
 from miner.workbench.classic.index import Complex, Concept, Index
 from miner.workbench.classic.minimal import Limits
 
@@ -19,6 +19,8 @@ from miner.workbench.classic.minimal import Limits
 _SPARSE = 3
 # Room for the counts that later rules with the same first pairs can use again.
 _KEPT_COUNTS = 2_000_000
+# They are kept only for pairs with more than one part in so many of the rows. A rarer one leaves few cells to count.
+_COMMON_PARTS = 256
 
 
 def greedy_cover(index: Index, concept: Concept, offered: Sequence[Complex]) -> list[Complex]:
@@ -46,9 +48,10 @@ def lem2(index: Index, concept: Concept, limits: Limits, given: Sequence[Complex
         left &= ~index.cover(rule)
     # A tie goes to the pair of fewest rows and then to the first, which this order meets last.
     order = np.argsort(index.pair_rows, kind="stable")[::-1].copy()
-    shape, pairs = (_KEPT_COUNTS // (len(order) + 1) + 2, len(order)), np.empty(len(order), np.int64)
+    n_common = np.count_nonzero(index.pair_rows * _COMMON_PARTS > index.rows(index.everything))
+    shape, pairs = (_KEPT_COUNTS // (n_common + 1) + 2, n_common), np.empty(len(order), np.int64)
     tree = np.empty(shape, np.int64), np.empty(shape, np.int32), np.ones(1, np.int64)
-    tree[0][0], tree[1][0] = index.pair_rows, 0
+    tree[0][0], tree[1][0] = index.pair_rows[order[:n_common]], 0
     sets = concept.bits, index.word_rows, index.everything, concept.good
     ordered = order, index.pair_rows, np.argsort(order)
     errors, rows = as_written(limits.beta).as_integer_ratio()
@@ -63,32 +66,24 @@ def without_redundant[Premise](
     rules: Sequence[Premise], cover_of: Callable[[Premise], Array], goal: Array
 ) -> list[Premise]:
     """Drop, in order, each rule whose part of the goal the others cover."""
-
-    def covered(rule: Premise) -> tuple[Array, Array]:
-        cover = cover_of(rule) & goal
-        words = np.flatnonzero(cover)
-        return words, unpack(cover[words], 64 * len(words)).reshape(-1, 64)
-
-    times, kept = np.zeros((len(goal), 64), np.int32), []
-    for words, cells in map(covered, rules):
-        times[words] += cells
-    for rule, (words, cells) in zip(rules, map(covered, rules), strict=True):
-        if (cells & (times[words] == 1)).any():
+    # The cells of each rule that no later one covers, as the words that have any and those words' bits.
+    left, last = goal.copy(), []
+    for rule in reversed(rules):
+        own = cover_of(rule) & left
+        left ^= own
+        last.append((words := own.nonzero()[0], own[words]))
+    left, kept = goal.copy(), []
+    for rule, (words, own) in zip(rules, reversed(last), strict=True):
+        if (own & left[words]).any():
             kept.append(rule)
-        else:
-            times[words] -= cells
+            left &= ~cover_of(rule)
     return kept
 
 
 @inner
-def _holds(sets: Arrays, pairs: Array, skipped: int, errors: int, rows: int) -> bool:
-    """Whether the pairs, but for the one at `skipped`, make at most so many `errors` in so many `rows`."""
-    bits, word_rows, everything, good = sets
-    cover, excess = everything.copy(), 0
-    for j in range(len(pairs)):
-        pair = pairs[j]
-        for w in range(len(cover) if j != skipped else 0):
-            cover[w] &= bits[pair, w]
+def _holds(sets: Arrays, cover: Array, errors: int, rows: int) -> bool:
+    """Whether the cover has at most so many `errors` in so many `rows`."""
+    (_, word_rows, _, good), excess = sets, 0
     for w in range(len(cover)):
         if cover[w]:
             excess += word_rows[w] * (count_bits(cover[w] & ~good[w]) * rows - count_bits(cover[w]) * errors)
@@ -98,17 +93,37 @@ def _holds(sets: Arrays, pairs: Array, skipped: int, errors: int, rows: int) -> 
 
 
 @inner
+def _first_needless(sets: Arrays, pairs: Array, start: int, errors: int, rows: int) -> int:
+    """The place of the first pair from `start` on without which the others hold, or their number."""
+    bits, _, everything, _ = sets
+    meeting, near, cover = everything.copy(), everything.copy(), everything.copy()
+    # These end as the cells that meet all the pairs, and that fail one at most.
+    for pair in pairs:
+        for w in range(len(near)):
+            near[w] = near[w] & bits[pair, w] | meeting[w]
+            meeting[w] &= bits[pair, w]
+    for j in range(start, len(pairs)):
+        pair = pairs[j]
+        for w in range(len(near)):
+            cover[w] = meeting[w] | near[w] & ~bits[pair, w]
+        if _holds(sets, cover, errors, rows):
+            return j
+    return len(pairs)
+
+
+@inner
 def _best_by_pairs(bits: Array, word_rows: Array, goal: Array, words: Array, ordered: Arrays, bounds: Array) -> int:
     """The pair that keeps most of the goal. What a pair keeps only falls, so its last count `bounds` the next."""
     (order, pair_rows, _), best, most = ordered, 0, 1
-    for pair in order:
+    for rank, pair in enumerate(order):
         if pair_rows[pair] < most:
             break
-        if bounds[pair] >= most:
+        if rank >= len(bounds) or bounds[rank] >= most:
             kept = 0
             for k in range(len(words)):
                 kept += word_rows[words[k]] * count_bits(goal[k] & bits[pair, words[k]])
-            bounds[pair] = kept
+            if rank < len(bounds):
+                bounds[rank] = kept
             if kept >= most:
                 best, most = pair, kept
     return best
@@ -138,15 +153,15 @@ def _best_by_cells(
 
 
 @inner
-def _child(bounds: Array, children: Array, n_nodes: Array, node: int, pair: int) -> int:
-    """The node that a pair leads to. Once the tree is full, its last node stands in for every new one."""
-    if children[node, pair]:
-        return int(children[node, pair])
+def _child(bounds: Array, children: Array, n_nodes: Array, node: int, rank: int) -> int:
+    """The node that a common pair leads to. Once the tree is full, its last node stands in for every new one."""
+    if children[node, rank]:
+        return int(children[node, rank])
     child = n_nodes[0]
     for other in range(bounds.shape[1]):
-        bounds[child, other], children[child, other] = bounds[node, other] * (other != pair), 0
+        bounds[child, other], children[child, other] = bounds[node, other] * (other != rank), 0
     if child + 1 < len(bounds):
-        children[node, pair], n_nodes[0] = child, child + 1
+        children[node, rank], n_nodes[0] = child, child + 1
     return int(child)
 
 
@@ -165,35 +180,39 @@ def _grow(
     then drop the pairs that it does not need.
 
     `ordered` has the pairs by falling rows, and each one's rows and place among them. The `tree` has a node for each
-    way in which a rule has begun: what each pair kept when last counted there, where it leads, and the number of nodes.
+    way in which a rule has begun: what each common pair kept when last counted there, and where it leads. It also has
+    the number of nodes.
     """
     bits, word_rows, (bounds, children, n_nodes) = sets[0], sets[1], tree
     # What the rule still covers of `left` is goal[k] in word words[k].
     words = np.flatnonzero(left).astype(np.uint32)
     goal, kept = left[words], np.zeros(len(bits) + 1, np.int64)
     size, node, is_sparse = 0, 0, False
-    while not _holds(sets, pairs[:size], -1, errors, rows):
+    cover = sets[2].copy()
+    while not _holds(sets, cover, errors, rows):
         if is_sparse:
             best = _best_by_cells(pairs_at, word_rows, goal, words, ordered[2], pairs[:size], kept)
         else:
             best = _best_by_pairs(bits, word_rows, goal, words, ordered, bounds[node])
         pairs[size] = best
         size += 1
+        for w in range(len(cover)):
+            cover[w] &= bits[best, w]
         n_words = n_cells = 0
         for k in range(len(words)):
             word = goal[k] & bits[best, words[k]]
             goal[n_words], words[n_words] = word, words[k]
             n_words, n_cells = n_words + (word != 0), n_cells + count_bits(word)
-        words, is_sparse = words[:n_words], is_sparse or n_cells <= _SPARSE * n_words
-        node = node if is_sparse else _child(bounds, children, n_nodes, node, best)
+        words, rank = words[:n_words], ordered[2][best]
+        is_sparse = is_sparse or n_cells <= _SPARSE * n_words or rank >= bounds.shape[1]
+        node = node if is_sparse else _child(bounds, children, n_nodes, node, rank)
     j = 0
     while j < size:
-        if _holds(sets, pairs[:size], j, errors, rows):
+        j = _first_needless(sets, pairs[:size], j, errors, rows)
+        if j < size:
             size -= 1
             for k in range(j, size):
                 pairs[k] = pairs[k + 1]
             # Where errors are admissible, a pair that was needed may no longer be.
             j = 0 if errors else j
-        else:
-            j += 1
     return size
