@@ -1,5 +1,6 @@
 """How steady rules are from run to run, what that costs, and whether they still follow a real change."""
 
+import math
 import sys
 from collections import Counter
 from itertools import pairwise
@@ -19,7 +20,7 @@ from benchmarks.timing import once
 from miner import RuleClassifier, RuleSet
 
 PRESETS = ("auto", "scorecard", "short")
-_SEEDS = 20
+_SEEDS, _BASE = 20, 0.02
 
 
 def _fit(frame: pl.DataFrame, **options: Any) -> RuleSet:
@@ -76,10 +77,19 @@ def appends(data: Path) -> str:
     return table([f"{len(shuffled)} tables", "texts kept", "flags changed", "AUC lost", "conditions"], rows)
 
 
-def _with_segments(rows: int, seed: int, segments: dict[str, float]) -> pl.DataFrame:
+def _odds(rate: float) -> float:
+    return rate / (1 - rate)
+
+
+def _with_segments(rows: int, seed: int, segments: dict[str, float], *, adds_up: bool = False) -> pl.DataFrame:
+    """A row has the rate of its first segment. If the effect `adds_up`, each segment multiplies the odds instead."""
     rng = np.random.default_rng(seed)
     frame = pl.DataFrame({f"a{i}": rng.random(rows).round(3) for i in range(10)})
-    rates = frame.select(pl.coalesce(*(pl.when(pl.sql_expr(box)).then(rate) for box, rate in segments.items()), 0.02))
+    rates = frame.select(pl.coalesce(*(pl.when(pl.sql_expr(box)).then(rate) for box, rate in segments.items()), _BASE))
+    if adds_up:
+        factors = (pl.when(pl.sql_expr(box)).then(_odds(rate) / _odds(_BASE)).otherwise(1) for box, rate in segments.items())
+        odds = math.prod(factors, start=pl.lit(_odds(_BASE)))
+        rates = frame.select(odds / (1 + odds))
     return frame.with_columns(pl.Series("class", (rng.random(rows) < rates.to_series().to_numpy()).astype(int)))
 
 

@@ -29,16 +29,16 @@ def with_growth(start: Start, table: DecisionTable) -> Start:
         return start
     if not (earlier.figures and earlier.deciding and (earlier.is_numeric or earlier.classes == table.decision.classes)):
         return replace(start, earlier=replace(earlier, retired=()))
-    before = _counts(earlier)
-    gained = _counted(earlier, table) - before
+    before, n_before = _counts(earlier), _rows_before(earlier, table)
+    added = table.take(np.arange(n_before, table.n_rows)) if n_before else None
+    gained = _counted(earlier, added) if added else _counted(earlier, table) - before
     if (gained < -tuning.PLAIN_ERRORS * np.sqrt((before + 1) * table.class_weights.max())).any():
         return replace(start, earlier=replace(earlier, retired=()))
     fixed = {frozenset(rule.conditions) for rule in start.fixed}
-    n_before = _rows_before(earlier, table)
     if not earlier.is_numeric:
         failed = [_has_failed(earlier, rank, before, gained, table) for rank in range(len(earlier.deciding))]
     else:
-        failed = _have_faded(earlier, table.take(np.arange(n_before, table.n_rows))) if n_before else []
+        failed = _have_faded(earlier, added) if added else []
     dead = tuple(rule for rule in compress(earlier.deciding, failed) if frozenset(rule.conditions) not in fixed)
     new_share = max(float(gained[-1, 0] / (before + gained)[-1, 0]), 0)
     return replace(start, dead=dead, new_share=new_share, n_before=n_before)

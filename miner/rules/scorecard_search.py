@@ -7,6 +7,7 @@
 """
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -20,24 +21,21 @@ from miner.rules.scorecard import Scorecard, covers_of
 from miner.rules.search import Draft
 from miner.rules.steady import steadied
 
+# What each weak condition may bring by luck. A scorecard's have a weight to fit too, so it is more than a segment's.
+_LUCKY_NATS = 3
+
 
 def find_scorecard(risk: Risk, carried: Carried) -> tuple[list[tuple[Draft, float]], float]:
     """The rules with their points, most first, and the mean at no points."""
     real, smoothed, n = risk.counted_rows, risk.smoothed_rows, len(risk.by_row.codes)
     ranker = Ranker(risk.on_rows, risk.price(is_list=False))
-
-    def near(sums: Sums, links: Array, rules: Sequence[Draft]) -> Scorecard:
-        """Newton's step from these links."""
-        means = sums.mean_of(sums.bounded(links, tuning.FURTHEST_LINK))
-        spreads = sums.variance(means)
-        steps = (sums.means - means) / spreads
-        return Scorecard(links + steps, sums.weights * spreads, risk.by_row.weights, risk.terms, rules)
-
+    near = partial(_near, risk)
     if carried.earlier is None:
         thin, rates = risk.ranker(is_list=False)
         found = thin.fitted(_of_rates(risk, rates, thin.search.space.weights))
         rules = moved((found if risk.search.has_classes else _untangled(thin, found)).rules, risk.by_row)
         rules = rules if risk.terms.lowering is None else [_on_the_fewer(risk, rule) for rule in rules]
+        rules = _plain_classes(risk, rules) if risk.search.has_classes else rules
     else:
         rules = steadied(risk, ranker, carried, lambda sums, rules: near(sums, sums.link(smoothed.means), rules))
     model = _of_rates(risk, smoothed, risk.by_row.weights).of(rules)
@@ -62,6 +60,44 @@ def find_scorecard(risk: Risk, carried: Carried) -> tuple[list[tuple[Draft, floa
             points, base = np.array(earlier), kept[0]
     scored = [(rule, float(each)) for rule, each in zip(rules, points, strict=True) if each or rule.is_fixed]
     return sorted(scored, key=lambda pair: -pair[1]), float(real.mean_of(np.array(base)))
+
+
+def _near(risk: Risk, sums: Sums, links: Array, rules: Sequence[Draft]) -> Scorecard:
+    """Newton's step from these links."""
+    means = sums.mean_of(sums.bounded(links, tuning.FURTHEST_LINK))
+    spreads = sums.variance(means)
+    steps = (sums.means - means) / spreads
+    return Scorecard(links + steps, sums.weights * spreads, risk.by_row.weights, risk.terms, rules)
+
+
+def _plain_classes(risk: Risk, rules: list[Draft]) -> list[Draft]:
+    """Shorter rules, if the real labels show each of their conditions far beyond chance, and nothing more.
+
+    Smoothing blurs a few sharp effects, and rules that are fitted to it then follow the blur.
+    """
+    real = risk.real_rows
+
+    def settled(model: Scorecard) -> Scorecard:
+        for _ in range(2):
+            model = _near(risk, real, model.weights @ model.covers, model.rules)
+        return model
+
+    def worth(model: Scorecard) -> float:
+        return real.worth(model.weights @ model.covers)
+
+    def length(model: Scorecard) -> float:
+        return sum(rule.cost for rule in model.rules)
+
+    smooth = settled(_near(risk, real, real.link(risk.smoothed_rows.means), rules))
+    nothing = real.worth(real.link(np.full(len(real.weights), real.mean)))
+    lax, strict = (Ranker(risk.on_rows, factor * risk.chance) for factor in (1, tuning.PLAIN_MARGIN))
+    # Either too little is known to tell, or each rule is borne out already.
+    if worth(smooth) - nothing < strict.price * length(smooth) or smooth.pruned(lax.price) is smooth:
+        return rules
+    model = settled(risk.rounded(strict.revised(settled(strict.revised(smooth, 1)))))
+    lost, spared = worth(settled(risk.rounded(smooth))) - worth(model), length(smooth) - length(model)
+    is_plain = spared > 0 and lost < _LUCKY_NATS * spared and not lax.proposed(model)
+    return list(model.rules) if is_plain else rules
 
 
 def _untangled(ranker: Ranker, model: Scorecard) -> Scorecard:

@@ -67,13 +67,20 @@ def shifted_ranking[Model: Ranking](
     if carried.is_added is None:
         return kept
     added, older = (fitted(sums_of(risk.real_rows, rows), kept) for rows in (carried.is_added, ~carried.is_added))
-    for rank, a in _columns(risk.by_row, kept):
+    narrowing = [(rank, None) for rank, rule in enumerate(kept) if not rule.is_fixed]
+    for rank, a in (*_columns(risk.by_row, kept), *narrowing):
         rule = kept[rank]
-        rest, new = added.of([other for other in kept if other is not rule]), rule
+        rest, older_rest = (model.of([other for other in kept if other is not rule]) for model in (added, older))
+        # The part of a rule that still holds is as strong as the whole was.
+        aim = (older_rest if a is None and len(older_rest.rules) == len(rest.rules) else rest).offer(rule).aim
         # The rule that is found gives a better aim.
         for _ in range(2):
-            new = _moved(risk.on_rows, rule, a, rest.gains(rest.offer(new).aim)[0])
-        if new is not rule and (heir := _heir(carried, rule, risk.sharpened(rest, new))):
+            gains = rest.gains(aim)[0]
+            new = _narrowed(risk, rule, gains) if a is None else _moved(risk.on_rows, rule, a, gains)
+            if new is rule:
+                break
+            aim = rest.offer(new).aim
+        if new is not rule and (heir := _heir(carried, rule, risk.sharpened(rest, new), keeps_key=a is not None)):
             rules, bar = [*kept[:rank], heir, *kept[rank + 1 :]], _MARGIN + heir.cost - rule.cost
             on_added, on_older = added.of(rules), older.of(rules)
             if on_added.worth > added.worth + bar * risk.chance and on_older.worth < older.worth - tuning.CHANCE_NATS:
@@ -132,7 +139,17 @@ def _moved(search: Search, rule: Draft, a: int, gains: Gains) -> Draft:
     return rule if np.array_equal(mask, rule.mask) else Draft(mask, rule.label, space.cover(mask), rule.cost)
 
 
-def _heir(carried: Carried, rule: Draft, new: Draft) -> Draft | None:
-    """`new` in the old words where those still fit, if it keeps the rule's key."""
+def _narrowed(risk: Risk, rule: Draft, gains: Gains) -> Draft:
+    """The part of a rule that still holds, by conditions on further attributes, or the rule itself."""
+    space = risk.by_row
+    allowed = ~np.isin(np.arange(len(space.bins)), space.conditioned(rule.mask))
+    mask = risk.on_rows.improve(rule.mask, rule.label, gains, Stage(risk.chance), allowed=allowed).mask & rule.mask
+    length = len(space.conditioned(mask))
+    return rule if np.array_equal(mask, rule.mask) else Draft(mask, rule.label, space.cover(mask), length)
+
+
+def _heir(carried: Carried, rule: Draft, new: Draft, *, keeps_key: bool = True) -> Draft | None:
+    """`new` in the old words where those still fit. None if it should keep the rule's key and does not."""
     heir = carried.variants(rule, new)[0] if len(carried.search.space.conditioned(new.mask)) else None
-    return heir if heir and heir.known and heir.known.key and carried.search.admits(heir) else None
+    has_key = heir and heir.known and heir.known.key
+    return heir if heir and (has_key or not keeps_key) and carried.search.admits(heir) else None
