@@ -19,9 +19,6 @@ from miner.options import MineOptions
 from miner.starting import is_steady
 from miner.work import Shards
 
-# Once a table has grown by this share since its last search, small changes may have added up.
-_UNSEARCHED = 0.1
-
 
 def extended(earlier: RuleSet, added: Shards, options: MineOptions) -> RuleSet | None:
     """The earlier rules with the counts of the added rows too, or None if the table must be searched.
@@ -30,7 +27,7 @@ def extended(earlier: RuleSet, added: Shards, options: MineOptions) -> RuleSet |
     """
     n_before = sum(earlier.class_rows)
     searched = earlier.searched_rows or n_before
-    is_due = n_before <= tuning.WHOLE_ROWS or n_before + added.n_rows > searched * (1 + _UNSEARCHED)
+    is_due = n_before <= tuning.WHOLE_ROWS or n_before + added.n_rows > searched * (1 + tuning.UNSEARCHED_GROWTH)
     # Those figures are no plain counts.
     if is_due or options.weight or earlier.is_numeric or not (earlier.places and is_steady(earlier, options)):
         return None

@@ -184,6 +184,7 @@ SCORECARD_RIDGE = 0.5  # Shrinks the points of small rules.
 CHANCE_NATS = 2  # A condition beats chance if it brings this much more than the log of the number of bins.
 PLAIN_MARGIN = 2  # Segments are plain if every condition brings so many times that. Smooth risks have no such gap.
 LUCKY_NATS = 2  # What each further condition of the smoothed segments may bring by luck.
+LUCKY_SCORECARD_NATS = 3  # A scorecard's may bring more, as each has points of its own to fit.
 ROUNDING_NATS = 3  # Thresholds within this of the best form its 90% interval, which is wider than a smooth one's.
 
 # Segments and scorecards: rates and the border
@@ -231,7 +232,15 @@ STEADY_FEW, STEADY_DOUBT = 0.05, 3  # Under this share of new rows, a change nee
 STEADY_ERRORS = 3.5  # A short list's change must mend more rows than it breaks by so many standard errors.
 STEADY_SLACK = 0.05  # The flagged rows may outgrow their budget by this share before the cut is moved.
 DEAD_ERRORS = 4  # A rule has failed if new rows fall so many standard errors short of it, and it no longer helps.
-DEAD_SHARE = 0.3  # A further rule that draws this share of its rows from a failed one would only bring that back.
+IDLE_ERRORS = 3  # A rule still helps if its added rows beat what the other rules expect by so many standard errors.
+FEWEST_ADDED = 30  # Fewer added rows cannot show that a threshold has moved.
+SHIFT_MARGIN = 2  # A threshold has many places to move to, so it must gain so many times what luck gives one condition.
+SHIFT_PRICE = 0.5  # In nats or errors. Enough to keep a condition from growing a second bound for nothing.
+UNSEARCHED_GROWTH = 0.1  # Once a table has grown by this share since its last search, small changes may have added up.
+# Fresh rules against mended ones, in nats and as a share of all that the rules tell. Mending follows the real labels,
+# which flatters it there, so both are low. Higher ones keep rules longer, and let them fall further behind.
+REPLACING_PRICE, REPLACING_PRICE_SHARE = 0.5, 0.001  # What each further comparison costs.
+REPLACING_BAR, REPLACING_BAR_SHARE = 2, 0.02  # What the fresh rules must gain beyond that.
 
 # Broken feeds
 FEED_ROWS, FEED_COUNT = 30, 10  # A smaller batch, or fewer odd rows, may well be ordinary.

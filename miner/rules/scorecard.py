@@ -12,6 +12,7 @@ import numpy as np
 from miner import tuning
 from miner.kernels import Array
 from miner.rules.bitsets import pack, unpack
+from miner.rules.likelihood import Sums
 from miner.rules.ranking import Offer
 from miner.rules.search import Draft, Gains
 
@@ -36,13 +37,14 @@ class Scorecard:
     """Fits `links`, each as far as its `precisions` say. The entries have `sizes`.
 
     `weights` has the base's and then each rule's. A rule whose weight falls to zero is dropped.
+    If the links are one Newton step towards some `sums`, rules are sought on those, as the step understates sharp effects.
     """
 
     def __init__(
-        self, links: Array, precisions: Array, sizes: Array, terms: Terms, rules: Sequence[Draft] = ()
+        self, links: Array, precisions: Array, sizes: Array, terms: Terms, rules: Sequence[Draft] = (), sums: Sums | None = None
     ) -> None:
         self.links, self.precisions, self.rules = links, precisions, tuple(rules)
-        self.sizes, self.terms = sizes, terms
+        self.sizes, self.terms, self.sums = sizes, terms, sums
         while True:
             self.covers = covers_of(self.rules, len(links), terms.lowering)
             self.weighed = self.covers * precisions
@@ -57,7 +59,7 @@ class Scorecard:
         self.residuals = (links - self.weights @ self.covers) * precisions
 
     def of(self, rules: Sequence[Draft]) -> Self:
-        return type(self)(self.links, self.precisions, self.sizes, self.terms, rules)
+        return type(self)(self.links, self.precisions, self.sizes, self.terms, rules, self.sums)
 
     def aims(self) -> list[Aim]:
         """Rules of several sizes. The wider one is, the less it weighs and the more it lowers the base."""
@@ -73,8 +75,11 @@ class Scorecard:
         return aim.sign < 0
 
     def gains(self, aim: Aim) -> tuple[Gains, float]:
-        step = aim.sign * aim.weight
-        gains = (self.links - aim.weights @ self.covers - step / 2) * (step * self.precisions)
+        step, links = aim.sign * aim.weight, aim.weights @ self.covers
+        if sums := self.sums:
+            gains = sums.totals * step - sums.weights * (sums.cumulant(links + step) - sums.cumulant(links))
+        else:
+            gains = (self.links - links - step / 2) * (step * self.precisions)
         sizes = np.abs(gains)
         return Gains(np.array([pack(gains > 0), pack(gains < 0)]), sizes), float(sizes.mean())
 

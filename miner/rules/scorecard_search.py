@@ -21,9 +21,6 @@ from miner.rules.scorecard import Scorecard, covers_of
 from miner.rules.search import Draft
 from miner.rules.steady import steadied
 
-# What each weak condition may bring by luck. A scorecard's have a weight to fit too, so it is more than a segment's.
-_LUCKY_NATS = 3
-
 
 def find_scorecard(risk: Risk, carried: Carried) -> tuple[list[tuple[Draft, float]], float]:
     """The rules with their points, most first, and the mean at no points."""
@@ -67,7 +64,7 @@ def _near(risk: Risk, sums: Sums, links: Array, rules: Sequence[Draft]) -> Score
     means = sums.mean_of(sums.bounded(links, tuning.FURTHEST_LINK))
     spreads = sums.variance(means)
     steps = (sums.means - means) / spreads
-    return Scorecard(links + steps, sums.weights * spreads, risk.by_row.weights, risk.terms, rules)
+    return Scorecard(links + steps, sums.weights * spreads, risk.by_row.weights, risk.terms, rules, sums)
 
 
 def _plain_classes(risk: Risk, rules: list[Draft]) -> list[Draft]:
@@ -96,7 +93,7 @@ def _plain_classes(risk: Risk, rules: list[Draft]) -> list[Draft]:
         return rules
     model = settled(risk.rounded(strict.revised(settled(strict.revised(smooth, 1)))))
     lost, spared = worth(settled(risk.rounded(smooth))) - worth(model), length(smooth) - length(model)
-    is_plain = spared > 0 and lost < _LUCKY_NATS * spared and not lax.proposed(model)
+    is_plain = spared > 0 and lost < tuning.LUCKY_SCORECARD_NATS * spared and not lax.proposed(model)
     return list(model.rules) if is_plain else rules
 
 

@@ -22,6 +22,7 @@ from miner.rules.ranking import Ranker
 from miner.rules.risk import Risk, moved
 from miner.rules.search import Draft
 from miner.rules.segments import Segments
+from miner.rules.shifts import sums_of
 from miner.rules.steady import steadied
 
 
@@ -42,7 +43,7 @@ def find_segments(risk: Risk, budget: float | None, carried: Carried) -> tuple[t
     room = math.inf if budget is None else budget * float(risk.by_row.weights.sum())
     is_settled = carried.earlier and within(model, room * (1 + tuning.STEADY_SLACK))[1] >= tuning.NOTED_BUDGET * room
     if budget is not None and model.rules and not is_settled:
-        model = with_border(ranker, model, room)
+        model = model.of(with_border(ranker, _as_now(model, carried), room).rules)
 
     def keeps_border(trial: Segments) -> bool:
         is_falling = all(np.diff(model.of(trial.rules).means)[np.diff(model.means) < 0] < 0)
@@ -54,6 +55,15 @@ def find_segments(risk: Risk, budget: float | None, carried: Carried) -> tuple[t
         return counted.rules, counted.means
     counted = risk.rounded(on_rows(risk.real_rows, model.rules), keeps_border)
     return counted.rules, _rates(counted, None if is_plain else model.of(counted.rules).means)
+
+
+def _as_now(model: Segments, carried: Carried) -> Segments:
+    """Outdated rows get the mean of their segment's other rows, or a failed rule would come back to fill the budget."""
+    if (is_current := carried.is_current(model.rules)).all():
+        return model
+    sums, current = model.sums, Segments(model.space, sums_of(model.sums, is_current), model.least, model.rules)
+    totals = np.where(is_current, sums.totals, sums.weights * current.means[model.of_entry])
+    return Segments(model.space, sums._replace(totals=totals), model.least, model.rules)
 
 
 def _fresh(risk: Risk, budget: float | None) -> tuple[Sequence[Draft], bool]:

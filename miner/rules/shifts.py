@@ -27,10 +27,6 @@ from miner.rules.thresholds import refitted
 
 # A row that is left out keeps this much weight, so that no mean divides by zero.
 _TRACE = 1e-9
-# A threshold has many places to move to, so its gain must be this many times what luck gives one condition.
-_MARGIN = 2
-# Enough to keep a condition from growing a second bound for nothing, in nats or errors.
-_PRICE = 0.5
 
 
 def sums_of(sums: Sums, rows: Array) -> Sums:
@@ -81,7 +77,7 @@ def shifted_ranking[Model: Ranking](
                 break
             aim = rest.offer(new).aim
         if new is not rule and (heir := _heir(carried, rule, risk.sharpened(rest, new), keeps_key=a is not None)):
-            rules, bar = [*kept[:rank], heir, *kept[rank + 1 :]], _MARGIN + heir.cost - rule.cost
+            rules, bar = [*kept[:rank], heir, *kept[rank + 1 :]], tuning.SHIFT_MARGIN + heir.cost - rule.cost
             on_added, on_older = added.of(rules), older.of(rules)
             if on_added.worth > added.worth + bar * risk.chance and on_older.worth < older.worth - tuning.CHANCE_NATS:
                 kept[rank], added, older = heir, on_added, on_older
@@ -135,7 +131,7 @@ def _moved(search: Search, rule: Draft, a: int, gains: Gains) -> Draft:
     """The rule with its best condition on one attribute, or the rule itself."""
     space, mask = search.space, rule.mask.copy()
     allowed, span = np.arange(len(space.bins)) == a, space.span(a)
-    mask[span] = search.improve(rule.mask, rule.label, gains, Stage(_PRICE), allowed=allowed).mask[span]
+    mask[span] = search.improve(rule.mask, rule.label, gains, Stage(tuning.SHIFT_PRICE), allowed=allowed).mask[span]
     return rule if np.array_equal(mask, rule.mask) else Draft(mask, rule.label, space.cover(mask), rule.cost)
 
 
