@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections import Counter
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from statistics import fmean, geometric_mean
@@ -87,7 +87,9 @@ def _with_segments(rows: int, seed: int, segments: dict[str, float], *, adds_up:
     frame = pl.DataFrame({f"a{i}": rng.random(rows).round(3) for i in range(10)})
     rates = frame.select(pl.coalesce(*(pl.when(pl.sql_expr(box)).then(rate) for box, rate in segments.items()), _BASE))
     if adds_up:
-        factors = (pl.when(pl.sql_expr(box)).then(_odds(rate) / _odds(_BASE)).otherwise(1) for box, rate in segments.items())
+        factors = (
+            pl.when(pl.sql_expr(box)).then(_odds(rate) / _odds(_BASE)).otherwise(1) for box, rate in segments.items()
+        )
         odds = math.prod(factors, start=pl.lit(_odds(_BASE)))
         rates = frame.select(odds / (1 + odds))
     return frame.with_columns(pl.Series("class", (rng.random(rows) < rates.to_series().to_numpy()).astype(int)))
@@ -102,9 +104,10 @@ def follows(change: str, seed: int, rows: int = 20_000, added: int = 10_000, **o
         "shifted": ({first: 0.5, "a2 > 0.75": 0.25, third: 0.12}, {"a2"}),
         "went": ({first: 0.5, third: 0.12}, {"a2"}),
     }[change]
-    old = _with_segments(rows, seed, before)
+    draw = partial(_with_segments, adds_up=options.get("preset") == "scorecard")
+    old = draw(rows, seed, before)
     earlier = _fit(old, **options)
-    later = _fit(pl.concat([old, _with_segments(added, seed + 1000, after)]), start_from=earlier, **options)
+    later = _fit(pl.concat([old, draw(added, seed + 1000, after)]), start_from=earlier, **options)
     was, now = ({rule.key: rule for rule in run.deciding} for run in (earlier, later))
     changes = [
         ("came" if key not in was else "went" if key not in now else "shifted", {c.attribute for c in rule.conditions})
@@ -115,10 +118,18 @@ def follows(change: str, seed: int, rows: int = 20_000, added: int = 10_000, **o
 
 
 def planted() -> str:
-    found = Counter(change for change in ("came", "shifted", "went") for seed in range(_SEEDS) if follows(change, seed))
     cases = {"came": "A new segment", "shifted": "A moved threshold", "went": "A dead rule"}
-    rows = [[f"{case} is shown as `{change}`", f"{found[change]} of {_SEEDS}"] for change, case in cases.items()]
-    return table(["planted in the added rows", "seeds"], rows)
+    rows = [
+        [
+            f"{case} is shown as `{change}`",
+            *(
+                f"{sum(follows(change, seed, preset=preset) for seed in range(_SEEDS))} of {_SEEDS}"
+                for preset in PRESETS[:2]
+            ),
+        ]
+        for change, case in cases.items()
+    ]
+    return table(["planted in the added rows", "segments", "scorecard"], rows)
 
 
 def large() -> str:

@@ -32,7 +32,7 @@ lazy from miner.workbench.classic.rules import classic_rules
 lazy from miner.workbench.fuzzy.audit import without_suspects
 lazy from miner.workbench.fuzzy.rules import fuzzy_rules
 
-_REPLACED = "The rules were mined afresh, as new ones fit the table better than the earlier ones, beyond chance."
+_REPLACED = "The rules were mined afresh, as new ones fit the table clearly better than the earlier ones."
 
 
 def fit(

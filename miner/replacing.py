@@ -5,21 +5,18 @@ Mending changes one rule at a time, so it cannot reach a better set that lies fu
 
 import numpy as np
 
+from miner import tuning
 from miner.kernels import Array
 from miner.model.ruleset import RuleSet
 from miner.tables.table import DecisionTable
 from miner.targets.survival import partial_likelihood
 
-# What a comparison costs: in nats, about what one gains by luck, and as a share of all that the rules tell.
-_PRICE, _PRICE_SHARE = 2, 0.005
-# What replacing every rule must gain beyond that, in the same two units.
-_BAR, _BAR_SHARE = 8, 0.03
 # No row is called less likely than this, or one surprise would decide.
 _LEAST_PROBABILITY = 1e-4
 
 
 def outdoes(fresh: RuleSet, mended: RuleSet, table: DecisionTable) -> bool:
-    """Whether the fresh rules fit the table better beyond chance, once both have paid for their length."""
+    """Whether the fresh rules fit the table clearly better, once both have paid for their length."""
     weights = np.ones(table.n_rows) if table.row_weights is None else table.row_weights.astype(np.float64)
     # A pool is no more evidence than the rows that it holds.
     weights = weights * (table.rows_held().sum() / weights.sum())
@@ -27,7 +24,8 @@ def outdoes(fresh: RuleSet, mended: RuleSet, table: DecisionTable) -> bool:
     new, old = _told(fresh, table, weights), _told(mended, table, weights)
     told = max(new, old, 0)
     longer = sum(rule.length for rule in fresh.deciding) - sum(rule.length for rule in mended.deciding)
-    return bool(new - old - longer * max(_PRICE, _PRICE_SHARE * told) > max(_BAR, _BAR_SHARE * told))
+    price = max(tuning.REPLACING_PRICE, tuning.REPLACING_PRICE_SHARE * told)
+    return bool(new - old - longer * price > max(tuning.REPLACING_BAR, tuning.REPLACING_BAR_SHARE * told))
 
 
 def _told(model: RuleSet, table: DecisionTable, weights: Array) -> float:

@@ -12,14 +12,10 @@ from miner import tuning
 from miner.figures.measurement import count_mined, with_figures
 from miner.figures.survival import exposures_of
 from miner.kernels import Array
+from miner.model.conditions import Condition
 from miner.model.ruleset import Rule, RuleSet
 from miner.rules.carried import Start
 from miner.tables.table import DecisionTable
-
-# A rule still helps if its added rows beat what the other rules expect by so many standard errors.
-_IDLE_ERRORS = 3
-# Fewer added rows cannot show that a threshold has moved.
-_FEWEST_ADDED = 30
 
 
 def with_growth(start: Start, table: DecisionTable) -> Start:
@@ -40,8 +36,26 @@ def with_growth(start: Start, table: DecisionTable) -> Start:
     else:
         failed = _have_faded(earlier, added) if added else []
     dead = tuple(rule for rule in compress(earlier.deciding, failed) if frozenset(rule.conditions) not in fixed)
+    while dead and n_before and added and not earlier.is_numeric and _is_in_place(earlier):
+        if not (heirs := _failed_heirs(earlier, dead, table.take(np.arange(n_before)), added, fixed)):
+            break
+        dead += heirs
     new_share = max(float(gained[-1, 0] / (before + gained)[-1, 0]), 0)
     return replace(start, dead=dead, new_share=new_share, n_before=n_before)
+
+
+def _failed_heirs(
+    earlier: RuleSet,
+    dead: tuple[Rule, ...],
+    older: DecisionTable,
+    added: DecisionTable,
+    fixed: set[frozenset[Condition]],
+) -> tuple[Rule, ...]:
+    """Rules further down a list that had too few rows to be judged, until those of the dead ones fell to them."""
+    rest = replace(earlier, rules=tuple(rule for rule in earlier.deciding if rule not in dead))
+    before, gained = _counted(rest, older), _counted(rest, added)
+    open_rules = ((rank, rule) for rank, rule in enumerate(rest.deciding) if frozenset(rule.conditions) not in fixed)
+    return tuple(rule for rank, rule in open_rules if _has_failed(rest, rank, before, gained, added))
 
 
 def _counts(model: RuleSet) -> Array:
@@ -74,7 +88,7 @@ def _has_failed(earlier: RuleSet, rank: int, before: Array, gained: Array, table
         return False
     # A rule that still does better than no rule has a part that holds, and is mended instead.
     idle = rows * level * _rate_without(earlier, rule, table)
-    return bool(sign * (own - idle) < _IDLE_ERRORS * (np.sqrt(max(idle, 0) + 1) + blur))
+    return bool(sign * (own - idle) < tuning.IDLE_ERRORS * (np.sqrt(max(idle, 0) + 1) + blur))
 
 
 def _have_faded(earlier: RuleSet, added: DecisionTable) -> list[bool]:
@@ -101,7 +115,7 @@ def _have_faded(earlier: RuleSet, added: DecisionTable) -> list[bool]:
             noise = np.sqrt(own.sum() * max(inside, outside) + own.sum() ** 2 * outside / others.sum())
         sign = np.sign(expected - idle)
         return bool(
-            sign * (expected - seen) > tuning.DEAD_ERRORS * noise and sign * (seen - idle) < _IDLE_ERRORS * noise
+            sign * (expected - seen) > tuning.DEAD_ERRORS * noise and sign * (seen - idle) < tuning.IDLE_ERRORS * noise
         )
 
     return list(map(has_faded, range(len(model.rules))))
@@ -124,6 +138,6 @@ def _rows_before(earlier: RuleSet, table: DecisionTable) -> int | None:
     """How many first rows are those of the earlier run, as its own figures tell. None unless more follow."""
     total = sum(earlier.class_rows)
     n = round(total) if table.weights is None else int(np.searchsorted(table.weights.cumsum(), total, "right"))
-    if table.is_sample or not 0 < n <= table.n_rows - _FEWEST_ADDED:
+    if table.is_sample or not 0 < n <= table.n_rows - tuning.FEWEST_ADDED:
         return None
     return n if np.array_equal(_counted(earlier, table.take(np.arange(n))), _counts(earlier)) else None

@@ -37,11 +37,17 @@ class Scorecard:
     """Fits `links`, each as far as its `precisions` say. The entries have `sizes`.
 
     `weights` has the base's and then each rule's. A rule whose weight falls to zero is dropped.
-    If the links are one Newton step towards some `sums`, rules are sought on those, as the step understates sharp effects.
+    If the links are one Newton step towards some `sums`, rules are sought on those: a step blurs sharp effects.
     """
 
     def __init__(
-        self, links: Array, precisions: Array, sizes: Array, terms: Terms, rules: Sequence[Draft] = (), sums: Sums | None = None
+        self,
+        links: Array,
+        precisions: Array,
+        sizes: Array,
+        terms: Terms,
+        rules: Sequence[Draft] = (),
+        sums: Sums | None = None,
     ) -> None:
         self.links, self.precisions, self.rules = links, precisions, tuple(rules)
         self.sizes, self.terms, self.sums = sizes, terms, sums
