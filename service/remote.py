@@ -5,9 +5,8 @@ import secrets
 import shutil
 import stat
 import time
-from concurrent.futures import Future, wait
+from concurrent.futures import wait
 from contextlib import suppress
-from threading import Thread
 from typing import Any
 from urllib.parse import urlencode
 
@@ -24,6 +23,7 @@ from service.options import values_of
 from service.settings import PRIVATE, REQUEST_KEY
 from service.system import modes, stopping
 from service.system.connection import CHUNK, PATIENCE, Connection
+from service.system.threads import meanwhile
 from service.verbs.base import Verb
 
 _LONELY_SECONDS = 5
@@ -100,16 +100,9 @@ class Server(Connection):
 
     def _write(self, path: str, body: Any) -> Any:
         """The answer to a request that changes the database. Ctrl-C ends it only if the server says that it did."""
-        key, stop, answer = secrets.token_urlsafe(16), stopping.current(), Future[Any]()
-
-        def send() -> None:
-            try:
-                answer.set_result(self.json("POST", path, json=body, headers={REQUEST_KEY: key}))
-            except Exception as error:
-                answer.set_exception(error)
-
+        key, stop = secrets.token_urlsafe(16), stopping.current()
         stop.settle()
-        Thread(target=send, daemon=True).start()
+        answer = meanwhile(lambda: self.json("POST", path, json=body, headers={REQUEST_KEY: key}))
         try:
             while not wait([answer], _POLL_SECONDS).done:
                 if stop.is_asked and self.json("POST", "/stop", json={"key": key})["stopped"]:

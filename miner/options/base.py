@@ -1,7 +1,7 @@
 """How an option is declared, and the options that every method shares."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import MISSING, dataclass, field, fields
+from dataclasses import MISSING, Field, dataclass, field, fields
 from numbers import Integral, Real
 from types import NoneType
 from typing import Any, Literal, get_args, get_origin
@@ -32,6 +32,15 @@ def flag(name: str) -> str:
     return f"--{name.replace('_', '-')}"
 
 
+def without_none(hint: Any) -> Any:
+    """The type of an option that may be left out."""
+    return get_args(hint)[0] if NoneType in get_args(hint) else hint
+
+
+def is_required(declared: Field[Any]) -> bool:
+    return declared.default is MISSING and declared.default_factory is MISSING
+
+
 def _several(given: Any) -> tuple[Any, ...]:
     """None, one value or many, as a tuple."""
     if given is None:
@@ -50,7 +59,7 @@ class Options:
                 continue
             if get_origin(declared.type) is Sequence:
                 object.__setattr__(self, name, _several(value))
-            hint = get_args(declared.type)[0] if NoneType in get_args(declared.type) else declared.type
+            hint = without_none(declared.type)
             if get_origin(hint) is Literal and value not in get_args(hint):
                 *others, last = map(str, get_args(hint))
                 choices = f"{', '.join(others)} or {last}" if others else last

@@ -2,21 +2,18 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import MISSING, Field, fields
-from types import NoneType
 from typing import Any, Literal, get_args, get_origin
 
 import click
 
 from miner.errors import InputError
-from miner.options.base import flag
+from miner.options.base import flag, without_none
 
 
 def parameters(options: type, order: Iterable[Field[Any]] = ()) -> Iterator[click.Parameter]:
     """One parameter for each field. Sequences repeat their option, and mappings repeat it as NAME=A,B."""
     for field in order or fields(options):
-        name, hint, default = flag(field.name), field.type, field.default
-        if NoneType in get_args(hint):
-            hint = get_args(hint)[0]
+        name, hint, default = flag(field.name), without_none(field.type), field.default
         declared: dict[str, Any] = {"required": True} if default is MISSING else {"default": default}
         if get_origin(hint) in (Sequence, Mapping):
             declared = {"multiple": True, "metavar": "NAME=VALUES" if get_origin(hint) is Mapping else None}

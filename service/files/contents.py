@@ -3,9 +3,7 @@
 import hashlib
 import json
 from collections.abc import Sequence
-from concurrent.futures import Future
 from pathlib import Path
-from threading import Thread
 from typing import NamedTuple
 
 from service.files.options import FileOptions
@@ -25,20 +23,6 @@ def digest(path: Path, options: FileOptions) -> str:
     """Each sheet of a workbook counts as a file."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, lambda: hashlib.sha256(json.dumps(options.sheet).encode())).hexdigest()[:32]
-
-
-def digest_meanwhile(path: Path, options: FileOptions) -> Future[str]:
-    """`digest` on one core while DuckDB reads the file. Nothing waits for it if the load fails."""
-    found = Future[str]()
-
-    def run() -> None:
-        try:
-            found.set_result(digest(path, options))
-        except Exception as error:
-            found.set_exception(error)
-
-    Thread(target=run, daemon=True).start()
-    return found
 
 
 def listing(members: Sequence[Member]) -> dict[str, str]:

@@ -24,6 +24,7 @@ from service.store.database import Database, Notify
 from service.store.recall import Recalled
 from service.store.records import FileTable, Load
 from service.store.transaction import DatabaseError, Transaction
+from service.system.threads import meanwhile
 
 _STAGED = "temp.main.roughmine_staged"
 _MOST_NOTICES = 5
@@ -59,7 +60,8 @@ class Loader:
     def store(self, table: str, *, kept: bool = True) -> None:
         """Create or replace the table. One that is `kept` was asked for, and `mirror` never gives it other rows."""
         relation, listed = tables.qualified(table), [member.digest for member in self._listed()]
-        digest = None if listed else contents.digest_meanwhile(self.path, self.options)
+        # One core hashes the file while DuckDB reads it.
+        digest = None if listed else meanwhile(lambda: contents.digest(self.path, self.options))
         self._tidy(relation, source := self._create(table))
         if self.key:
             merging.require_key(self.tx, relation, merging.spelt(self.tx, relation, self.key, "--key"), self.path.name)

@@ -8,8 +8,10 @@ from typing import Any
 
 from miner.model.predictors import PREDICTORS, Predictor
 from miner.model.predictors.base import percent
+from miner.tables.spelling import counted
 
 Value = dict[str, Any]
+count = counted
 
 EXPECTED_GAIN = (
     "The expected gain is 0 if columns tell nothing of the class and 1 if they settle it. Unlike gamma, it never falls."
@@ -27,10 +29,6 @@ def printable(text: str) -> str:
     return "".join(
         ascii(c)[1:-1] if unicodedata.category(c) in hidden or "\u202a" <= c <= "\u202e" else c for c in text
     )
-
-
-def count(n: int, noun: str) -> str:
-    return f"{n:,} {noun}{'' if n == 1 else 's'}"
 
 
 def predictor_of(run: Value) -> type[Predictor]:

@@ -1,8 +1,8 @@
 """The request that `/docs` fills in for each verb. Each works on the table of `roughmine demo`."""
 
-from dataclasses import MISSING
 from typing import Any
 
+from miner.options.base import is_required
 from service.verbs.base import Verb
 
 _TABLE = "synthetic_loans"
@@ -47,7 +47,7 @@ _FURTHER: dict[str, dict[str, Any]] = {
 
 
 def example(verb: Verb) -> dict[str, Any]:
-    needed = [field.name for field in verb.options if field.default is MISSING and field.default_factory is MISSING]
+    needed = [field.name for field in verb.options if is_required(field)]
     values = {name: _VALUES.get(name) for name in needed}
     if "cron" in needed and verb.name != "schedule add":
         values |= {"name": verb.name.replace("schedule ", "nightly-"), "replace": True}

@@ -2,14 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import MISSING, Field, fields
-from types import NoneType
 from typing import Any, Literal, get_args, get_origin
 
 from fastapi import APIRouter, Request
 
 from miner.model.prose import phrase
 from miner.model.ruleset import RuleSet
-from miner.options.base import ValueOptions
+from miner.options.base import ValueOptions, is_required, without_none
 from miner.values import to_text
 from service.files.options import FileOptions
 from service.jobs.store import Jobs
@@ -63,7 +62,7 @@ def router(jobs: Jobs, *, is_local: bool) -> APIRouter:
 
 
 def _described(field: Field[Any]) -> dict[str, Any]:
-    hint = get_args(field.type)[0] if NoneType in get_args(field.type) else field.type
+    hint = without_none(field.type)
     return {
         "name": field.name,
         "help": field.metadata["help"],
@@ -71,6 +70,6 @@ def _described(field: Field[Any]) -> dict[str, Any]:
         "choices": get_args(hint) if get_origin(hint) is Literal else None,
         "default": None if field.default is MISSING else field.default,
         "minimum": field.metadata["minimum"],
-        "is_required": field.default is MISSING and field.default_factory is MISSING,
+        "is_required": is_required(field),
         "is_of_files": field.name in _OF_FILES,
     }

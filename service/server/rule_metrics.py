@@ -11,7 +11,9 @@ from service.store.transaction import Transaction
 
 # Each rule is a dozen series, and a vote has hundreds of rules.
 _FIRST_RULES = 30
-_SCORES = [f"new_{figure}{end}" for figure in limits.FIGURES for end in ("", "_low", "_high")]
+_ENDS = ("", "_low", "_high")
+_SCORES = [f"new_{figure}{end}" for figure in limits.FIGURES + limits.NUMERIC_FIGURES for end in _ENDS]
+_RULE_SCORES = [f"new_{figure}{end}" for figure in ("auc", "recall", "precision", "flagged", "mean") for end in _ENDS]
 
 
 def collect(tx: Transaction) -> Iterator[Metric]:
@@ -23,7 +25,7 @@ def collect(tx: Transaction) -> Iterator[Metric]:
     yield _gauge("live_run", "The id of the live run.", ["name"], (run[:2] for run in runs))
     for key in ("new_rows", *_SCORES):
         yield _gauge(key, f"mining.drift.{key}.", ["name"], ((name, own.get(key)) for name, own in scores.items()))
-    for key in ("new_strength", *(key for key in _SCORES if "accuracy" not in key)):
+    for key in ("new_strength", *_RULE_SCORES):
         samples = ((names[rule.run_id], rule.previous_rule_id, (rule.on_new_rows or {}).get(key)) for rule in rules)
         yield _gauge(f"rule_{key}", f"mining.rule_changes.{key}.", ["name", "rule_id"], samples)
     firing = (

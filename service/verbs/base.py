@@ -2,13 +2,13 @@
 
 import json
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import MISSING, Field, dataclass, fields
+from dataclasses import Field, dataclass, fields
 from types import NoneType
 from typing import Any, get_args, get_origin
 
 from miner.errors import InputError, nearest
 from miner.options import Options
-from miner.options.base import ValueOptions
+from miner.options.base import ValueOptions, is_required
 from service.files.options import FileOptions
 from service.jobs.call import Call
 
@@ -64,7 +64,7 @@ class Verb:
             hint = f" The nearest is {nearest(unknown[0], declared)!r}." if declared else ""
             raise InputError(f"{self.name} has no option {unknown[0]!r}.{hint}")
         for name, field in declared.items():
-            if given.get(name) is None and field.default is MISSING and field.default_factory is MISSING:
+            if given.get(name) is None and is_required(field):
                 raise InputError(f"{self.name} needs {name}: {field.metadata['help']}")
         return self.request(**{name: _typed(value, declared[name].type, name) for name, value in given.items()})
 
