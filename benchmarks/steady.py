@@ -3,7 +3,7 @@
 import math
 import sys
 from functools import partial
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 from statistics import fmean, geometric_mean
 from tempfile import TemporaryDirectory
@@ -21,6 +21,7 @@ from miner import RuleClassifier, RuleSet
 
 PRESETS = ("auto", "scorecard", "short")
 _SEEDS, _BASE = 20, 0.02
+_SHUFFLES = (10, 11, 12)  # No constant was chosen on these seeds.
 
 
 def _fit(frame: pl.DataFrame, **options: Any) -> RuleSet:
@@ -46,35 +47,36 @@ def _flags_changed(runs: list[RuleSet], frame: pl.DataFrame) -> float:
     return fmean((old ^ new).sum() / max((old | new).sum(), 1) for old, new in pairwise(flags))
 
 
-def _growth(frame: pl.DataFrame, preset: str) -> tuple[float, float]:
-    """The AUC that a grown run loses against a fresh one, and its conditions as a multiple of that one's."""
+def _growth(frame: pl.DataFrame, preset: str) -> tuple[float, float, float]:
+    """The AUC that a grown run loses against a fresh one, the ratio of their conditions, and the texts kept."""
     test, train = frame.head(frame.height // 4), frame.slice(frame.height // 4)
-    grown, fresh = _runs(train, np.linspace(0.5, 1, 11).tolist(), preset=preset)[-1], _fit(train, preset=preset)
+    runs, fresh = _runs(train, np.linspace(0.5, 1, 11).tolist(), preset=preset), _fit(train, preset=preset)
     truth = (test["class"] == fresh.classes[1]).to_numpy()
-    aucs = [roc_auc_score(truth, run.probabilities(test)[:, 1]) for run in (fresh, grown)]
-    lengths = [max(sum(rule.length for rule in run.deciding), 1) for run in (fresh, grown)]
-    return aucs[0] - aucs[1], lengths[1] / lengths[0]
+    aucs = [roc_auc_score(truth, run.probabilities(test)[:, 1]) for run in (fresh, runs[-1])]
+    lengths = [max(sum(rule.length for rule in run.deciding), 1) for run in (fresh, runs[-1])]
+    return aucs[0] - aucs[1], lengths[1] / lengths[0], _texts_kept(runs)
 
 
 def appends(data: Path) -> str:
     frames = {name: tables.from_business(data, name) for name in tables.BUSINESS}
     frames |= {name: tables.from_folder(data, name) for name in tables.MAIN}
-    shuffled = [f.sample(fraction=1, shuffle=True, seed=0) for f in frames.values() if f["class"].n_unique() == 2]
+    two_class = [frame for frame in frames.values() if frame["class"].n_unique() == 2]
+    shuffles = [[frame.sample(fraction=1, shuffle=True, seed=seed) for frame in two_class] for seed in _SHUFFLES]
     steps, rows = [0.96, 0.97, 0.98, 0.99, 1], []
-    for preset, is_steady in (("auto", False), *((preset, True) for preset in PRESETS)):
-        print(f"  {preset}", file=sys.stderr)
-        kept = fmean(_texts_kept(_runs(f, steps, is_steady=is_steady, preset=preset)) for f in shuffled)
-        flag = None if preset == "short" else 0.1
-        changed = fmean(
-            _flags_changed(_runs(f, steps, is_steady=is_steady, preset=preset, flag=flag), f) for f in shuffled
-        )
-        grown = ["", ""]
+    for preset, is_steady in (*((preset, True) for preset in PRESETS), ("auto", False)):
+        runs = partial(_runs, shares=steps, is_steady=is_steady, preset=preset)
+        kept = fmean(_texts_kept(runs(frame)) for frame in shuffles[0])
+        changed = fmean(_flags_changed(runs(f, flag=None if preset == "short" else 0.1), f) for f in shuffles[0])
+        grown = ["", "", ""]
         if is_steady:
-            losses, lengths = zip(*(_growth(f, preset) for f in shuffled), strict=True)
-            grown = [f"{fmean(losses):.4f}", f"{geometric_mean(lengths) - 1:+.0%}"]
+            grown_frames = chain(*shuffles) if preset == "auto" else shuffles[0]
+            losses, lengths, texts = zip(*(_growth(frame, preset) for frame in grown_frames), strict=True)
+            grown = [f"{fmean(losses):.4f}", f"{geometric_mean(lengths) - 1:+.0%}", f"{fmean(texts):.0%}"]
         title = f"`--preset {preset}`" if is_steady else "Without `--start-from`"
         rows.append([title, f"{kept:.1%}", f"{changed:.1%}", *grown])
-    return table([f"{len(shuffled)} tables", "texts kept", "flags changed", "AUC lost", "conditions"], rows)
+        print(f"  {rows[-1]}", file=sys.stderr)
+    heads = ["1% more: texts kept", "flags changed", "growth: AUC lost", "conditions", "texts kept"]
+    return table([f"{len(two_class)} tables", *heads], rows)
 
 
 def _odds(rate: float) -> float:
