@@ -9,14 +9,15 @@ import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
-from itertools import product
+from multiprocessing import get_context
 from pathlib import Path
 from statistics import median, quantiles
 from threading import Event
 from typing import Any
+from unittest.mock import patch
 
 import duckdb
 import polars as pl
@@ -33,6 +34,7 @@ from service.client import Client
 
 MILLION = 1_000_000
 _SCALED = ("1 worker", "2 workers", "speed-up", "serial share")
+_PROJECTED = {"16 workers": 16, "64 workers": 64}
 
 
 @contextmanager
@@ -129,21 +131,21 @@ def scaling(millions: int = 10, repeats: int = 3) -> str:
         cluster.start()
         client, measured = cluster.client(notify=lambda notice: None), defaultdict(list)
         large(client, "mine")
-
-        def measure(name: str, workers: int) -> None:
-            before = _cpu(cluster.server)
-            measured[name, workers].append((once(partial(loads[name], client)), _cpu(cluster.server) - before))
-
-        for _, name in product(range(repeats), loads):
-            measure(name, 1)
-            cluster.await_log(cluster.start_worker(), "worker ready")
-            measure(name, 2)
+        # The others take long enough to be steady.
+        for names in (list(loads), *[list(loads)[:1]] * (repeats - 1)):
+            for workers in (1, 2):
+                if workers == 2:
+                    cluster.await_log(cluster.start_worker(), "worker ready")
+                batch(client, workers, "short")
+                for name in names:
+                    before = _cpu(cluster.server)
+                    measured[name, workers].append((once(partial(loads[name], client)), _cpu(cluster.server) - before))
             cluster.kill(cluster.workers.pop())
     rows = []
     for name in loads:
         (one, serving), (two, _) = (map(median, zip(*measured[name, n], strict=True)) for n in (1, 2))
-        rows.append((name, *_scaled(one, two), f"{serving / one:.0%}", _projected(one, two, 16)))
-    return table(("", *_SCALED, "server's CPU", "16 workers"), rows)
+        rows.append((name, *_scaled(one, two), f"{serving / one:.0%}", *_projected(one, two)))
+    return table(("", *_SCALED, "server's CPU", *_PROJECTED), rows)
 
 
 def _serial(one: float, two: float) -> float:
@@ -155,13 +157,19 @@ def _scaled(one: float, two: float) -> tuple[str, ...]:
     return f"{one:.2f} s", f"{two:.2f} s", f"{one / two:.2f}x", f"{_serial(one, two):.0%}"
 
 
-def _projected(one: float, two: float, workers: int) -> str:
+def _projected(one: float, two: float) -> tuple[str, ...]:
     """Amdahl's law."""
     serial = _serial(one, two)
-    return f"{1 / (serial + (1 - serial) / workers):.1f}x"
+    return tuple(f"{1 / (serial + (1 - serial) / workers):.1f}x" for workers in _PROJECTED.values())
 
 
 def stored(millions: int = 20, repeats: int = 3) -> str:
+    """DuckDB takes every core, so the miner gets them too, in a process of its own."""
+    with patch.dict(os.environ, ALL_CORES, clear=True), ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(_stored, millions, repeats).result()
+
+
+def _stored(millions: int, repeats: int) -> str:
     """A default `mine` through a client that stays open, with no server, beside DuckDB's sum of every column."""
 
     def timed(work: Callable[[], object]) -> tuple[float, float]:
@@ -198,9 +206,13 @@ def stored(millions: int = 20, repeats: int = 3) -> str:
 def _write_lake(folder: Path, millions: int) -> Path:
     """Three decimals keep the files small."""
     folder.mkdir()
-    for seed in range(millions):
+
+    def write(seed: int) -> None:
         rows = planted_rules(MILLION, seed).with_columns(pl.col(pl.Float64).round(3))
         pq.write_table(rows.to_arrow(), folder / f"{seed:03}.parquet", row_group_size=125_000)
+
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(write, range(millions)))
     return folder
 
 
@@ -215,16 +227,18 @@ def linked(millions: int = 100) -> str:
     seeds = iter(range(1, 10_000))
     with _folder() as folder, Cluster(folder) as cluster:
         service.connect(cluster.database).link(_write_lake(folder / "lake", millions), table="t")
+        service.connect(cluster.database).link(folder / "lake/00[0-3].parquet", table="few")
         cluster.start(*_allow(cluster))
         client, measured, peaks = cluster.client(notify=lambda notice: None), {}, defaultdict[str, list[float]](list)
         loads: dict[str, Callable[[], object]] = {
             "`mine`": lambda: client.mine("t", target="class", seed=next(seeds)),
-            "`predict --parts`": lambda: client.predict("t", parts=str(folder / "scores"), replace=True),
+            "`predict --parts`": lambda: client.predict("t", run="t.class", parts=str(folder / "scores"), replace=True),
         }
-        loads["`mine`"]()
         for workers in (1, 2):
             if workers == 2:
                 cluster.await_log(cluster.start_worker(), "worker ready")
+            # A worker's first large job loads more kernels.
+            client.mine("few", target="class", seed=next(seeds))
             for name, load in loads.items():
                 shutil.rmtree(folder / "scores", ignore_errors=True)
                 processes = cluster.server, *cluster.workers
@@ -236,8 +250,8 @@ def linked(millions: int = 100) -> str:
     for name in loads:
         (one, _, _), (two, serving, mining) = measured[name, 1], measured[name, 2]
         figures = (*_scaled(one, two), f"{serving / (serving + mining):.1%}", f"{max(peaks[name]):.2f} GB")
-        rows.append((name, *figures, *(_projected(one, two, workers) for workers in (16, 64))))
-    return table(("", *_SCALED, "server's CPU", "largest process", "16 workers", "64 workers"), rows)
+        rows.append((name, *figures, *_projected(one, two)))
+    return table(("", *_SCALED, "server's CPU", "largest process", *_PROJECTED), rows)
 
 
 def latency(millions: int = 10) -> str:
