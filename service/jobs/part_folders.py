@@ -19,6 +19,7 @@ def submit(queue: Queue, plan: Plan, run_id: int, url: str, *, replace: bool) ->
     with queue.database.changing_jobs() as tx:
         job_id = add_job(tx, KIND, plan.table, request, digest=plan.digest)
         inputs.pin_files(tx, job_id, "source", plan).insert(tx)
+        queue.note_queued()
     queue.has_news.set()
     return job_id
 
@@ -29,7 +30,7 @@ def finish(queue: Queue, job: Job, outcome: Outcome) -> None:
     # A server may have died between publishing and storing that it had.
     if is_due := (earlier := output.visible()) != output.token:
         output.gather(drafts, job.attempt)
-    with queue.holding(Job, job.job_id, job.attempt) as (tx, job):
+    with queue.holding(job.job_id, job.attempt) as (tx, job):
         if is_due:
             output.require_free(replace=options["replace"])
             output.publish(len(drafts), job.attempt)

@@ -1,4 +1,6 @@
-"""A job's life in the store: queued, claimed, and then done, failed, cancelled or queued again. So too a part's.
+"""A job's life in the store: queued, claimed, and then done, failed, cancelled or queued again.
+
+A part's life is the same, but in memory. The store only follows it, as a part that a restart forgets is run again.
 
 Claiming is a compare-and-set that raises `attempt`, and every later write is checked against it. So a worker that was
 given up for dead, or a second message about one job, can change nothing.
@@ -11,6 +13,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cached_property
+from itertools import islice
 from threading import Event, Lock
 from typing import Any
 
@@ -35,10 +38,7 @@ IS_UNPINNED = Job.c.digest.is_(None) & Job.c.state.in_(UNFINISHED)
 _FIRST_PAUSE, _LONGEST_PAUSE = 1.0, 60.0
 # Workers are told of this many of a job's parts at a time, so no message waits behind thousands.
 _PARTS_AHEAD = 16
-_QUEUED_PARTS = f"""
-    SELECT job_id, attempt FROM mining._parts WHERE state = 'queued'
-    QUALIFY row_number() OVER (PARTITION BY parent_id ORDER BY job_id) <= {_PARTS_AHEAD}"""
-# Until a job has run for so long, its progress and its stages are only in memory. Most end sooner.
+# A running job's progress, stages and parts are stored this often. Most jobs end sooner.
 _BRIEF_SECONDS = 2.0
 
 
@@ -60,12 +60,23 @@ def add_job(tx: Transaction, kind: str, table: str, request: Request, **origin: 
     return int(tx.execute(added.returning(Job.c.job_id))[0]["job_id"])
 
 
+def _running(worker: str | None) -> Row:
+    return {"state": State.RUNNING, "worker": worker, "started_at": datetime.now(UTC), "error": None}
+
+
+def ending(state: State, **values: Any) -> Row:
+    """The values of a job or part that has left its worker, or has yet to meet one."""
+    if state in (State.DONE, State.QUEUED):
+        values = {"progress": float(state == State.DONE), "stage": None} | values
+    return values | {"state": state, "finished_at": None if state in UNFINISHED else datetime.now(UTC)}
+
+
 @dataclass
 class _Lease:
     """Leases are kept in memory and on the monotonic clock, so neither a busy disk nor a clock change ends one.
 
     `stages` are those that have ended, by their keys, and `saved_stages` how many of them are stored.
-    A job `may_have_parts` once it offers some, or if an earlier server has leased it.
+    `parts` are those that a job has offered, by their ids, and `saved_parts` the same as they are stored.
     """
 
     work: Work
@@ -74,17 +85,18 @@ class _Lease:
     saved: tuple[str, float] | None = None
     stages: dict[str, Ended] = field(default_factory=dict)
     saved_stages: int = 0
-    may_have_parts: bool = False
-    began: float = field(default_factory=time.monotonic)
+    parts: dict[int, Part] = field(default_factory=dict)
+    saved_parts: dict[int, Part] = field(default_factory=dict)
+    saved_at: float = field(default_factory=time.monotonic)
 
     @property
     def attempt(self) -> int:
         return self.work.attempt
 
     @property
-    def is_to_save(self) -> bool:
-        has_moved = self.progress != self.saved or len(self.stages) > self.saved_stages
-        return has_moved and self.began + _BRIEF_SECONDS < time.monotonic()
+    def has_moved(self) -> bool:
+        has_news = (self.progress, len(self.stages), self.parts) != (self.saved, self.saved_stages, self.saved_parts)
+        return has_news and isinstance(self.work, Job)
 
 
 class Queue:
@@ -95,6 +107,8 @@ class Queue:
         self.is_served = settings is not None
         self.settings = settings or ServerSettings(broker="redis://")
         self.has_news, self.may_have_schedules = Event(), True
+        # The attempt of each job that can be claimed. None once the store must be asked again.
+        self._queued: dict[int, int] | None = None
         self._waiting: set[int] = set()
         self._leases: dict[int, _Lease] = {}
         self._paused_until: dict[int, float] = {}
@@ -108,22 +122,25 @@ class Queue:
 
     def claim(self, job_id: int, worker: str | None, *, leased: bool = True) -> Claim | None:
         """A part that its own parent runs is not `leased`: it ends with the parent."""
-        if self._paused_until.get(job_id, 0) > time.monotonic():
-            return None
-        with self.database.changing_jobs() as tx:
-            found: list[Job] | list[Part] = Job.select(tx, ~IS_UNPINNED, job_id=job_id) if leased else []
-            # Whole jobs come first, since a job can run its parts by itself.
-            if not (found or (leased and self._waiting)):
-                found = Part.select(tx, job_id=job_id)
-            if not found or found[0].state != State.QUEUED:
+        with self.database.jobs_lock:
+            if self._paused_until.get(job_id, 0) > time.monotonic():
                 return None
-            running: Row = {"state": State.RUNNING, "attempt": found[0].attempt + 1, "worker": worker, "error": None}
-            running["started_at"] = datetime.now(UTC)
-            work = replace(found[0], **running)
-            work.update(tx, work.c.job_id == job_id, **running)
-            self._waiting.discard(job_id)
-            deadline = time.monotonic() + (self.settings.lease if leased else math.inf)
-            self._leases[job_id] = _Lease(work, deadline)
+            work: Job | Part
+            if not (part := self._part(job_id)):
+                with self.database.changing_jobs() as tx:
+                    running = _running(worker) | {"attempt": Job.c.attempt + 1}
+                    claimed = Job.table.update().filter_by(job_id=job_id, state=State.QUEUED).where(~IS_UNPINNED)
+                    if not (found := Job.fetch(tx, claimed.values(running).returning(Job.table))):
+                        return None
+                [work] = found
+                self._waiting.discard(job_id)
+                (self._queued or {}).pop(job_id, None)
+            # Whole jobs come first, since a job can run its parts by itself.
+            elif part.state != State.QUEUED or (leased and self._waiting):
+                return None
+            else:
+                work = self._move(part, attempt=part.attempt + 1, **_running(worker))
+            self._leases[job_id] = _Lease(work, time.monotonic() + (self.settings.lease if leased else math.inf))
         # Workers have heard of all waiting jobs, but of parts only once no job waits.
         if leased and not self._waiting:
             self.has_news.set()
@@ -140,6 +157,22 @@ class Queue:
             raise LostError
         return lease
 
+    def _part(self, job_id: int) -> Part | None:
+        return next((lease.parts[job_id] for lease in list(self._leases.values()) if job_id in lease.parts), None)
+
+    def _move(self, part: Part, **values: Any) -> Part:
+        """Hold the lock of jobs for this."""
+        part = replace(part, **values)
+        if parent := self._leases.get(part.parent_id):
+            parent.parts[part.job_id] = part
+        return part
+
+    def end_part(self, job_id: int, attempt: int, state: State, **values: Any) -> None:
+        with self.database.jobs_lock:
+            if not (part := self._part(job_id)) or (part.state, part.attempt) != (State.RUNNING, attempt):
+                raise LostError
+            self.announce(self._move(part, **ending(state, **values)))
+
     def running(self, job_id: int) -> Job | None:
         """A job that a worker holds, as it was claimed."""
         lease = self._leases.get(job_id)
@@ -152,36 +185,39 @@ class Queue:
             return listed | dict(zip(("stage", "progress"), lease.progress, strict=True))
         return listed
 
-    def save_stages(self, tx: Transaction, work: Work) -> int:
-        """Store the stages that are only in memory, while `holding` the job. Gives how many it then has in all."""
-        lease = self._leases.get(work.job_id)
-        if not (lease and lease.attempt == work.attempt and isinstance(work, Job)):
-            return 0
+    def _save_held(self, tx: Transaction, job: Job, lease: _Lease) -> int:
+        """Store the stages and parts that are only in memory. Gives how many stages the job then has in all."""
         ended = list(lease.stages.values())
-        stages.save(tx, work, ended[lease.saved_stages :])
+        stages.save(tx, job, ended[lease.saved_stages :])
+        if moved := [vars(part) for part_id, part in lease.parts.items() if part != lease.saved_parts[part_id]]:
+            tx.execute(Part.table.insert().prefix_with("OR REPLACE").values(moved))
         return len(ended)
 
     @contextmanager
-    def holding[Held: Work](self, kind: type[Held], job_id: int, attempt: int) -> Iterator[tuple[Transaction, Held]]:
-        """A transaction in which the job or part is still this attempt's."""
+    def holding(self, job_id: int, attempt: int) -> Iterator[tuple[Transaction, Job]]:
+        """A transaction in which the job is still this attempt's."""
         with self.database.changing_jobs() as tx:
-            if not (found := kind.select(tx, job_id=job_id, state=State.RUNNING, attempt=attempt)):
+            if not (found := Job.select(tx, job_id=job_id, state=State.RUNNING, attempt=attempt)):
                 raise LostError
             yield tx, found[0]
 
-    def set_state(self, tx: Transaction, work: Work, state: State, **values: Any) -> None:
-        """This cancels what is left of a job's parts. Call `announce` after the commit."""
-        if state in (State.DONE, State.QUEUED):
-            values |= {"progress": float(state == State.DONE), "stage": values.get("stage")}
+    def set_state(self, tx: Transaction, work: Job, state: State, **values: Any) -> None:
+        """This stores the job's stages, and cancels what is left of its parts. Call `announce` after the commit."""
         lease = self._leases.get(work.job_id)
-        finished_at = None if state in UNFINISHED else NOW
-        work.update(tx, work.c.job_id == work.job_id, state=state, finished_at=finished_at, **values)
-        if state == State.FAILED and isinstance(work, Job) and (schedule := schedule_of(tx, work)):
+        if lease and (work.state, work.attempt) == (State.RUNNING, lease.attempt):
+            self._save_held(tx, work, lease)
+        if State.QUEUED in (state, work.state):
+            self.note_queued()
+        Job.update(tx, Job.c.job_id == work.job_id, **ending(state, **values))
+        if state == State.FAILED and (schedule := schedule_of(tx, work)):
             alerts.of_failure(tx, schedule, work.job_id, values["error"])
-        if isinstance(work, Job) and work.attempt and (not lease or lease.may_have_parts):
-            left = Part.table.update().where(Part.c.parent_id == work.job_id, Part.c.state.in_(UNFINISHED))
-            for ended in tx.execute(left.values(state=State.CANCELLED, finished_at=NOW).returning(Part.c.job_id)):
-                self._leases.pop(ended["job_id"], None)
+        if work.attempt and (not lease or lease.parts):
+            left = Part.c.parent_id == work.job_id, Part.c.state.in_(UNFINISHED)
+            Part.update(tx, *left, state=State.CANCELLED, finished_at=NOW)
+
+    def note_queued(self) -> None:
+        """Call this in the transaction that adds a job to those which can be claimed, or takes one away."""
+        self._queued = None
 
     def announce(self, work: Work) -> None:
         """Take back the lease of a job or part that has ended, and wake whoever waits for it."""
@@ -193,7 +229,8 @@ class Queue:
 
     def _end_lease(self, job_id: int, attempt: int) -> None:
         if (lease := self._leases.get(job_id)) and lease.attempt == attempt:
-            self._leases.pop(job_id, None)
+            for ended in (job_id, *lease.parts):
+                self._leases.pop(ended, None)
 
     @contextmanager
     def watching(self, job_id: int, *, parts: bool = False) -> Iterator[Event]:
@@ -210,18 +247,20 @@ class Queue:
                     del self._watched[key]
 
     def fail(self, job_id: int, attempt: int, error: str, *, retry: bool) -> None:
-        with self.database.transaction() as tx:
-            kind = Part if Part.select(tx, job_id=job_id) else Job
-        with self.holding(kind, job_id, attempt) as (tx, work):
-            self.save_stages(tx, work)
-            if retry and attempt < self.settings.max_attempts:
+        if retry and attempt < self.settings.max_attempts:
+            state, error = State.QUEUED, f"Attempt {attempt}: {error}"
+        else:
+            state, error = State.FAILED, f"Gave up after {attempt} attempts. {error}" if retry else error
+        with self.database.jobs_lock:
+            if self._part(job_id):
+                self.end_part(job_id, attempt, state, error=error)
+            else:
+                with self.holding(job_id, attempt) as (tx, job):
+                    self.set_state(tx, job, state, error=error)
+                self.announce(job)
+            if state == State.QUEUED:
                 pause = min(_FIRST_PAUSE * 2 ** min(attempt - 1, 10), _LONGEST_PAUSE)
                 self._paused_until[job_id] = time.monotonic() + pause
-                self.set_state(tx, work, State.QUEUED, error=f"Attempt {attempt}: {error}")
-            else:
-                error = f"Gave up after {attempt} attempts. {error}" if retry else error
-                self.set_state(tx, work, State.FAILED, error=error)
-        self.announce(work)
         self.has_news.set()
 
     def cancel(self, job_id: int) -> None:
@@ -236,9 +275,14 @@ class Queue:
         with self.database.changing_jobs() as tx:
             # The first release stored a stage as it began.
             Stage.update(tx, Stage.c.state.in_(UNFINISHED), state=State.CANCELLED, finished_at=NOW)
-            running = *Job.select(tx, ~IS_UNPINNED, state=State.RUNNING), *Part.select(tx, state=State.RUNNING)
-            deadline = time.monotonic() + self.settings.lease
-            self._leases = {work.job_id: _Lease(work, deadline, may_have_parts=True) for work in running}
+            deadline, leases = time.monotonic() + self.settings.lease, {}
+            for job in Job.select(tx, ~IS_UNPINNED, state=State.RUNNING):
+                found = sorted(Part.select(tx, parent_id=job.job_id), key=lambda part: part.job_id)
+                parts = {part.job_id: part for part in found}
+                leases[job.job_id] = _Lease(job, deadline, parts=parts, saved_parts=dict(parts))
+                leases |= {part.job_id: _Lease(part, deadline) for part in found if part.state == State.RUNNING}
+            self._leases = leases
+            self.note_queued()
 
     def check_leases(self) -> list[int]:
         """Take back the jobs whose leases have run out, and return them. Save how far the others are."""
@@ -250,30 +294,37 @@ class Queue:
                 self.fail(job_id, leases[job_id].attempt, cause, retry=True)
             except LostError:
                 self._end_lease(job_id, leases[job_id].attempt)
-        for lease in leases.values():
-            if lease.is_to_save:
-                with suppress(LostError):
-                    self._save(lease)
+        for job_id, lease in leases.items():
+            if lease.saved_at + _BRIEF_SECONDS < time.monotonic():
+                self.save(job_id)
         return expired
 
-    def _save(self, lease: _Lease) -> None:
-        progress = lease.progress
+    def save(self, job_id: int) -> None:
+        """Store how far a running job is."""
         # Nobody else may store the stages between the commit and the note of it.
-        with self.database.jobs_lock:
-            with self.holding(type(lease.work), lease.work.job_id, lease.attempt) as (tx, work):
+        with self.database.jobs_lock, suppress(LostError):
+            if not ((lease := self._leases.get(job_id)) and lease.has_moved):
+                return
+            progress = lease.progress
+            with self.holding(job_id, lease.attempt) as (tx, job):
                 if progress:
-                    work.update(tx, work.c.job_id == work.job_id, stage=progress[0], progress=progress[1])
-                n_stages = self.save_stages(tx, work)
-            lease.saved, lease.saved_stages = progress, n_stages
+                    Job.update(tx, Job.c.job_id == job_id, stage=progress[0], progress=progress[1])
+                n_stages = self._save_held(tx, job, lease)
+            lease.saved, lease.saved_stages, lease.saved_parts = progress, n_stages, dict(lease.parts)
+            lease.saved_at = time.monotonic()
 
     def queued(self) -> list[tuple[int, int]]:
         """The id and attempt of what workers should take now, oldest first: whole jobs, or else parts."""
-        with self.database.transaction() as tx:
-            jobs = tx.sql("SELECT job_id, attempt FROM mining._jobs WHERE state = 'queued' AND digest IS NOT NULL")
-            parts = [] if any(job_id not in self._paused_until for job_id, _ in jobs) else tx.sql(_QUEUED_PARTS)
-        for job_id, until in list(self._paused_until.items()):
-            if until <= time.monotonic():
-                del self._paused_until[job_id]
-        jobs, parts = ([row for row in sorted(rows) if row[0] not in self._paused_until] for rows in (jobs, parts))
-        self._waiting = {job_id for job_id, _ in jobs}
-        return jobs or parts
+        with self.database.jobs_lock:
+            if self._queued is None:
+                with self.database.transaction() as tx:
+                    query = "SELECT job_id, attempt FROM mining._jobs WHERE state = 'queued' AND digest IS NOT NULL"
+                    self._queued = dict(tx.sql(query))
+            self._paused_until = {key: until for key, until in self._paused_until.items() if until > time.monotonic()}
+            jobs = sorted(job for job in self._queued.items() if job[0] not in self._paused_until)
+            self._waiting = {job_id for job_id, _ in jobs}
+            return jobs or sorted(part for lease in list(self._leases.values()) for part in self._next_parts(lease))
+
+    def _next_parts(self, lease: _Lease) -> Iterator[tuple[int, int]]:
+        queued = ((part.job_id, part.attempt) for part in lease.parts.values() if part.state == State.QUEUED)
+        return islice((part for part in queued if part[0] not in self._paused_until), _PARTS_AHEAD)

@@ -27,6 +27,8 @@ _WAIT_SECONDS = 0.5
 
 
 def listing(call: Call, job: int | None, state: str | None, last: int | None) -> list[Row]:
+    if job is not None:
+        call.jobs.save(job)
     with call.database.transaction() as tx:
         query = _LISTED.bindparams(job=job, parent=job, state=state)
         found = tx.execute(query) if tx.has_store else []

@@ -9,13 +9,15 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+import sqlalchemy as sa
+
 from miner.errors import InputError
 from service.errors import LostError
 from service.jobs import file_tables, growth, inputs, outcomes, part_folders, rivals, stages
 from service.jobs.linked_pins import Plan
 from service.jobs.pinning import Pinner
 from service.jobs.protocol import Buffer, Described, JobStore, Outcome, Predecessor, Rival
-from service.jobs.queue import Queue
+from service.jobs.queue import Queue, ending
 from service.linked.locations import Access
 from service.settings import ServerSettings
 from service.store import sieving
@@ -107,9 +109,8 @@ class Jobs(Queue, JobStore):
         while not stored:
             with self.database.transaction() as tx:
                 save = outcomes.prepare(tx, job, _pin(tx, job_id), outcome, result_id)
-            with self.holding(Job, job_id, attempt) as (tx, job):
+            with self.holding(job_id, attempt) as (tx, job):
                 if stored := save(tx):
-                    self.save_stages(tx, job)
                     self.set_state(tx, job, State.DONE, **stored)
         self.announce(job)
 
@@ -132,39 +133,40 @@ class Jobs(Queue, JobStore):
         return name
 
     def offer(self, job_id: int, attempt: int, kind: str, batch: str, indexes: Sequence[int]) -> list[int]:
-        query = """
+        query = sa.text("""
             INSERT INTO mining._parts BY NAME
-            SELECT nextval('mining._job_ids') AS job_id, ? AS parent_id, ? AS kind, ? AS batch, index,
+            SELECT nextval('mining._job_ids') AS job_id, :job AS parent_id, :kind AS kind, :batch AS batch, index,
                 'queued' AS state, 0 AS attempt, 0 AS progress, now() AS created_at
-            FROM unnest(?::BIGINT[]) indexes(index) RETURNING index, job_id"""
-        with self.holding(Job, job_id, attempt) as (tx, _):
-            self._lease(job_id, attempt).may_have_parts = True
-            ids = dict(tx.sql(query, job_id, kind, batch, list(indexes)))
+            FROM unnest(CAST(:indexes AS BIGINT[])) indexes(index) RETURNING *""").columns(*Part.c)
+        indexed = sa.bindparam("indexes", list(indexes), sa.ARRAY(sa.BigInteger))
+        with self.database.jobs_lock:
+            lease = self._lease(job_id, attempt)
+            with self.holding(job_id, attempt) as (tx, _):
+                parts = Part.fetch(tx, query.bindparams(indexed, job=job_id, kind=kind, batch=batch))
+            offered = {part.job_id: part for part in sorted(parts, key=lambda part: part.job_id)}
+            lease.parts, lease.saved_parts = lease.parts | offered, lease.saved_parts | offered
         self.has_news.set()
+        ids = {part.index: part.job_id for part in parts}
         return [ids[index] for index in indexes]
 
     def collect(
         self, job_id: int, attempt: int, wanted: Sequence[int], ran: int | None
     ) -> tuple[list[int], int | None]:
         with self.watching(job_id, parts=True) as ended:
-            with self.holding(Job, job_id, attempt) as (tx, job):
-                for part in Part.select(tx, job_id=ran) if ran else ():
-                    self.set_state(tx, part, State.DONE)
-                    self._leases.pop(part.job_id, None)
-            # There may be thousands, so they are read outside the lock, and not as whole records.
-            with self.database.transaction() as tx:
-                query = "SELECT job_id, state, error, worker FROM mining._parts WHERE parent_id = ? AND job_id >= ?"
-                found, asked = tx.sql(query, job_id, min(wanted, default=None)), set(wanted)
-            parts = sorted((part for part in found if part[0] in asked), reverse=True)
-            if error := next((error for _, state, error, _ in parts if state in (State.FAILED, State.CANCELLED)), ""):
-                raise InputError(error)
-            # Other workers take parts from the front, so taking them from the back spares them stale messages.
-            queued = (part for part, state, _, _ in parts if state == State.QUEUED)
-            claimed = (part for part in queued if self.claim(part, job.worker, leased=False))
-            # If the last reply was lost, the job has a part that it does not know of.
-            unheard = (part for part, state, _, worker in parts if (state, worker) == (State.RUNNING, job.worker))
-            run = next(chain(unheard, claimed), None)
-            done = [part for part, state, _, _ in parts if state == State.DONE]
+            with self.database.jobs_lock:
+                lease = self._lease(job_id, attempt)
+                if ran:
+                    self._end_lease(ran, self._move(lease.parts[ran], **ending(State.DONE)).attempt)
+                # Other workers take parts from the front, so taking them from the back spares them stale messages.
+                parts, worker = [lease.parts[part] for part in sorted(wanted, reverse=True)], lease.work.worker
+                if failed := next((part for part in parts if part.state == State.FAILED), None):
+                    raise InputError(failed.error)
+                queued = (part.job_id for part in parts if part.state == State.QUEUED)
+                claimed = (part for part in queued if self.claim(part, worker, leased=False))
+                # If the last reply was lost, the job has a part that it does not know of.
+                unheard = (part.job_id for part in parts if (part.state, part.worker) == (State.RUNNING, worker))
+                run = next(chain(unheard, claimed), None)
+                done = [part.job_id for part in parts if part.state == State.DONE]
             if wanted and not (run or done):
                 ended.wait(1)
         return done, run
@@ -175,9 +177,7 @@ class Jobs(Queue, JobStore):
     def finish_part(self, job_id: int, attempt: int, parent_id: int, output: Buffer) -> None:
         # Every attempt gives the same output, so a late one does no harm here.
         self._spool(parent_id, job_id, output)
-        with self.holding(Part, job_id, attempt) as (tx, part):
-            self.set_state(tx, part, State.DONE)
-        self.announce(part)
+        self.end_part(job_id, attempt, State.DONE)
 
     def release(self, seconds: float = 0) -> bool:
         """Take back the tables of failed jobs, and drop the copies of all that have ended. False if a load is on."""

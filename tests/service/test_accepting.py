@@ -13,11 +13,13 @@ import service
 from benchmarks.cluster import eventually
 from miner import InputError
 from service import embedded
+from service.errors import LostError
 from service.files.columns import Columns
 from service.jobs import inputs, queue, schedules
 from service.jobs.running import run_job
 from service.jobs.store import Jobs
 from service.settings import ServerSettings
+from service.store import tables
 from service.store.opening import open_database
 
 ENDLESS = "(SELECT sum(hash(range)) FROM range(1e15::BIGINT))"
@@ -299,3 +301,46 @@ def test_each_retry_waits_longer(owner, steps, monkeypatch):
             jobs.fail(job, claimed.work.attempt, "MemoryError", retry=True)
             assert jobs.claim(job, "one") is None
     assert (claimed_at, owner.state(job)) == ([0, 1, 3, 7, 15], "failed")
+
+
+def test_parts_are_stored_as_their_job_goes_and_those_forgotten_are_run_again(owner, steps):
+    def stored():
+        return [state for (state,) in owner.rows("SELECT state FROM mining.child_jobs")]
+
+    jobs, job = owner.jobs, owner.mine(steps())
+    eventually(jobs.queued)
+    jobs.claim(job, "one")
+    jobs.queued()
+    first, second, third = jobs.offer(job, 1, "fold", "batch", range(3))
+    for part in (first, second):
+        jobs.claim(part, "two")
+    jobs.finish_part(first, 1, job, b"first")
+    assert stored() == ["queued"] * 3
+    assert [each["state"] for each in owner.client.jobs(job)[1:]] == stored() == ["done", "running", "queued"]
+    jobs.claim(third, "three")
+    jobs.take_over()
+    assert jobs.queued() == [(third, 0)]
+    with pytest.raises(LostError):
+        jobs.finish_part(third, 1, job, b"third")
+    jobs.finish_part(second, 1, job, b"second")
+    assert jobs.collect(job, 1, [first, second, third], None) == ([second, first], third)
+    owner.client.cancel(job)
+    assert stored() == ["done", "done", "cancelled"]
+
+
+def test_a_server_sees_each_change_to_a_table_that_it_remembers(owner, steps, write):
+    def mined():
+        return owner.run(owner.mine("t"))["n_rows"]
+
+    owner.client.load(steps(), table="t")
+    assert mined() == mined() == 90
+    with owner.jobs.database.transaction() as earlier:
+        assert list(tables.columns(earlier, "t")) == ["x", "class"]
+        owner.client.load(write("more.csv", "x,class", "1.5,yes"), table="t", append=True)
+        assert mined() == 91
+        owner.client.load(write("other.csv", "z,class", "1,yes", "2,no"), table="t", replace=True)
+        assert list(tables.columns(earlier, "t")) == ["x", "class"]
+    assert mined() == 2
+    owner.client.drop("t")
+    with pytest.raises(InputError, match="no file or table"):
+        mined()
