@@ -23,10 +23,10 @@ OF_CLASSES = {
 
 
 def spread(count: str, *figures: str) -> str:
-    """The members of `on_new_rows` as columns."""
+    """The members of `on_new_rows` as columns, for which it is parsed only once."""
     shares = (f"new_{figure}{end}" for figure in figures for end in ("", "_low", "_high"))
     typed = {count: "BIGINT"} | dict.fromkeys(shares, "DOUBLE")
-    return ", ".join(f"CAST(on_new_rows->>'{name}' AS {type}) AS {name}" for name, type in typed.items())
+    return f"unnest(json_transform(on_new_rows, '{json.dumps(typed)}'))"
 
 
 VIEWS = {

@@ -81,7 +81,7 @@ class FollowUps:
             with self._database.transaction() as tx:
                 if (stamp := _outdated(tx).get(target)) is None:
                     return None
-            error = _attempt(lambda: publishing.publish(self._queue, target, _LOG.info))
+            error = _attempt(lambda: publishing.publish(self._queue, target, _LOG.info, only_changes=True))
             failures = self._retries.get(target, (0, 0))[0]
             self._retries[target] = (failures + 1, time.monotonic() + min(2**failures, _LONGEST_PAUSE))
             with self._database.changing_jobs() as tx:

@@ -23,8 +23,8 @@ class Target(ABC):
         self._native: Any = link.connection.connection.driver_connection
         self._begin()
 
-    def replace(self, view: str, types: Mapping[str, str], batches: Batches) -> str:
-        """Give a view's table these rows, and return its name.
+    def prepare(self, view: str, types: Mapping[str, str]) -> bool:
+        """Give a view's table these columns, and say whether it had just those already.
 
         The table itself stays where it can, and with it the grants, indexes and views that others have put on it.
         """
@@ -34,14 +34,20 @@ class Target(ABC):
             raise InputError(f"It has a table or view {name} that roughmine did not make. Rename that.")
         declared = {column: f"{identifier(column)} {type}" for column, type in wanted.items()}
         if held and held.items() <= wanted.items():
-            self._run(f"DELETE FROM {name}")
             for column in (column for column in wanted if column not in held):
                 self._run(f"ALTER TABLE {name} ADD {declared[column]}")
         else:
             self._run(f"DROP TABLE IF EXISTS {name}")
             self._create(name, ", ".join(declared.values()))
-        self._fill(name, list(map(identifier, wanted)), batches)
-        return name
+        return held == wanted
+
+    def select(self, view: str, values: str) -> list[Any]:
+        return self._run(f"SELECT {values} FROM {self.name(view)}")
+
+    def replace(self, view: str, columns: Iterable[str], batches: Batches, condition: str = "true") -> None:
+        """Put the batches in the place of the rows that satisfy the condition."""
+        self._run(f"DELETE FROM {self.name(view)} WHERE {condition}")
+        self._fill(self.name(view), list(map(identifier, columns)), batches)
 
     def _run(self, statement: str, *parameters: object) -> list[Any]:
         self._link.heard()
