@@ -1,7 +1,8 @@
 """Copying a table out of another database, with no value changed on the way.
 
 Drivers and SQLAlchemy convert values by the declared type, which SQLite does not keep to and Python cannot always
-hold. So every value travels as text, and a column takes the first of its likely types that holds them all.
+hold. So every value travels as text, and a column takes the first of its likely types that holds them all. Only
+PostgreSQL's plain numbers are known to fit, and are read as they arrive.
 """
 
 import re
@@ -27,7 +28,7 @@ from service.store.database import scratch_database
 from service.store.transaction import Transaction
 
 Batches = Iterator[list[Any]]
-"""Each has an Arrow array of text for each column."""
+"""Each has an Arrow array for each column."""
 
 _BATCH_CELLS = 1_000_000
 _DECIMAL_DIGITS = 38
@@ -35,6 +36,7 @@ _TYPES = {bool: "BOOLEAN", int: "BIGINT", float: "DOUBLE", Decimal: "DECIMAL", t
 _TYPES |= {date: "DATE", datetime: "TIMESTAMP", time: "TIME", str: cells.TEXT}
 _IS_MISSING = re.compile(cells.MISSING).fullmatch
 _ZONED = "TIMESTAMP WITH TIME ZONE"
+_PLAIN_NUMBERS = {"BIGINT": "int64", "DOUBLE": "float64", "FLOAT": "float32"}
 
 
 def copy(
@@ -50,8 +52,10 @@ def copy(
     with scratch_database() as database, database.transaction() as tx:
         relation = parquet.relation([raw])
         types, parsers, told = {}, {}, dict[str, list[str]]()
-        for name, column, kinds in zip(tx.columns(relation), table.columns, held, strict=True):
-            cell = identifier(name)
+        for (name, type), column, kinds in zip(tx.columns(relation).items(), table.columns, held, strict=True):
+            types[name], cell = type, identifier(name)
+            if type != cells.TEXT:
+                continue
             likely = _likely(tx, relation, cell, _declared(column.type, connection.dialect.name), kinds)
             types[name], parsers[name], notice = _first_that_fits(tx, relation, cell, likely)
             told.setdefault(notice, []).append(name)
@@ -64,7 +68,7 @@ def copy(
 def _copy_cells(
     connection: sa.Connection, table: sa.Table, path: Path, where: sa.ColumnElement[bool], heard: Callable[[], None]
 ) -> list[set[type]]:
-    """Write every value as text, and give the Python types that each column held."""
+    """Write the values, and give the Python types that each column held."""
     is_postgresql = connection.dialect.name == "postgresql"
     if is_postgresql:
         connection.exec_driver_sql("SET DateStyle = ISO; SET IntervalStyle = postgres; SET extra_float_digits = 1")
@@ -76,12 +80,13 @@ def _copy_cells(
         else sa.type_coerce(c, sa.types.NullType())
         for c in table.columns
     ]
-    schema = pa.schema([(str(column.name), pa.string()) for column in table.columns])
     held: list[set[type]] = [set() for _ in columns]
     query = sa.select(*columns).where(where)
     can_copy = connection.dialect.driver == "psycopg" and all(_declared(c.type, "") != "BLOB" for c in table.columns)
-    with pq.ParquetWriter(path, schema) as writer:
-        for batch in _copied(connection, query) if can_copy else _fetched(connection, query, table, held):
+    parsed = _PLAIN_NUMBERS if can_copy else {}
+    schema = pa.schema([(str(c.name), parsed.get(_declared(c.type, "postgresql"), "string")) for c in table.columns])
+    with pq.ParquetWriter(path, schema, use_dictionary=False, write_statistics=False) as writer:
+        for batch in _copied(connection, query, schema.types) if can_copy else _fetched(connection, query, table, held):
             heard()
             writer.write_table(pa.table(batch, schema=schema))
     return [set() for _ in columns] if is_postgresql else held
@@ -104,19 +109,20 @@ def _fetched(
         yield batch
 
 
-def _copied(connection: sa.Connection, query: sa.Select[*tuple[Any, ...]]) -> Batches:
+def _copied(connection: sa.Connection, query: sa.Select[*tuple[Any, ...]], types: Sequence[Any]) -> Batches:
     """PostgreSQL's COPY makes no Python object of each cell. It sends a row at a time."""
     names = list(map(str, range(len(query.selected_columns))))
     parsing = csv.ParseOptions(newlines_in_values=True, ignore_empty_lines=False)
     nulls = {"null_values": [""], "strings_can_be_null": True, "quoted_strings_can_be_null": False}
-    converting = csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), **nulls)
+    converting = csv.ConvertOptions(column_types=dict(zip(names, types, strict=True)), **nulls)
     connection.exec_driver_sql("SET LOCAL client_encoding = 'UTF8'")
     native: Any = connection.connection.driver_connection
     # In the driver's own style of parameters, each % of a name would be doubled.
     dialect = PGDialect(paramstyle="named")  # type: ignore[no-untyped-call]
     text = query.compile(dialect=dialect, compile_kwargs={"literal_binds": True})
     with native.cursor().copy(f"COPY ({text}) TO STDOUT (FORMAT csv)") as copy:
-        for rows in batched(copy, max(1, _BATCH_CELLS // len(names)), strict=False):
+        # The garbage collector would keep visiting the driver's views of memory.
+        for rows in batched(map(bytes, copy), max(1, _BATCH_CELLS // len(names)), strict=False):
             lines = b"".join([f"{','.join(names)}\n".encode(), *rows])
             reading = csv.ReadOptions(block_size=len(lines) + 1)
             yield csv.read_csv(pa.py_buffer(lines), reading, parsing, converting).columns

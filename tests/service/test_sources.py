@@ -224,6 +224,8 @@ def test_no_value_of_postgresql_is_lost(loaded, postgresql):
         ),
         "decimal": (("1e-30", "1e30", "'NaN'"), ("DOUBLE", "1e-30", "1e+30", "nan")),
         "real": (("0.3", "NULL", "'Infinity'"), ("FLOAT", "0.3", None, "inf")),
+        "float8": (("5e-324", "'NaN'", "'-Infinity'"), ("DOUBLE", "5e-324", "nan", "-inf")),
+        "int8": ((str(2**63 - 1), str(-(2**63)), "NULL"), ("BIGINT", str(2**63 - 1), str(-(2**63)), None)),
         "age": (("7", "8", "NULL"), ("BIGINT", "7", "8", None)),
         "timetz": (("'10:30+02'", "'00:30+01'", "NULL"), ("TIME", "08:30:00", "23:30:00", None)),
         "interval": (
@@ -240,11 +242,14 @@ def test_no_value_of_postgresql_is_lost(loaded, postgresql):
     with engine.begin() as connection:
         connection.exec_driver_sql(
             f"CREATE DOMAIN age AS integer; CREATE TABLE odd ({', '.join(f'{identifier(t)} {t}' for t in held)});"
-            f"INSERT INTO odd VALUES {', '.join(rows)}; CREATE MATERIALIZED VIEW odd_view AS SELECT * FROM odd"
+            f"INSERT INTO odd VALUES {', '.join(rows)}; CREATE MATERIALIZED VIEW odd_view AS SELECT * FROM odd;"
+            "CREATE TABLE copied AS TABLE odd; ALTER TABLE copied DROP bytea"
         )
     found, notices = loaded(postgresql, "odd_view")
     assert found == {type: expected for type, (_, expected) in held.items()}
     assert "16 digits, as no DECIMAL holds them: 'decimal'" in notices
+    # Without bytes, the rows come by COPY.
+    assert loaded(postgresql, "copied")[0] == {type: values for type, values in found.items() if type != "bytea"}
 
 
 def test_another_duckdb_file_keeps_what_parquet_cannot_hold(loaded, plain):
