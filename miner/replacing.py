@@ -9,7 +9,7 @@ from miner import tuning
 from miner.kernels import Array
 from miner.model.ruleset import RuleSet
 from miner.tables.table import DecisionTable
-from miner.targets.survival import partial_likelihood
+from miner.targets import target_of
 
 # No row is called less likely than this, or one surprise would decide.
 _LEAST_PROBABILITY = 1e-4
@@ -36,9 +36,4 @@ def _told(model: RuleSet, table: DecisionTable, weights: Array) -> float:
         chances = model.probabilities(table.frame)[np.arange(table.n_rows), table.labels]
         usual = (table.class_rows / table.class_rows.sum())[table.labels]
         return float(weights @ np.log(np.maximum(chances, _LEAST_PROBABILITY) / usual))
-    predicted = model.numbers(table.frame)
-    if model.event:
-        return partial_likelihood(outcomes, weights, predicted) - partial_likelihood(outcomes, weights, predicted**0)
-    numbers = outcomes[:, 0].clip(*model.caps) if model.caps else outcomes[:, 0]
-    left = np.average((numbers - predicted) ** 2, weights=weights) / (np.cov(numbers, aweights=weights, ddof=0) or 1)
-    return float(-weights.sum() / 2 * np.log(max(left, _LEAST_PROBABILITY)))
+    return target_of(model).likelihood(outcomes, weights, model.numbers(table.frame))

@@ -10,12 +10,12 @@ import numpy as np
 
 from miner import tuning
 from miner.figures.measurement import count_mined, with_figures
-from miner.figures.survival import exposures_of
 from miner.kernels import Array
 from miner.model.conditions import Condition
 from miner.model.ruleset import Rule, RuleSet
 from miner.rules.carried import Start
 from miner.tables.table import DecisionTable
+from miner.targets import target_of
 
 
 def with_growth(start: Start, table: DecisionTable) -> Start:
@@ -102,17 +102,7 @@ def _have_faded(earlier: RuleSet, added: DecisionTable) -> list[bool]:
         own, others = weights * (without != predicted), weights * (without == predicted)
         if not (own.any() and others.any()):
             return False
-        if model.event:
-            exposures = own * exposures_of(outcomes, others, predicted)
-            seen, expected, idle = own @ outcomes[:, 1], exposures @ predicted, exposures @ without
-            noise = np.sqrt(expected + expected**2 / max(others @ outcomes[:, 1], 1) + 1)
-        else:
-            numbers = outcomes[:, 0].clip(*model.caps) if model.caps else outcomes[:, 0]
-            numbers = numbers - np.average(numbers - predicted, weights=others)
-            seen, expected, idle = own @ numbers, own @ predicted, own @ without
-            inside, outside = (float(np.cov(numbers - predicted, aweights=each, ddof=0)) for each in (own, others))
-            # A few rows may look alike by luck, so they are taken to vary at least as the others do.
-            noise = np.sqrt(own.sum() * max(inside, outside) + own.sum() ** 2 * outside / others.sum())
+        seen, expected, idle, noise = target_of(model).weighed_up(outcomes, own, others, predicted, without)
         sign = np.sign(expected - idle)
         return bool(
             sign * (expected - seen) > tuning.DEAD_ERRORS * noise and sign * (seen - idle) < tuning.IDLE_ERRORS * noise

@@ -71,6 +71,17 @@ class Target:
         """The prediction where no rule matches, if a text leaves it out. `counted` has all its predictions counted."""
         return counted.default_value
 
+    def likelihood(self, outcomes: Array, weights: Array, predicted: Array) -> float:
+        """The log-likelihood that these predictions gain over having none."""
+        raise NotImplementedError
+
+    def weighed_up(self, outcomes: Array, own: Array, others: Array, predicted: Array, without: Array) -> Array:
+        """A total of the rows that a rule moves: as seen, as expected with the rule and `without` it, and its noise.
+
+        `own` and `others` weigh those rows and the rest, which set the level.
+        """
+        raise NotImplementedError
+
     def _with_start(self, places: Array) -> RuleSet:
         """A scorecard with what it predicts where no rule matches."""
         raise NotImplementedError

@@ -22,6 +22,9 @@ from miner.rules.search import Draft
 from miner.rules.space import Space
 from miner.targets.base import Target
 
+# Rules are taken to leave this share of the variance at least, or an exact fit would gain without bound.
+_LEAST_LEFT = 1e-4
+
 
 @dataclass(frozen=True)
 class NumberRisk(NumericRisk):
@@ -108,9 +111,9 @@ class Number(Target):
     risk = NumberRisk
 
     def terms(self, outcomes: Array, weights: Array) -> Array:
-        terms, numbers, caps = np.empty((5, len(weights))), outcomes[:, 0], self.model.caps
+        terms = np.empty((5, len(weights)))
         terms[0] = weights
-        for at, values in ((1, numbers), (3, numbers.clip(*caps) if caps else numbers)):
+        for at, values in ((1, outcomes[:, 0]), (3, self._capped(outcomes))):
             gaps = values - self.model.centre
             np.multiply(weights, gaps, out=terms[at])
             np.multiply(terms[at], gaps, out=terms[at + 1])
@@ -146,6 +149,23 @@ class Number(Target):
             return counted.default_value
         added = sum((rule.value or 0) * own.strength for rule, own in zip(model.rules, model.figures, strict=True))
         return self._rounded(model.overall.mean - added / model.overall.rows)
+
+    def likelihood(self, outcomes: Array, weights: Array, predicted: Array) -> float:
+        numbers = self._capped(outcomes)
+        variance = np.cov(numbers, aweights=weights, ddof=0) or 1
+        left = np.average((numbers - predicted) ** 2, weights=weights) / variance
+        return float(-weights.sum() / 2 * np.log(max(left, _LEAST_LEFT)))
+
+    def weighed_up(self, outcomes: Array, own: Array, others: Array, predicted: Array, without: Array) -> Array:
+        numbers = self._capped(outcomes)
+        numbers = numbers - np.average(numbers - predicted, weights=others)
+        inside, outside = (float(np.cov(numbers - predicted, aweights=each, ddof=0)) for each in (own, others))
+        # A few rows may look alike by luck, so they are taken to vary at least as the others do.
+        noise = np.sqrt(own.sum() * max(inside, outside) + own.sum() ** 2 * outside / others.sum())
+        return np.array([own @ numbers, own @ predicted, own @ without, noise])
+
+    def _capped(self, outcomes: Array) -> Array:
+        return outcomes[:, 0].clip(*self.model.caps) if self.model.caps else outcomes[:, 0]
 
     def _with_start(self, places: Array) -> RuleSet:
         mean = self._prediction(float(places[0, 3] / places[0, 0]))

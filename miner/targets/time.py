@@ -152,6 +152,16 @@ class Time(Target):
         baseline = survival.baseline(places, np.array(predictor.predictions), grid)
         return replace(self.model, curves=curves, baseline=baseline)
 
+    def likelihood(self, outcomes: Array, weights: Array, predicted: Array) -> float:
+        with_rules, without = (survival.partial_likelihood(outcomes, weights, h) for h in (predicted, predicted**0))
+        return with_rules - without
+
+    def weighed_up(self, outcomes: Array, own: Array, others: Array, predicted: Array, without: Array) -> Array:
+        exposures = own * survival.exposures_of(outcomes, others, predicted)
+        expected = exposures @ predicted
+        noise = np.sqrt(expected + expected**2 / max(others @ outcomes[:, 1], 1) + 1)
+        return np.array([own @ outcomes[:, 1], expected, exposures @ without, noise])
+
     def _with_start(self, places: Array) -> RuleSet:
         base = survival.centred(np.array(self.model.predicts.predictions), self.rows_and_events(places)[:, 0])[0]
         return replace(self.model, default_value=self._prediction(base))
