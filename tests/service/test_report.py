@@ -240,6 +240,16 @@ def test_many_changes_show_each_kind(cli, write, report):
     assert "4 more went." in text
 
 
+@pytest.mark.parametrize("others", [(), ("IF x < 31 THEN class = no",)])
+def test_a_written_rule_that_matches_nothing_has_no_figures(cli, steps, write, report, others):
+    cli("load", steps())
+    rules = write("rules.txt", "IF x > 500 THEN class = yes", *others)
+    cli("import-rules", rules, "--table", "steps", "--target", "class")
+    assert ("Strength against accuracy" in report()) == bool(others)
+    idle = json.loads(cli("export", "--format", "json").stdout)["rules"][0]
+    assert (idle["accuracy"], idle["accuracy_low"], idle["accuracy_high"]) == (None, None, None)
+
+
 def test_a_run_without_rules_says_why(cli, write, report):
     cli("mine", write("t.csv", "x,class", "1,a", "1,b", "1,a"), "--target", "class")
     text = report()

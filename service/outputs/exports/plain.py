@@ -15,7 +15,8 @@ _ORIGIN = ("run_id", "name", "table_name", "n_rows", "created_at", "estimated_ac
 
 def rule_rows(run: Run, model: RuleSet) -> list[Row]:
     """The rows of `mining.rules`, with the confidence interval of each accuracy."""
-    intervals = [(None, None)] * len(model.rules) if model.is_numeric else accuracy_intervals(model.figures)
+    found = zip(model.figures, accuracy_intervals(model.figures), strict=True)
+    intervals = ((None, None) if own.accuracy is None else ends for own, ends in found)
     return [
         row | {"run_id": run.run_id, "accuracy_low": low, "accuracy_high": high}
         for row, (low, high) in zip(model.rules_frame().to_dicts(), intervals, strict=True)

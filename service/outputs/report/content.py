@@ -113,7 +113,7 @@ def _of_classes(run: Run, model: RuleSet, groups: list[charts.Group]) -> dict[st
     names, ranks = [to_text(label) for label in model.classes], model.predicts.ranks
     colours = {names[label]: group.colour for group in groups for label in group.labels}
     rules, estimate = list(_rules(run, model, colours)), _estimate(run.estimate) if run.estimate else None
-    gains = risk.gains(model, estimate)
+    gains, matching = risk.gains(model, estimate), [rule for rule in rules if rule["accuracy"] is not None]
     return {
         "finding": finding.finding(model, estimate, gains),
         "estimate": estimate,
@@ -128,7 +128,7 @@ def _of_classes(run: Run, model: RuleSet, groups: list[charts.Group]) -> dict[st
         "mined_auc": risk.mined_auc(model) if ranks else None,
         "gains": gains,
         "calibration": risk.calibration(model, estimate),
-        "scatter": not ranks and rules and charts.strength_against_accuracy(rules),
+        "scatter": not ranks and matching and charts.strength_against_accuracy(matching),
     }
 
 
