@@ -108,7 +108,8 @@ def _untangled(ranker: Ranker, model: Scorecard) -> Scorecard:
         for a in attributes if len(attributes) > 1 else ():
             part = search.draft(search.space.without(rule.mask, a), rule.label)
             trial = model.of([*model.rules, part]).pruned(ranker.price)
-            model = trial if ranker.score(trial) > ranker.score(model) + 1e-9 else model
+            is_allowed = len(trial.rules) <= (search.options.max_rules or len(trial.rules))
+            model = trial if is_allowed and ranker.score(trial) > ranker.score(model) + 1e-9 else model
     return model if model is before else _untangled(ranker, ranker.revised(model))
 
 

@@ -262,3 +262,10 @@ def test_a_scorecard_gives_a_large_effect_one_rule():
 def test_poor_rules_to_start_from_do_not_hold_a_run_back():
     poor = miner.import_rules(FLATS.head(300), target="rent", rules="IF floor >= 4 THEN rent = ?").model
     assert evaluate_rules(fitted(FLATS, start_from=poor.to_json()), flats(700, 1)).r2 > 0.93
+
+
+@pytest.mark.parametrize("most", [1, 2])
+def test_a_scorecard_of_few_rules_is_unbiased(most):
+    model = fitted(FLATS, preset="scorecard", max_rules=most)
+    assert len(model.rules) == most
+    assert model.numbers(FLATS).mean() == pytest.approx(FLATS["rent"].mean(), rel=0.02)
