@@ -59,6 +59,8 @@ def _changes(ranker: Ranker, model: Segments, n: int, budget: float, used: float
             yield [*rules[:rank], wider, *rules[rank + 1 :]]
     for start in (*rules[n : n + 2], None):
         for narrow in _filling(ranker, model, n, start, model.means[n], budget - used):
+            if model.of([*rules[:n], narrow]).table[n, 0] < model.least:
+                continue
             if len(rules) != most:
                 yield [*rules[:n], narrow, *rules[n:]]
             if not any(rule.known for rule in rules[n : n + 1]):

@@ -43,11 +43,12 @@ def find_segments(risk: Risk, budget: float | None, carried: Carried) -> tuple[t
     room = math.inf if budget is None else budget * float(risk.by_row.weights.sum())
     is_settled = carried.earlier and within(model, room * (1 + tuning.STEADY_SLACK))[1] >= tuning.NOTED_BUDGET * room
     if budget is not None and model.rules and not is_settled:
-        model = model.of(with_border(ranker, _as_now(model, carried), room).rules)
+        expected = _levelled(model) if is_plain else _as_now(model, carried)
+        model = model.of(with_border(ranker, expected, room).rules)
 
     def keeps_border(trial: Segments) -> bool:
         is_falling = all(np.diff(model.of(trial.rules).means)[np.diff(model.means) < 0] < 0)
-        return is_falling and within(trial, room)[1] >= tuning.FULL_BUDGET * within(model, room)[1]
+        return is_falling and within(trial, room)[1] >= tuning.ROUNDED_BUDGET * within(model, room)[1]
 
     if not risk.search.has_classes:
         counted = risk.rounded(on_rows(risk.real_rows, model.rules))
@@ -55,6 +56,12 @@ def find_segments(risk: Risk, budget: float | None, carried: Carried) -> tuple[t
         return counted.rules, counted.means
     counted = risk.rounded(on_rows(risk.real_rows, model.rules), keeps_border)
     return counted.rules, _rates(counted, None if is_plain else model.of(counted.rules).means)
+
+
+def _levelled(model: Segments) -> Segments:
+    """The rows of a plain segment differ only by luck, which a rule that fills the budget would chase."""
+    sums = model.sums._replace(totals=model.sums.weights * model.means[model.of_entry])
+    return Segments(model.space, sums, model.least, model.rules)
 
 
 def _as_now(model: Segments, carried: Carried) -> Segments:

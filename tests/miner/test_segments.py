@@ -113,6 +113,17 @@ def test_the_budget_is_kept_and_used(preset, given):
     assert predicted["probability"].filter(flagged).min() >= predicted["probability"].filter(~flagged).max()
 
 
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(("share", "most_rules"), [(0.0525, 2), (0.08, 3)])
+def test_a_budget_is_filled_by_a_short_rule_and_only_if_much_is_left(share, most_rules, seed):
+    rng, rows = np.random.default_rng(seed), np.arange(8000)
+    frame = pl.DataFrame({"x": rows % 100, "y": rows // 100, "b": rows % 7 == 0})
+    rates = np.where((frame["x"] >= 90) & (frame["y"] >= 40), 0.4, np.where(frame["b"], 0.15, 0.01))
+    model = fit(frame.with_columns(bad=rng.random(8000) < rates), flag=share)
+    assert len(model.rules) <= most_rules and max(rule.length for rule in model.rules) <= 2
+    assert model.segments_frame()["rows"].min() >= 20
+
+
 def test_ties_that_leave_a_budget_unused_are_named():
     rng = np.random.default_rng(0)
     frame = pl.DataFrame({"x": rng.random(3000) < 0.3}).with_columns(
