@@ -10,6 +10,8 @@ MAX_ROWS = 50
 # The text of a rule says the same as its predicate, and its id is its rank.
 _REPEATED_IN_RULES = ("run_id", "rank", "predicate")
 _LEFT = ' style="text-align:left;vertical-align:top"'
+# Beside many figures, a browser would give a rule's text one word to a line.
+_LONG, _WIDE = 30, ' style="text-align:left;vertical-align:top;min-width:22em"'
 _RIGHT = ' style="text-align:right;vertical-align:top;white-space:nowrap"'
 
 
@@ -64,9 +66,10 @@ def _rows(rows: Sequence[Mapping[str, Any]], n_rows: int) -> str:
     if not rows:
         return "no rows"
     names = list(dict.fromkeys(name for row in rows for name in row))
-    if {"text", "rule_id", *_REPEATED_IN_RULES} <= set(names):
+    if {"text", "rule_id", "rank"} <= set(names):
         names = [n for n in names if n not in _REPEATED_IN_RULES and any(row.get(n) is not None for row in rows)]
     aligns = {n: _RIGHT if any(type(row.get(n)) in (int, float) for row in rows) else _LEFT for n in names}
+    aligns |= {n: _WIDE for n in names if any(len(str(row.get(n))) > _LONG for row in rows) and aligns[n] == _LEFT}
     header = "".join(f"<th{align}>{escape(name)}</th>" for name, align in aligns.items())
     body = ("".join(f"<td{align}>{html(row.get(name))}</td>" for name, align in aligns.items()) for row in rows)
     return _table((header, *body)) + _more(n_rows)

@@ -89,6 +89,9 @@ class RuleSet(Rules):
         shown = {"segments": self.segments_frame()} if is_segments else {"rules": self.rules_frame()}
         return html({"predicts": self.predicts.in_words(), **shown})
 
+    def __str__(self) -> str:
+        return self.to_text()
+
     def to_text(self) -> str:
         """The rules as text, which `miner.import_rules` reads."""
         return as_text(self)

@@ -5,12 +5,13 @@ from typing import Any
 
 import polars as pl
 
-from miner.display import Displayed
+from miner.display import Displayed, html
 from miner.model.ruleset import RuleSet
 from miner.model.uses import uses
 from miner.progress import Progress as Progress
 from miner.results.numeric import NumericEstimate as NumericEstimate
 from miner.results.numeric import NumericEvaluation as NumericEvaluation
+from miner.results.overview import main_scores, rule_table
 from miner.results.reduction import Reduct as Reduct
 from miner.results.reduction import Reducts as Reducts
 from miner.results.scores import LOST
@@ -74,3 +75,20 @@ class Mining(Displayed):
 
     def predict(self, frame: pl.DataFrame, horizon: float | None = None) -> pl.DataFrame:
         return self.model.predict(frame, horizon)
+
+    def _repr_html_(self) -> str:
+        lost = f"{self.model.predicts.score}_lost"
+        scores = main_scores(self.model, self.estimate)
+        shown = {
+            "predicts": self.model.predicts.in_words(),
+            "rules": rule_table(self.model),
+            "estimate": [scores] if scores else None,
+            "columns": self.columns.select("attribute", "rules", lost),
+            "notices": self.notices,
+        }
+        return html(shown)
+
+    def __repr__(self) -> str:
+        scores = ", ".join(f"{name} {score}" for name, score in main_scores(self.model, self.estimate).items())
+        remarks = [f"Estimate: {scores}"] * bool(scores) + list(self.notices)
+        return "\n".join([self.model.to_text(), *(f"-- {remark}" for remark in remarks)])

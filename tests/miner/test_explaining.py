@@ -20,6 +20,7 @@ from miner.model.explanation import explain
 from miner.model.prose import phrase
 from miner.model.rules import ABSTAIN, Figures
 from miner.model.ruleset import Rule, RuleSet
+from tests.miner.test_times import CUSTOMERS
 
 OLD = Condition.interval("age", "integer", 65, None)
 RED = Condition("colour", "text", "=", values=("red",))
@@ -154,6 +155,22 @@ def test_results_display_as_tables_in_which_text_stays_text():
     for result in (mined, mined.model, explain(mined.model, frame[0])):
         assert "IF <script> < 31 THEN y = <b>&" in cells(result._repr_html_())
     assert "<script>" in cells(miner.find_reducts(frame, target="y")._repr_html_())
+
+
+@pytest.mark.parametrize(
+    ("options", "shown"),
+    [
+        ({"target": "left", "flag": 0.3}, ["segment", "cases", "rate", "auc", "recall"]),
+        ({"target": "left", "preset": "scorecard"}, ["rule", "points", "auc_lost"]),
+        ({"target": "months", "ignore": "left"}, ["mean", "r2"]),
+        ({"target": "months", "event": "left"}, ["hazard", "median", "concordance"]),
+    ],
+)
+def test_a_run_shows_and_prints_its_rules_and_main_scores(options, shown):
+    mined = miner.mine(CUSTOMERS.head(400), **options)
+    assert set(shown) <= set(found := cells(mined._repr_html_())) and "reduction" not in found
+    assert str(mined).startswith(str(mined.model)) and mined.model.rules[0].premise in str(mined.model)
+    assert f"{(score := mined.model.predicts.score)} {round(getattr(mined.estimate, score), 3)}" in str(mined)
 
 
 def test_a_row_of_pandas_is_explained_and_a_file_name_is_no_frame():
