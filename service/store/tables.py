@@ -16,7 +16,7 @@ _FAMILIES = {
     **dict.fromkeys((*_INTEGERS, "HUGEINT", "UHUGEINT", "FLOAT", "DOUBLE", "DECIMAL"), "number"),
     **dict.fromkeys(("VARCHAR", "ENUM", "UUID"), "text"),
     **dict.fromkeys(("TIMESTAMP", "TIMESTAMP_S", "TIMESTAMP_MS", "TIMESTAMP_NS"), "timestamp"),
-    "TIMESTAMP WITH TIME ZONE": "timestamp",
+    **dict.fromkeys(("TIMESTAMP WITH TIME ZONE", "TIMESTAMPTZ_NS"), "timestamp"),
     "BOOLEAN": "boolean",
     "DATE": "date",
     "INTERVAL": "duration",
@@ -147,6 +147,8 @@ def _comparable(column: str, type: str) -> str:
     if type == "INTERVAL":
         # Polars cannot take Arrow's intervals, so `with_durations` unwraps this. In SQL too, a month is 30 days.
         return f"{{'microseconds': epoch_us({column})}}"
+    if type == "TIMESTAMPTZ_NS":
+        return _comparable(f"date_trunc('microseconds', {column})", "TIMESTAMP WITH TIME ZONE")
     if type == "TIME_NS":
         return f"CAST({column} AS TIME)"
     if type.endswith("HUGEINT"):

@@ -23,6 +23,15 @@ def test_nanoseconds_with_a_zone_are_timestamps(cli, plain, format):
     assert pl.read_parquet("out.parquet")["prediction"].to_list() == LATE
 
 
+def test_linked_nanoseconds_with_a_zone_are_timestamps(cli):
+    ends = pd.date_range("2024-01-02", periods=100, tz="Europe/Berlin", unit="ns") - pd.Timedelta(1, "ns")
+    pd.DataFrame({"ended": ends, "y": LATE}).to_parquet("t.parquet")
+    cli("link", "t.parquet", "--table", "t")
+    assert sorted(rule["strength"] for rule in cli.json("mine", "t", "--target", "y")["rules"]) == [30, 70]
+    cli("predict", "t", "--out", "out.parquet")
+    assert pl.read_parquet("out.parquet")["prediction"].to_list() == LATE
+
+
 def test_durations_to_an_event_count_in_days(cli):
     days = CUSTOMERS.to_pandas()
     days.assign(months=pd.to_timedelta(days["months"], unit="D")).to_csv("t.csv", index=False)
