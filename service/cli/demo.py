@@ -16,7 +16,7 @@ _FLIPPED = 0.04
 CUSTOMERS = "churn_demo.csv"
 LATER_CUSTOMERS = "churn_demo_later.csv"
 _CUSTOMERS = 10_000
-_LATER_CUSTOMERS = 5000
+_LATER_CUSTOMERS = 10_000
 
 
 def _applicant(number: int, rng: random.Random) -> dict[str, Any]:

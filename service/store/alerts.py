@@ -32,7 +32,8 @@ def of_drift(tx: Transaction, schedule: Schedule, job_id: int, drift: Drift) -> 
         | {key: scores[f"new_{limit.figure}{end}"] for key, end in (("value", ""), ("low", "_low"), ("high", "_high"))}
         for limit in broken
     ]
-    said = "; ".join("{figure} is {value:.3f} ({low:.3f} to {high:.3f}), so {limit}".format(**each) for each in found)
+    wording = "{figure} is {value:.3f} (95% interval {low:.3f} to {high:.3f}), which trips the alert {limit}"
+    said = "; ".join(wording.format(**each) for each in found)
     text = f"Run {live} of {schedule.name}, on {scores['new_rows']:,} new rows: {said}."
     details = {"live_run_id": live, "run_id": drift.run_id, "new_rows": scores["new_rows"], "broken": found}
     _raise(tx, schedule, "limit_broken", job_id, text, details)
