@@ -139,7 +139,9 @@ def _narrowed(risk: Risk, rule: Draft, gains: Gains) -> Draft:
     """The part of a rule that still holds, by conditions on further attributes, or the rule itself."""
     space = risk.by_row
     allowed = ~np.isin(np.arange(len(space.bins)), space.conditioned(rule.mask))
-    mask = risk.on_rows.improve(rule.mask, rule.label, gains, Stage(risk.chance), allowed=allowed).mask & rule.mask
+    mask = risk.on_rows.improve(rule.mask, rule.label, gains, Stage(risk.chance), allowed=allowed).mask
+    for a in space.conditioned(rule.mask).tolist():
+        mask[space.span(a)] = rule.mask[space.span(a)]
     length = len(space.conditioned(mask))
     return rule if np.array_equal(mask, rule.mask) else Draft(mask, rule.label, space.cover(mask), length)
 
