@@ -148,7 +148,7 @@ def deviations(model: RuleSet, table: Any, weight: str | None = None, progress: 
         pile, rows, sums = pl.concat([pile, grouped], how="diagonal"), rows + n_rows, sums + own
         if pile.height > tuning.WHOLE_ROWS:
             pile = _grouped(pile.with_columns(pl.col("time").round_sig_figs(tuning.TIME_DIGITS)))
-    hazards, times, events, weights = _grouped(pile).to_numpy().T
+    hazards, times, events, weights = _grouped(pile).sort(pl.exclude("weight")).to_numpy().T
     return replace(Deviations.of(hazards, np.column_stack([times, events]), weights, 0.0), rows=rows, weight_sums=sums)
 
 
@@ -166,4 +166,4 @@ def times_in_shard(shard: pl.DataFrame, asked: Asked) -> tuple[pl.DataFrame, int
 
 
 def _grouped(rows: pl.DataFrame) -> pl.DataFrame:
-    return rows.group_by("hazard", "time", "event").sum().sort("hazard", "time", "event")
+    return rows.group_by("hazard", "time", "event").sum()
