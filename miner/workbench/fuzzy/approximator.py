@@ -1,6 +1,8 @@
 """A model's lower and upper approximations of some sets, computed a batch of rows at a time."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -72,17 +74,22 @@ class Approximator:
         self.searches = [relation.among(rows, min(1, 2 * len(rows) / n_rows)) for rows in members]
 
     def __call__(self, queries: Array, progress: Progress = quiet) -> Degrees:
-        lower, upper = np.empty((2, len(queries), self.sets.count))
+        return self.of_each([self.model], queries, progress)[0]
+
+    def of_each(self, models: Sequence[Model], queries: Array, progress: Progress = quiet) -> list[Degrees]:
+        """Models share one search if they agree with the approximator's own in `counts_rows` and `neighbours`."""
+        degrees = np.empty((len(models), 2, len(queries), self.sets.count))
 
         def fill(batch: Array) -> bool:
             found = [search(queries[batch], self.model.neighbours) for search in self.searches]
             if self.is_exact:
-                degrees = self._over(self.relation.to_all(queries[batch]), slice(None))
+                of_model = partial(self._over, self.relation.to_all(queries[batch]), slice(None))
             elif self.model.counts_rows or self.sets.memberships is not None:
-                degrees = self._over(np.hstack([f.degrees for f in found]), np.hstack([f.rows for f in found]))
+                related, rows = np.hstack([f.degrees for f in found]), np.hstack([f.rows for f in found])
+                of_model = partial(self._over, related, rows)
             else:
-                degrees = self._of_classes(found)
-            lower[batch], upper[batch] = degrees
+                of_model = partial(self._of_classes, found, self._outside(found))
+            degrees[:, :, batch] = list(map(of_model, models))
             return all(f.is_exact for f in found)
 
         if self.is_exact:
@@ -91,27 +98,32 @@ class Approximator:
         else:
             batches = self.relation.batches(queries)
         is_exact = all(in_batches(fill, batches, "Approximating", progress))
-        return Degrees(lower, upper, "exact" if self.is_exact else form_name(is_exact))
+        return [Degrees(lower, upper, "exact" if self.is_exact else form_name(is_exact)) for lower, upper in degrees]
 
-    def _over(self, related: Array, rows: Array | slice) -> Array:
+    def _over(self, related: Array, rows: Array | slice, model: Model) -> Array:
         degrees = np.empty((2, len(related), self.sets.count))
         for which in range(self.sets.count):
             members = self.sets.members(which, rows)
-            degrees[:, :, which] = self.model.lower(related, members), self.model.upper(related, members)
+            degrees[:, :, which] = model.lower(related, members), model.upper(related, members)
         return degrees
 
-    def _of_classes(self, found: list[Nearest]) -> Array:
-        """A class's lower approximation rests on the nearest rows outside it, and its upper on those inside."""
+    def _outside(self, found: list[Nearest]) -> list[Array]:
+        """For each class, the [queries, k] degrees of the nearest rows outside it."""
         k, related = self.model.neighbours, np.hstack([f.degrees for f in found])
         labels = np.repeat(self.groups, [f.rows.shape[1] for f in found])
         # At most k of the 2k nearest lie in any one class.
         nearest = np.argpartition(-related, min(2 * k, related.shape[1]) - 1, axis=1)[:, : 2 * k]
         related, nearest_labels = np.take_along_axis(related, nearest, axis=1), labels[nearest]
-        degrees = np.zeros((2, len(related), self.sets.count))
-        for which in range(self.sets.count):
-            outside = np.sort(related * (nearest_labels != which), axis=1)
-            count = int(np.clip((labels != which).sum(), 1, k))
-            degrees[0, :, which] = self.model.lower(outside[:, -count:], _NONE)
+        return [
+            np.sort(related * (nearest_labels != which), axis=1)[:, -np.clip((labels != which).sum(), 1, k) :]
+            for which in range(self.sets.count)
+        ]
+
+    def _of_classes(self, found: list[Nearest], outside: list[Array], model: Model) -> Array:
+        """A class's lower approximation rests on the nearest rows outside it, and its upper on those inside."""
+        degrees = np.zeros((2, len(found[0].rows), self.sets.count))
+        for which, related in enumerate(outside):
+            degrees[0, :, which] = model.lower(related, _NONE)
         for which, inside in zip(self.groups, found, strict=True):
-            degrees[1, :, which] = self.model.upper(inside.degrees, _ALL)
+            degrees[1, :, which] = model.upper(inside.degrees, _ALL)
         return degrees

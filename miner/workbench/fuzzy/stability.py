@@ -15,7 +15,7 @@ from miner.progress import Progress
 from miner.tables.frames import as_frame
 from miner.workbench.fuzzy.approximator import Approximator, Degrees, Sets
 from miner.workbench.fuzzy.connectives import SLACK
-from miner.workbench.fuzzy.models import MODELS
+from miner.workbench.fuzzy.models import MODELS, Model
 from miner.workbench.fuzzy.points import FARTHEST, Scales, mixed_order
 from miner.workbench.fuzzy.relations import Similarity
 from miner.workbench.fuzzy.targets import read_classes
@@ -49,11 +49,19 @@ def stability(frame: Any, options: StabilityOptions, progress: Progress) -> Stab
     rows, n_classes = order[: options.sample or fewer], len(table.decision.classes)
     points, labels = Scales.of(table, order, options.deviations).table_points(table, rows), table.labels[rows]
     ordered = np.array([attribute.ordered for attribute in table.attributes])
+    alike: dict[object, list[Model]] = {}
+    for model in (kind(options) for kind in MODELS.values()):
+        alike.setdefault((model.counts_rows, model.neighbours), []).append(model)
 
     def approximate(points: Array, labels: Array) -> list[Degrees]:
         relation, sets = Similarity(points, options.similarity), Sets(labels, n_classes)
         form = "exact" if options.form == "exact" else "neighbours"
-        return [Approximator(model(options), relation, sets, form)(points) for model in MODELS.values()]
+        found: dict[type[Model], Degrees] = {}
+        for some in alike.values():
+            found |= zip(
+                map(type, some), Approximator(some[0], relation, sets, form).of_each(some, points), strict=True
+            )
+        return [found[kind] for kind in MODELS.values()]
 
     clean, measured = approximate(points, labels), []
     trials = list(product(("attribute", "label"), sorted(set(numbers(options.levels))), range(options.repeats)))
