@@ -21,7 +21,6 @@ AREAS = (
     "costs",
     "fuzzy",
     "files",
-    "warehouse",
     "serving",
     "interfaces",
 )

@@ -1,162 +1,148 @@
-"""Every feature through every interface, on tables of every awkward shape, beside reading the table once."""
+"""Every feature through every interface, on tables of every awkward shape.
 
+`python -m benchmarks.interfaces ROWS` tries it with no table longer than that.
+"""
+
+import json
 import os
 import shlex
+import shutil
 import subprocess
 import sys
-import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
-from itertools import count
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import duckdb
-import numpy as np
 import polars as pl
+import psycopg
 
-import service
-from benchmarks.cluster import ALL_CORES, ROOT, Cluster
+from benchmarks import features, reading
+from benchmarks.cluster import ALL_CORES, running_postgresql
+from benchmarks.drivers import Driver
+from benchmarks.features import SHAPES, Feature
 from benchmarks.generators import planted_rules
-from benchmarks.markdown import table
+from benchmarks.markdown import line, table
 from benchmarks.timing import once
-from miner import InputError
 from miner.model.sql import literal
-from miner.options.base import flag
-from service.client import Client
-from service.methods import METHODS
+from service import config
 
-ROWS = 100_000
-LONGEST = 30
-
-
-def _relabelled(label: Callable[[np.random.Generator], Any], **columns: Any) -> pl.DataFrame:
-    return planted_rules(ROWS, 1).with_columns(**columns).with_columns(**{"class": label(np.random.default_rng(1))})
+_INTERFACES = ("Python", "HTTP", "CLI")
+# Later steps of the daily work need the earlier ones, so those get more time than a method.
+_LONGEST_STEP, _LONGEST_METHOD = 120, 20
+_HISTORY = 3000
 
 
-def _mostly_missing() -> pl.DataFrame:
-    frame, rng = planted_rules(ROWS, 1), np.random.default_rng(2)
-    return frame.with_columns(pl.when(pl.Series(rng.random(ROWS) < 0.1)).then(f"a{i}") for i in range(1, 20))
+def _everything(folder: Path, stack: ExitStack, most_rows: int) -> None:
+    def driver(shape: str, interface: str) -> Driver:
+        return Driver(shape, interface, folder / shape, folder / f"database_{len(list(folder.iterdir()))}")
+
+    for shape in SHAPES:
+        (folder / shape).mkdir()
+        features.write_inputs(shape, most_rows, folder / shape)
+    daily = [*(driver(shape, way) for shape in ("small", "tall") for way in _INTERFACES), driver("wide", "HTTP")]
+    # Debian keeps PostgreSQL's programs off the PATH.
+    initdb = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
+    bank = stack.enter_context(running_postgresql(Path(initdb))).replace("+psycopg", "").removesuffix("postgres")
+    _configure(folder, bank, daily)
+
+    # The first calls import and compile.
+    warm = driver("small", "Python")
+    for feature in (*features.LOADS, *features.METHODS, *features.TWO_RUNS):
+        warm.perform(feature)
+    served = [each for each in daily if each.interface == "HTTP"]
+    for each in served:
+        each.serve(stack)
+    _print([each.heading for each in daily], _daily(daily, bank))
+
+    vote, history = driver("10,000 values", "HTTP"), driver("small", "HTTP")
+    for each, preset in ((vote, "accurate"), (history, "scorecard")):
+        mine, new_rows, *_ = features.TWO_RUNS
+        mine = replace(mine, options={"target": "class", "name": "r", "preset": preset})
+        for feature in (features.LOADS[0], mine, new_rows, mine):
+            each.perform(feature)
+    reading.repeat_second_run(history.cluster.database, _HISTORY - 2)
+    for each in (vote, history):
+        each.serve(stack)
+    headings = [*(each.shape for each in served), f"{len(vote.client().rules(2))} rules", f"{_HISTORY:,} runs"]
+    _print(headings, reading.rows([*served, vote, history]))
+    for each in (*served, vote, history):
+        each.cluster.__exit__()
+
+    columns = [*(driver("small", way) for way in _INTERFACES), *(driver(shape, "Python") for shape in list(SHAPES)[1:])]
+    columns[_INTERFACES.index("HTTP")].serve(stack)
+    for each in columns:
+        for feature in features.LOADS:
+            each.perform(feature)
+    headings = [each.heading if each.shape == "small" else each.shape for each in columns]
+    _print(headings, _rows(features.METHODS, columns, _LONGEST_METHOD))
 
 
-_SHOP = (pl.col("a19") * 10_000).cast(int)
-SHAPES: dict[str, Callable[[], pl.DataFrame]] = {
-    "small": lambda: planted_rules(1000, 1),
-    "tall": lambda: planted_rules(2_000_000, 1),
-    "wide": lambda: planted_rules(500, 1, columns=2000),
-    "100 classes": lambda: _relabelled(lambda _: (pl.col("a0") * 10).cast(int) * 10 + (pl.col("a1") * 10).cast(int)),
-    "10,000 values": lambda: _relabelled(
-        lambda _: pl.col("class") | (_SHOP < 500).cast(int), a18="shop " + _SHOP.cast(str)
-    ),
-    "missing": _mostly_missing,
-    "rare": lambda: _relabelled(lambda _: ((pl.col("a0") < 0.05) & (pl.col("a1") < 0.04)).cast(int)),
-    "no signal": lambda: _relabelled(lambda rng: pl.Series(rng.integers(2, size=ROWS))),
-}
+def _daily(drivers: Sequence[Driver], bank: str) -> Iterator[list[str]]:
+    def floor(driver: Driver) -> str:
+        query = f"SELECT sum(hash(*COLUMNS(*))) FROM {literal(str(driver.inputs / 't.parquet'))}"
+        with duckdb.connect() as plain:
+            return f"{once(lambda: plain.execute(query).fetchall()):.2f}"
 
-# The verb, its arguments and its options. A method also gets the table, the target and a seed of its own.
-Feature = tuple[str, tuple[str, ...], dict[str, Any]]
-FEATURES: list[Feature] = [
-    ("load", ("t.parquet",), {"replace": True}),
-    ("mine", (), {"name": "r"}),
-    ("mine", (), {"preset": "accurate"}),
-    *(("mine", (), {"method": method}) for method in ("lem2", "boxes", "fuzzy")),
-    ("evaluate", (), {}),
-    ("discretise", (), {}),
-    ("reducts", (), {}),
-    *(("reducts", (), {"kind": kind}) for kind in ("pawlak", "fuzzy")),
-    ("bireducts", (), {}),
-    ("approximate", (), {"decision": "1"}),
-    ("costs", (), {"decision": "1"}),
-    ("check", (), {"formula": "a0 < 0.1 -> class = 0"}),
-    ("fuzzy", (), {}),
-    ("audit", (), {}),
-    ("stability", (), {}),
-    ("predict", ("t",), {"run": "r", "out": "out.parquet"}),
-    ("explain", ("t",), {"run": "r", "row": 1}),
-    ("rules", (), {"run": "r"}),
-    ("diff", ("1", "1"), {}),
-    ("export", (), {"run": "r"}),
-    ("report", (), {"run": "r", "out": "out.html"}),
-    ("sql", ("FROM mining.latest_rules WHERE name = 'r'",), {}),
-    ("snapshot", (), {"out": "out.duckdb"}),
-]
-_SEEDS = count(1)
+    yield ["**DuckDB reads the file once**", *map(floor, drivers)]
+    yield from _rows(features.DAILY, drivers, _LONGEST_STEP)
+    for file, steps in (("t.parquet", features.FIRST_NIGHT), ("new.parquet", features.LATER_NIGHTS)):
+        for inputs in {each.inputs for each in drivers if each.shape != "wide"}:
+            _add_loans(f"{bank}{inputs.name}", pl.read_parquet(inputs / file))
+        yield from _rows(steps, drivers, _LONGEST_STEP)
 
 
-def _complete(feature: Feature) -> Feature:
-    verb, _, options = feature
-    return (verb, ("t",), {"target": "class", "seed": next(_SEEDS), **options}) if verb in METHODS else feature
+def _rows(listed: Iterable[Feature], drivers: Sequence[Driver], longest: float) -> Iterator[list[str]]:
+    for feature in listed:
+        cells = [each.cell(feature, longest) for each in drivers]
+        if feature.is_shown:
+            yield [feature.title, *cells]
 
 
-def _by_client(connect: Callable[..., Client], feature: Feature) -> str:
-    verb, arguments, options = _complete(feature)
-    began, remark = time.perf_counter(), ""
-
-    def stop_in_time(stage: str, share: float) -> None:
-        if time.perf_counter() > began + LONGEST:
-            raise TimeoutError
-
-    try:
-        getattr(connect(notify=lambda notice: None, progress=stop_in_time), verb)(*arguments, **options)
-    except TimeoutError:
-        return f"over {LONGEST}"
-    except InputError:
-        remark = "refused, "
-    return f"{remark}{time.perf_counter() - began:.2f}"
+def _print(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    print(table(("seconds", *headings), ()), flush=True)
+    for row in rows:
+        print(line(row), flush=True)
+    print()
 
 
-def _by_command(feature: Feature) -> str:
-    verb, arguments, options = _complete(feature)
-    flags = [word for name, value in options.items() for word in (flag(name), str(value))[: 1 + (value is not True)]]
-    command, began = [sys.executable, "-m", "service", verb, *arguments, *flags], time.perf_counter()
-    try:
-        done = subprocess.run(command, env=ALL_CORES, capture_output=True, timeout=LONGEST)
-    except subprocess.TimeoutExpired:
-        return f"over {LONGEST}"
-    return f"{'refused, ' * bool(done.returncode)}{time.perf_counter() - began:.2f}"
+def _configure(folder: Path, bank: str, drivers: Sequence[Driver]) -> None:
+    """PostgreSQL gets a source for each shape, and a target for each driver."""
+    with psycopg.connect(f"{bank}postgres", autocommit=True) as connection:
+        for name in {name for each in drivers for name in (each.shape, each.name)}:
+            connection.execute(f"CREATE DATABASE {name}")
+    lines = [f"locations.inputs.url = {json.dumps(str(folder))}"]
+    for each in drivers:
+        lines += f'sources.{each.name}.url = "{bank}{each.shape}"', f'targets.{each.name}.url = "{bank}{each.name}"'
+    (file := folder / "roughmine.toml").write_text("\n".join(lines))
+    os.environ[config.VARIABLE] = str(file)
 
 
-def _by_sql() -> list[str]:
-    """The floor, and scoring with the exported SQL, in plain DuckDB."""
-    exported = service.connect(notify=lambda notice: None).export(run="r")["content"]
-    with duckdb.connect(service.DEFAULT_DATABASE, read_only=True) as plain:
-        queries = (f"SELECT sum(hash(*COLUMNS(*))) FROM {literal('t.parquet')}", f"SELECT sum(hash({exported})) FROM t")
-        return [f"{once(lambda: plain.execute(query).fetchall()):.3f}" for query in queries]  # noqa: B023
-
-
-def _column(shape: str, interface: str) -> list[str]:
-    with TemporaryDirectory() as folder, Cluster(Path(folder)) as cluster:
-        os.chdir(folder)
-        SHAPES[shape]().write_parquet("t.parquet")
-        timed: Callable[[Feature], str] = _by_command if interface == "CLI" else partial(_by_client, service.connect)
-        if interface == "HTTP":
-            cluster.environment = ALL_CORES | {"POLARS_MAX_THREADS": str(os.cpu_count())}
-            cluster.start()
-            timed = partial(_by_client, cluster.client)
-        times = list(map(timed, FEATURES))
-        cluster.__exit__()
-        times = [*_by_sql(), *times]
-        os.chdir(ROOT)
-    return times
-
-
-def _everything() -> str:
-    _column("small", "Python")
-    columns = [(shape, interface) for shape in ("small", "tall") for interface in ("Python", "HTTP", "CLI")]
-    columns += [(shape, "Python") for shape in list(SHAPES)[2:]]
-    names = ["**DuckDB reads the file once**", "Scoring in SQL"]
-    for verb, _, options in FEATURES:
-        shown = (f" {flag(name)} {value}" for name, value in options.items() if name in ("preset", "method", "kind"))
-        names.append(f"`{verb}{''.join(shown)}`")
-    header = ["seconds", *(f"{shape}, {interface}" for shape, interface in columns)]
-    return table(header, zip(names, *(_column(*column) for column in columns), strict=True))
+def _add_loans(url: str, rows: pl.DataFrame) -> None:
+    types = (f"{column} {'float' if dtype.is_float() else 'int'}" for column, dtype in rows.schema.items())
+    with psycopg.connect(url) as connection:
+        connection.execute(f"CREATE TABLE IF NOT EXISTS loans ({', '.join(types)}, PRIMARY KEY (id))")
+        with connection.cursor().copy("COPY loans FROM STDIN CSV") as copy:
+            for part in rows.iter_slices():
+                copy.write(part.write_csv(include_header=False))
 
 
 def everything() -> str:
-    """In a process of its own, so as to use every core."""
-    return subprocess.check_output([sys.executable, "-m", __name__], env=ALL_CORES, text=True).strip()
+    """In a process of its own, so as to use every core. Each row is shown as it comes."""
+    lines = []
+    with subprocess.Popen(
+        [sys.executable, "-m", __name__], env=ALL_CORES, stdout=subprocess.PIPE, text=True
+    ) as process:
+        for row in process.stdout or ():
+            print(row, end="", file=sys.stderr)
+            lines.append(row)
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, process.args)
+    return "".join(lines).strip()
 
 
 def start_up() -> str:
@@ -178,7 +164,7 @@ def start_up() -> str:
         }
 
     with TemporaryDirectory() as folder:
-        SHAPES["small"]().write_csv(Path(folder, "t.csv"))
+        planted_rules(features.SMALL, 1).write_csv(Path(folder, "t.csv"))
         rounds = list(map(one_round, range(7)))
     times = {name: median(seconds[name] for seconds in rounds) for name in rounds[0]}
     floor = next(iter(times.values()))
@@ -188,4 +174,5 @@ def start_up() -> str:
 SELF_CONTAINED: dict[str, Callable[[], str]] = {"start-up": start_up, "everything": everything}
 
 if __name__ == "__main__":
-    print(_everything())
+    with TemporaryDirectory() as name, ExitStack() as started:
+        _everything(Path(name), started, int(sys.argv[1]) if sys.argv[1:] else features.TALL)

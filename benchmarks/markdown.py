@@ -4,8 +4,11 @@ from collections.abc import Iterable, Sequence
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    first, *others = ("| " + " | ".join(map(str, line)) + " |" for line in (header, *rows))
-    return "\n".join([first, "|---|" + "---:|" * (len(header) - 1), *others])
+    return "\n".join([line(header), "|---|" + "---:|" * (len(header) - 1), *map(line, rows)])
+
+
+def line(cells: Sequence[object]) -> str:
+    return f"| {' | '.join(map(str, cells))} |"
 
 
 def figure(value: float) -> str:
