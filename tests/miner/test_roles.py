@@ -7,6 +7,8 @@ import pytest
 import miner
 from miner import InputError
 
+pytestmark = pytest.mark.usefixtures("one_fold")
+
 RNG = np.random.default_rng(0)
 N = 300
 BASE = pl.DataFrame({"size": RNG.random(N)}).sort("size").with_columns(y=(pl.col("size") > 0.4) ^ (RNG.random(N) < 0.1))

@@ -14,6 +14,8 @@ from miner.figures import shares
 from miner.figures.tally import flagged_apart, tally
 from service import limits
 
+pytestmark = pytest.mark.usefixtures("one_fold")
+
 
 def rows(n, seed, classes=2):
     rng = np.random.default_rng(seed)

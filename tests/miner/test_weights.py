@@ -46,6 +46,7 @@ def repeated(frame):
     ],
     ids=str,
 )
+@pytest.mark.usefixtures("one_fold")
 def test_whole_weights_give_the_run_of_repeated_rows(seed, options):
     frame = counted(seed)
     weighed, plain = (

@@ -22,6 +22,8 @@ from service.settings import ServerSettings
 from service.store import tables
 from service.store.opening import open_database
 
+pytestmark = pytest.mark.usefixtures("one_fold")
+
 ENDLESS = "(SELECT sum(hash(range)) FROM range(1e15::BIGINT))"
 
 

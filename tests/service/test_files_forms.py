@@ -18,6 +18,8 @@ import pytest
 import miner
 import service
 
+pytestmark = pytest.mark.usefixtures("one_fold")
+
 
 def loans():
     rng, rows = random.Random(0), []
@@ -146,7 +148,8 @@ def test_every_form_gives_the_same_rules(expected, monkeypatch, form):
     assert [(rule["text"], rule["strength"], rule["support"]) for rule in rules] == expected
 
 
-def test_every_form_reaches_a_server(served, monkeypatch):
+def test_every_form_reaches_a_server(cluster, monkeypatch):
+    cluster.start_server()
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(LOANS.write_csv().encode())))
     client = service.connect("roughmine.duckdb")
     for form, make in FORMS.items():

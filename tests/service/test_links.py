@@ -16,6 +16,8 @@ import service
 from miner import InputError, tuning, work
 from service.store import seen
 
+pytestmark = pytest.mark.usefixtures("one_fold")
+
 ROWS = 12_000
 
 

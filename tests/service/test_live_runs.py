@@ -10,6 +10,8 @@ import pytest
 import service
 from miner import InputError
 
+pytestmark = pytest.mark.usefixtures("one_fold")
+
 NIGHTLY = {"table": "t", "target": "bad", "cron": "0 3 1 1 *", "flag": "35%"}
 
 

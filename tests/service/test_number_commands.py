@@ -6,6 +6,7 @@ from pathlib import Path
 
 import polars as pl
 import pytest
+import urllib3
 
 import miner
 from service import limits
@@ -21,6 +22,7 @@ KINDS = {
 
 @pytest.mark.parametrize("preset", ["segments", "scorecard"])
 @pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.usefixtures("one_fold")
 def test_a_run_from_mining_to_drift(cli, plain, report, kind, preset):  # noqa: F811
     table, target, options, score, horizon = KINDS[kind]
     table(500).write_csv("t.csv")
@@ -59,6 +61,7 @@ def test_a_run_from_mining_to_drift(cli, plain, report, kind, preset):  # noqa: 
     assert cli("export", "--run", 3).stdout == cli("export", "--run", 1).stdout
 
 
+@pytest.mark.usefixtures("one_fold")
 def test_the_curves_are_a_view_and_a_chart(cli, plain, report):  # noqa: F811
     customers(500).write_csv("t.csv")
     cli("mine", "t.csv", "--target", "months", "--event", "left")
@@ -110,6 +113,9 @@ def test_workers_share_a_large_table_and_a_schedule_watches_it(cluster, monkeypa
     client.load(customers(2000, 1, monthly=0.25), table="t", append=True)
     notices = " ".join(client.schedule_run("churn")["notices"])
     assert re.search(r"Alert.* 2,000 new rows: concordance is 0\.[45]", notices) and "out of fold" in notices
+    metrics = urllib3.request("GET", f"{cluster.url}/metrics", headers={"Authorization": f"Bearer {cluster.token}"})
+    assert re.search(r'roughmine_new_concordance{name="churn"} 0\.[45]', metrics.data.decode())
+    assert 'roughmine_rule_new_mean{name="churn",rule_id="1"}' in metrics.data.decode()
     number = client.mine("t", target="months", ignore=["left"], name="number")
     assert [(number["overall"]["mean"],)] == [
         pytest.approx(tuple(r.values())) for r in client.sql("SELECT avg(months) FROM t")

@@ -111,6 +111,7 @@ def test_the_counts_are_those_of_the_rows(cli, noisy):
         "--target class --ignore amount --defer 0.1",
     ],
 )
+@pytest.mark.usefixtures("one_fold")
 def test_every_kind_of_run_has_a_whole_report(cli, noisy, report, options):
     run = cli.json("mine", "noisy.parquet", *options.split())
     text = report()
@@ -213,6 +214,7 @@ def test_every_run_of_the_first_release_has_a_report(plain, report):
     assert {text[:-2] for text in filters} == {"region <> 'west'"}
 
 
+@pytest.mark.usefixtures("one_fold")
 def test_a_chart_of_categories_has_the_rare_one_that_a_rule_names(cli, write, report):
     common = (f"k{k},{'yes' if row == 0 else 'no'}" for k in range(15) for row in range(40))
     cli("mine", write("t.csv", "key,class", *common, *["rare,yes"] * 20), "--target", "class")
@@ -229,6 +231,7 @@ def test_changes_of_segments_give_the_auc_on_new_rows(cli, noisy, report):
     assert "are right on" not in text
 
 
+@pytest.mark.usefixtures("one_fold")
 def test_many_changes_show_each_kind(cli, write, report):
     for name in "xy":
         lines = (f"k{k},c{k}" for k in range(44) for _ in range(10))
@@ -258,6 +261,7 @@ def test_a_run_without_rules_says_why(cli, write, report):
     assert "on unseen rows unknown" in text
 
 
+@pytest.mark.usefixtures("one_fold")
 def test_it_tells_what_changed_and_outlives_its_table(cli, plain, steps, report):
     cli("mine", steps(at=30), "--target", "class")
     cli("mine", steps(at=40), "--target", "class")

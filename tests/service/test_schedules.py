@@ -16,6 +16,8 @@ from service.jobs.running import run_job
 from service.jobs.store import Jobs
 from service.store.opening import open_database
 
+pytestmark = pytest.mark.usefixtures("one_fold")
+
 ADD = ("schedule", "add", "nightly", "--table", "steps", "--target", "class")
 
 

@@ -7,6 +7,8 @@ import pytest
 
 from tests.miner.test_segments import LOANS, loans
 
+pytestmark = pytest.mark.usefixtures("one_fold")
+
 
 @pytest.fixture(autouse=True)
 def table(folder):
