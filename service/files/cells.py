@@ -33,8 +33,8 @@ class Spelling:
     type: str
     pattern: str
     value: str = ""
-    usual: str = ""
-    """A quick test that the plain `CAST` of a cell is its value. It spares most cells the pattern."""
+    usual: tuple[str, ...] = ()
+    """Quick tests that the plain `CAST` of a cell is its value, of which any will do. They spare most the pattern."""
 
     def checked(self, cell: str) -> str:
         """The cell's value, or NULL if it is not spelt so."""
@@ -44,6 +44,11 @@ class Spelling:
         # A cast passes over the tabs that trim leaves.
         fits = matches(trimmed, rf"\t*({self.pattern})\t*")
         return f"CASE WHEN {fits} THEN TRY_CAST({trimmed} AS {self.type}) END"
+
+    def usually(self, cell: str, cast: str, then: str, otherwise: str) -> str:
+        """`then` for a cell whose `cast` passes a quick test. DuckDB runs an arm for each faster than one OR."""
+        arms = " ".join(f"WHEN {test.format(cell=cell, cast=cast)} THEN {then}" for test in self.usual)
+        return f"CASE {arms} ELSE {otherwise} END"
 
     def parsed(self, cell: str) -> str:
         """The value of a cell that is known to be spelt so, or missing. It is quicker to plan than `checked`."""
@@ -56,15 +61,15 @@ PLAIN = (
     Spelling(
         "BIGINT",
         _PLAIN["integer"],
-        usual='{cast} >= "roughmine least"[strlen({cell})] OR {cast}::VARCHAR = {cell}',
+        usual=('{cast} >= "roughmine least"[strlen({cell})]', "{cast}::VARCHAR = {cell}"),
     ),
     Spelling(
         "DOUBLE",
         _PLAIN["double"],
-        usual="{cast} < 1e14 AND ({cell} >= '1' OR {cell} < '00' AND {cell} >= '-' AND {cast} > -1e14)",
+        usual=("{cast} < 1e14 AND ({cell} >= '1' OR {cell} < '00' AND {cell} >= '-' AND {cast} > -1e14)",),
     ),
-    Spelling("DATE", ISO_DATE, usual="{cast} IS NOT NULL AND strlen({cell}) = 10 AND {cell} LIKE '____-__-__'"),
-    Spelling("TIMESTAMP", _PLAIN["timestamp"], usual="{cast} IS NOT NULL AND {cell} LIKE '____-__-_____:__:__'"),
+    Spelling("DATE", ISO_DATE, usual=("{cast} IS NOT NULL AND strlen({cell}) = 10 AND {cell} LIKE '____-__-__'",)),
+    Spelling("TIMESTAMP", _PLAIN["timestamp"], usual=("{cast} IS NOT NULL AND {cell} LIKE '____-__-_____:__:__'",)),
     Spelling("TIMESTAMP_NS", rf"{ISO_DATE}([ T]{clock(9)})?"),
     Spelling("TIMESTAMP WITH TIME ZONE", _PLAIN["timestamptz"]),
     Spelling("TIME", _PLAIN["time"]),

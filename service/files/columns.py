@@ -84,7 +84,7 @@ class Columns:
             cell = self.cells[name]
             fits = " AND ".join(f"{spelling.checked(cell)} IS NOT NULL" for spelling in wanted) or "false"
             if len(wanted) == 1 and self._has_shortcut(wanted[0]):
-                fits = f"{wanted[0].usual.format(cell=cell, cast=f'TRY_CAST({cell} AS {wanted[0].type})')} OR {fits}"
+                fits = wanted[0].usually(cell, f"TRY_CAST({cell} AS {wanted[0].type})", "true", fits)
             tests[name] = f"CASE WHEN {fits} THEN NULL WHEN NOT {cells.is_missing(cell)} THEN {cell} END"
         found = misfits(tx, f"(SELECT *, {cells.CONSTANTS} FROM {self.grid.relation})", tests) if tests else {}
         # A column's own name among its cells is the header again.
@@ -118,7 +118,7 @@ class Columns:
                     # Cast in a query of its own, since DuckDB would repeat the work for each mention in a CASE.
                     cast = identifier(f"roughmine cast {i}")
                     casts.append(f"TRY_CAST({cell} AS {spelling.type}) AS {cast}")
-                    value = f"CASE WHEN {spelling.usual.format(cell=cell, cast=cast)} THEN {cast} ELSE {value} END"
+                    value = spelling.usually(cell, cast, cast, value)
                 if self._respells_labels(tx, name, spelling):
                     parsers[name], choices[name] = f"CASE WHEN {value} IS NOT NULL THEN trim({cell}) END", Choice()
                 else:
