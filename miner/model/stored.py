@@ -34,7 +34,7 @@ def written(model: Rules) -> str:
 def _written_rule(rule: Rule) -> dict[str, Any]:
     stored: dict[str, Any] = vars(rule) | {"conditions": [c.to_dict() for c in rule.conditions]}
     figures = stored.pop("figures", None)
-    return stored | (asdict(figures) if figures else {})
+    return stored | (vars(figures) if figures else {})
 
 
 def read[Model: Rules](kind: type[Model], text: str | bytes) -> Model:

@@ -88,8 +88,16 @@ class DecisionTable:
         """Some of the rows, with the same attributes and classes."""
         weights = None if self.weights is None else self.weights[rows]
         index = pl.Series(rows, dtype=pl.UInt32)
-        attributes = tuple(replace(a, data=a.data[index]) for a in self.attributes)
-        taken = replace(self, frame=self.frame[index], attributes=attributes, labels=self.labels[rows], weights=weights)
+        frame = self.frame[index]
+        columns = dict(zip(frame.columns, frame.get_columns(), strict=True))
+
+        def data(attribute: Attribute) -> pl.Series:
+            # Most attributes hold a column as it is, and the frame has taken all those in one call.
+            column, held = columns[attribute.name], attribute.data
+            return column.alias("") if attribute.ordered and column.dtype == held.dtype else held[index]
+
+        attributes = tuple(replace(a, data=data(a)) for a in self.attributes)
+        taken = replace(self, frame=frame, attributes=attributes, labels=self.labels[rows], weights=weights)
         return taken if self.outcomes is None else replace(taken, outcomes=self.outcomes[rows])
 
 

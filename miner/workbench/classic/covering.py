@@ -15,8 +15,8 @@ from miner.rules.bitsets import count_bits, lowest_bit
 from miner.workbench.classic.index import Complex, Concept, Index
 from miner.workbench.classic.minimal import Limits
 
-# With so few cells left in a word, counting the pairs of each cell is quicker than the cells of each pair.
-_SPARSE = 3
+# With one cell in so many left, counting the pairs of each cell is quicker than the cells of each pair.
+_SPARSE_PARTS = 128
 # Room for the counts that later rules with the same first pairs can use again.
 _KEPT_COUNTS = 2_000_000
 # They are kept only for pairs with more than one part in so many of the rows. A rarer one leaves few cells to count.
@@ -131,24 +131,26 @@ def _best_by_pairs(bits: Array, word_rows: Array, goal: Array, words: Array, ord
 
 @inner
 def _best_by_cells(
-    pairs_at: Array, word_rows: Array, goal: Array, words: Array, ranks: Array, taken: Array, kept: Array
+    pairs_at: Array, word_rows: Array, goal: Array, words: Array, ordered: Arrays, taken: Array, kept: Array
 ) -> int:
-    """The same pair, found from the goal's cells. `kept` has a zero for each pair and one more, and is left so."""
-    best = most = 0
-    for is_counted in (False, True):
-        for k in range(len(words)):
-            word, rows = goal[k], word_rows[words[k]]
-            while word:
-                cell = 64 * words[k] + lowest_bit(word)
-                word &= word - np.uint64(1)
-                for a in range(pairs_at.shape[1]):
-                    pair = pairs_at[cell, a]
-                    if is_counted and (kept[pair] > most or (0 < kept[pair] == most and ranks[pair] > ranks[best])):
-                        best, most = pair, kept[pair]
-                    kept[pair] = 0 if is_counted else kept[pair] + rows
-        kept[-1] = 0
-        for pair in taken:
-            kept[pair] = 0
+    """The same pair, found from the goal's cells. `kept` has room for a count for each pair, and one more."""
+    for pair in range(len(kept)):
+        kept[pair] = 0
+    for k in range(len(words)):
+        word, rows = goal[k], word_rows[words[k]]
+        while word:
+            cell = np.uint64(64 * words[k] + lowest_bit(word))
+            word &= word - np.uint64(1)
+            for a in range(pairs_at.shape[1]):
+                kept[pairs_at[cell, a]] += rows
+    for pair in taken:
+        kept[pair] = 0
+    (order, pair_rows, _), best, most = ordered, 0, 1
+    for pair in order:
+        if pair_rows[pair] < most:
+            break
+        if kept[pair] >= most:
+            best, most = pair, kept[pair]
     return best
 
 
@@ -186,12 +188,12 @@ def _grow(
     bits, word_rows, (bounds, children, n_nodes) = sets[0], sets[1], tree
     # What the rule still covers of `left` is goal[k] in word words[k].
     words = np.flatnonzero(left).astype(np.uint32)
-    goal, kept = left[words], np.zeros(len(bits) + 1, np.int64)
+    goal, kept = left[words], np.empty(len(bits) + 1, np.int64)
     size, node, is_sparse = 0, 0, False
     cover = sets[2].copy()
     while not _holds(sets, cover, errors, rows):
         if is_sparse:
-            best = _best_by_cells(pairs_at, word_rows, goal, words, ordered[2], pairs[:size], kept)
+            best = _best_by_cells(pairs_at, word_rows, goal, words, ordered, pairs[:size], kept)
         else:
             best = _best_by_pairs(bits, word_rows, goal, words, ordered, bounds[node])
         pairs[size] = best
@@ -204,7 +206,7 @@ def _grow(
             goal[n_words], words[n_words] = word, words[k]
             n_words, n_cells = n_words + (word != 0), n_cells + count_bits(word)
         words, rank = words[:n_words], ordered[2][best]
-        is_sparse = is_sparse or n_cells <= _SPARSE * n_words or rank >= bounds.shape[1]
+        is_sparse = is_sparse or n_cells * _SPARSE_PARTS <= 64 * len(left) or rank >= bounds.shape[1]
         node = node if is_sparse else _child(bounds, children, n_nodes, node, rank)
     j = 0
     while j < size:
