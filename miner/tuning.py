@@ -151,6 +151,8 @@ HEAVY_ROWS = 8  # A heavier granule is always drawn, in part, as all or nothing 
 DRAWN_DISCOUNT = 0.5  # Entries that chose a rule flatter it, so they lose this much of their say in its weight.
 RIDGE = 1.5  # Added to the curvature, which shrinks the weights of small rules.
 LEAST_STEP, LARGEST_STEP = 0.01, 1.5  # In log-odds. Less is under a point, and more overshoots on a pure cover.
+SHARPENING_WEIGHT = 3.0  # Log-odds that a cut needs in all its rules. Lighter ones are many, and gain little by moving.
+SHARPENING_NATS, SHARPENING_SLACK = 6, 1.0  # What a move must gain, to be no luck, and may give up for a round number.
 BASE_PRIOR = 0.5  # Imagined rows of each class, so that an absent one has finite log-odds.
 
 # Segments and scorecards: the smoothed rates

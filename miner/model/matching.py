@@ -119,8 +119,12 @@ def matches(
     """
     schema = frame.schema
     # With the commonest conditions first, premises most often begin alike.
-    distinct = {c: i for i, (c, _) in enumerate(Counter(c for premise in premises for c in premise).most_common())}
-    paths = sorted((sorted(distinct[c] for c in premise), place) for place, premise in enumerate(premises))
+    distinct: dict[Condition, int] = {}
+    numbers = {
+        c: [distinct.setdefault(side, len(distinct)) for side in _sides(c)]
+        for c, _ in Counter(c for premise in premises for c in premise).most_common()
+    }
+    paths = sorted((sorted(i for c in premise for i in numbers[c]), place) for place, premise in enumerate(premises))
     tests = [
         satisfies(c, schema[c.attribute], frame.height).fill_null(False).alias(str(i)) for c, i in distinct.items()
     ]
@@ -131,6 +135,17 @@ def matches(
         holds = list(map(packed, block.select(tests).get_columns()))
         always = packed(pl.repeat(True, block.height, eager=True))
         yield slice(start, start + step), Block(_conjunctions(paths, holds, always), block.height)
+
+
+def _sides(condition: Condition) -> list[Condition]:
+    """An interval as a condition for each end, since many rules have far fewer ends than intervals."""
+    if condition.operator != "between":
+        return [condition]
+    name, type = condition.attribute, condition.type
+    return [
+        Condition.interval(name, type, condition.lo, None, lo_closed=condition.lo_closed),
+        Condition.interval(name, type, None, condition.hi, hi_closed=condition.hi_closed),
+    ]
 
 
 def _conjunctions(paths: list[tuple[list[int], int]], holds: list[Array], always: Array) -> Array:

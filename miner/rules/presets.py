@@ -22,6 +22,7 @@ from miner.rules.risk import Risk
 from miner.rules.scorecard_search import find_scorecard
 from miner.rules.search import Draft, Search
 from miner.rules.segment_search import find_segments
+from miner.rules.sharpening import sharpened
 from miner.rules.shortlist import priced, short_list
 from miner.rules.steady import steady_list
 from miner.rules.vote import boost
@@ -85,11 +86,13 @@ def segments(given: Given) -> RuleSet:
 
 
 def accurate(given: Given) -> RuleSet:
-    model, search, costs = given.model, given.search, given.costs
-    search = search if costs.are_equal else weigh_by_costs(search, given.carried.search.space, costs.mistakes)[0]
+    model, search, costs, by_row = given.model, given.search, given.costs, given.carried.search.space
+    search, by_row = (search, by_row) if costs.are_equal else weigh_by_costs(search, by_row, costs.mistakes)
     space, (offsets, lead) = search.space, costs.lead()
     rounds = tuning.VOTE_ROUNDS * (space.weights.sum() / tuning.VOTE_ROWS) ** tuning.VOTE_ROWS_POWER
     vote = boost(search, rounds, tuning.VOTE_RATE, limited=True)
+    # A rule that only just keeps to the user's limits could miss them once its thresholds move.
+    vote = vote if search.has_limits else sharpened(vote, by_row, given.values)
     base = np.rint((vote.base + offsets - (vote.base + offsets).min()) * POINTS).astype(int)
     rules = tuple(
         Rule(conditions_of(search, draft), draft.label, weight=round(weight * POINTS)) for draft, weight in vote.rules

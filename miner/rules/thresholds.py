@@ -44,7 +44,7 @@ def refitted(search: Search, rule: Draft, values: Array, gains: Gains, slack: fl
             worth = np.sum([factor * contains(group, rows) for group, factor in counted], axis=0)
             rows, worth = rows[worth != 0], (sign * worth * gains.weights[rows])[worth != 0]
             below, cut, above = [-np.inf, *bins.cuts, np.inf][index : index + 3]
-            gap = _best_gap(values[a, rows], worth, cut, (max(lowest, below), above), slack)
+            gap = best_gap(values[a, rows], worth, cut, (max(lowest, below), above), slack)
             short = SHORT if slack is None else 1
             at, is_below = roundest(*gap, bins.attribute.type, bins.whole, short) if gap else (cut, False)
             # Where every value has its own bin, the search has weighed them all, so only a rounder one is better.
@@ -68,7 +68,7 @@ def is_roundable(bins: Bins) -> bool:
     return bins.coarse or (is_free and attribute.type in NUMBERS and not attribute.reading.is_scale)
 
 
-def _best_gap(
+def best_gap(
     values: Array, gains: Array, cut: float, ends: tuple[float, float], slack: float | None
 ) -> tuple[float, float] | None:
     """The gap around the best threshold between the `ends`, where each value below a threshold brings its gain.

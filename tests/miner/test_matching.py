@@ -28,6 +28,14 @@ def test_blocks_tell_what_boolean_arrays_do(n_premises, monkeypatch):
         assert block.total(-1, weights[rows], among) == pytest.approx(weights[rows] @ (holds[-1] & flags[0, rows]))
 
 
+@pytest.mark.parametrize("ends", [(False, False), (False, True), (True, False), (True, True)])
+def test_an_interval_matches_as_its_two_ends_do(ends):
+    column = pl.Series("x", [0.5, 1, 1.5, 2, 2.5, None, np.nan], pl.Float64)
+    interval = Condition.interval("x", "double", 1.0, 2.0, lo_closed=ends[0], hi_closed=ends[1])
+    [(_, [found])] = matching.matches(column.to_frame(), [(interval,)])
+    assert found.to_list() == [False, ends[0], True, ends[1], False, False, False]
+
+
 def test_a_premise_without_conditions_matches_every_row_and_no_more():
     [(_, block)] = matching.matches(pl.DataFrame({"x": range(70)}), [()])
     assert block.total(0, None) == 70
