@@ -14,6 +14,10 @@ import polars as pl
 from miner.errors import InputError
 from miner.progress import Progress, between
 
+type OnShard[Shared, Result] = Callable[[pl.DataFrame, Shared], Result]
+type Done = Callable[[float], None]
+"""Hears what share of the rows has been read."""
+
 _SHARD_CELLS = 10_000_000
 _STEPS: dict[str, Callable[..., Any]] = {}
 _ADDERS: dict[Callable[..., Any], Callable[[Iterable[Any]], Any]] = {}
@@ -111,17 +115,11 @@ class Shards:
         raise NotImplementedError
 
     def scan[Shared, Result](
-        self,
-        function: Callable[[pl.DataFrame, Shared], Result],
-        columns: Sequence[str],
-        shared: Shared,
-        progress: Callable[[float], None],
+        self, function: OnShard[Shared, Result], columns: Sequence[str], shared: Shared, progress: Done
     ) -> Iterable[Result]:
         """A step's result for each shard of these columns, in no particular order."""
         raise NotImplementedError
 
-    def sieve(
-        self, columns: Sequence[str], sieve: Sieve, progress: Callable[[float], None]
-    ) -> tuple[pl.DataFrame, Any] | None:
+    def sieve(self, columns: Sequence[str], sieve: Sieve, progress: Done) -> tuple[pl.DataFrame, Any] | None:
         """The drawn rows and the [label, bucket] counts of all, if the table can find them without being scanned."""
         return None

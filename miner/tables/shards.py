@@ -1,13 +1,13 @@
 """A frame in memory as `Shards`."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import polars as pl
 
 from miner.kernels import each
 from miner.tables.frames import as_frame
-from miner.work import Shards, shard_rows
+from miner.work import Done, OnShard, Shards, shard_rows
 
 
 class InMemory(Shards):
@@ -26,11 +26,7 @@ class InMemory(Shards):
         return self._frame
 
     def scan[Shared, Result](
-        self,
-        function: Callable[[pl.DataFrame, Shared], Result],
-        columns: Sequence[str],
-        shared: Shared,
-        progress: Callable[[float], None],
+        self, function: OnShard[Shared, Result], columns: Sequence[str], shared: Shared, progress: Done
     ) -> Iterable[Result]:
         narrow = pl.DataFrame([self._frame.get_column(name) for name in columns])
         return each(lambda shard: function(shard, shared), narrow.iter_slices(shard_rows(len(columns))), self.n_rows)

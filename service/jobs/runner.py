@@ -19,7 +19,7 @@ from miner.errors import InputError
 from miner.kernels import each_streamed
 from miner.progress import between, quiet
 from miner.results import Progress
-from miner.work import Runner, Shards, Sieve, added_up, find_step, shard_rows, step_name
+from miner.work import Done, OnShard, Runner, Shards, Sieve, added_up, find_step, shard_rows, step_name
 from service.errors import LostError
 from service.jobs import codec, inputs, linked_rows
 from service.jobs.lease import Lease
@@ -185,9 +185,7 @@ class JobShards(Shards):
         size = shard_rows(n_columns)
         return [(start, start + size) for start in range(self._first, max(self.described.n_rows, 1), size)]
 
-    def sieve(
-        self, columns: Sequence[str], sieve: Sieve, progress: Callable[[float], None]
-    ) -> tuple[pl.DataFrame, Any] | None:
+    def sieve(self, columns: Sequence[str], sieve: Sieve, progress: Done) -> tuple[pl.DataFrame, Any] | None:
         if self.described.plan:
             return None
         frames, counts, size = [], 0, _SIEVED_SHARDS * shard_rows(len(columns))
@@ -200,11 +198,7 @@ class JobShards(Shards):
         return pl.concat(frames), counts
 
     def scan[Shared, Result](
-        self,
-        function: Callable[[pl.DataFrame, Shared], Result],
-        columns: Sequence[str],
-        shared: Shared,
-        progress: Callable[[float], None],
+        self, function: OnShard[Shared, Result], columns: Sequence[str], shared: Shared, progress: Done
     ) -> Iterable[Result]:
         if not self._lease.store.is_served:
             # Threads take the place of other workers.
@@ -212,7 +206,7 @@ class JobShards(Shards):
         batch = Batch(self._lease, self._steps(step_name(function), columns, shared), 0)
         return (result for _, part in batch.results(lambda _, done: progress(done), "") for result in part)
 
-    def _frames(self, columns: Sequence[str], progress: Callable[[float], None]) -> Iterator[pl.DataFrame]:
+    def _frames(self, columns: Sequence[str], progress: Done) -> Iterator[pl.DataFrame]:
         ranges = self._ranges(len(columns))
         for done, rows in enumerate(ranges):
             progress(done / len(ranges))

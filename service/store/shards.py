@@ -1,11 +1,11 @@
 """Stored rows as `miner`'s shards, for measuring a run's rules on them."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 import polars as pl
 
-from miner.work import Shards, shard_rows
+from miner.work import Done, OnShard, Shards, shard_rows
 from service.store import tables
 from service.store.transaction import Transaction
 
@@ -25,11 +25,7 @@ class StoredShards(Shards):
         return int(self._tx.sql(f"SELECT count(*) FROM {self._relation}")[0][0])
 
     def scan[Shared, Result](
-        self,
-        function: Callable[[pl.DataFrame, Shared], Result],
-        columns: Sequence[str],
-        shared: Shared,
-        progress: Callable[[float], None],
+        self, function: OnShard[Shared, Result], columns: Sequence[str], shared: Shared, progress: Done
     ) -> Iterable[Result]:
         held = self._tx.columns(self._relation)
         types = {name: held[name] for name in columns}
