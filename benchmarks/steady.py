@@ -134,6 +134,26 @@ def planted() -> str:
     return table(["planted in the added rows", "segments", "scorecard"], rows)
 
 
+def alerts(appends: int = 100) -> str:
+    """The segment holds 61% of the events, so chance alone often takes an append's recall under the limit."""
+    segments = {"a0 > 0.8 AND a1 < 0.3": 0.5}
+    with TemporaryDirectory() as folder:
+        client = service.connect(str(Path(folder) / "alerts.duckdb"))
+
+        def raised(frame: pl.DataFrame) -> int:
+            client.load(frame, table="t", append=True)
+            client.schedule_run("watch")
+            return len(client.sql("SELECT job_id FROM mining.alerts"))
+
+        client.load(_with_segments(10_000, 0, segments), table="t")
+        client.schedule_add("watch", table="t", target="class", flag=0.07, cron="0 3 1 1 *", alert=["recall<0.6"])
+        client.schedule_run("watch")
+        false = max(raised(_with_segments(1000, seed + 1, segments)) for seed in range(appends))
+        true = raised(_with_segments(1000, appends + 1, {"a2 > 0.9": 0.3})) - false
+    rows = [["Without drift", f"{false} of {appends}"], ["Once the segment has moved", f"{true} of 1"]]
+    return table(["appends of 1,000 rows", "alerts on `recall<0.6`"], rows)
+
+
 def large() -> str:
     """Each round appends 1% of the rows, and mines them with and without a start."""
     times = []
@@ -150,5 +170,5 @@ def large() -> str:
     return table(["`mine`, warm client", "fresh, s", "`--start-from`, s", "times faster"], [row])
 
 
-SELF_CONTAINED = {"steady-planted": planted, "steady-large": large}
+SELF_CONTAINED = {"steady-planted": planted, "steady-alerts": alerts, "steady-large": large}
 NEED_DATA = {"steady": appends}
