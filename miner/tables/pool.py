@@ -185,8 +185,12 @@ def _choose(
 
 
 def _distinct(marks: pl.DataFrame, *order: str) -> pl.DataFrame:
-    merged = pl.col("row", "label", "share").first(), pl.col("count").cast(pl.Int64).sum()
-    return marks.group_by("key").agg(merged).sort(order)
+    marks = marks.cast({"count": pl.Int64})
+    # Most tables have no equal rows, and grouping takes far longer than finding that out.
+    if marks["key"].n_unique() < marks.height:
+        firsts = pl.exclude("key", "count").first()
+        marks = marks.group_by("key").agg(firsts, pl.col("count").sum()).select(marks.columns)
+    return marks.sort(order)
 
 
 @adds_up(draw_rows)
