@@ -14,10 +14,12 @@ lazy from miner.work import Sieve
 
 # DuckDB and Polars make the very same doubles of these, and of numbers that are no decimals.
 _MOMENTS = ("DATE", "TIMESTAMP", "TIMESTAMP WITH TIME ZONE")
+# The drawn rows count against DuckDB's memory, and cannot spill. A pool with this much text a row takes 200 MB.
+_MOST_TEXT_BYTES, _PROBED_ROWS = 400, 2048
 
 
 def sieved(tx: Transaction, relation: str, columns: Sequence[str], sieve: Sieve) -> tuple[Any, Any] | None:
-    """The drawn rows as an Arrow table, and the rows of each bucket. None if DuckDB cannot work out their keys."""
+    """The drawn rows as an Arrow table, and the rows of each bucket. None if DuckDB cannot draw them."""
     held = tx.columns(relation)
     comparable = tables.comparable({name: held[name] for name in columns}, {})
     rows = f"(SELECT {', '.join(comparable.values())} FROM {relation})"
@@ -25,6 +27,10 @@ def sieved(tx: Transaction, relation: str, columns: Sequence[str], sieve: Sieve)
     values = [_hashed(identifier(name), type) for name, type in types.items()]
     if None in values or len(types) > MANY_COLUMNS or not fingerprints.is_hash_known(tx):
         return None
+    if texts := ", ".join(identifier(name) for name, type in types.items() if type == "VARCHAR"):
+        [(size,)] = tx.sql(f"SELECT coalesce(avg(strlen(concat({texts}))), 0) FROM (FROM {rows} LIMIT {_PROBED_ROWS})")
+        if size > _MOST_TEXT_BYTES:
+            return None
     target, type = identifier(sieve.target), types[sieve.target]
     arms = [f"WHEN {target} = CAST({literal(value)} AS {type}) THEN {label}" for value, label in sieve.labels]
     is_decided = f"{target} IS NOT NULL" + f" AND NOT isnan({target})" * (type in ("FLOAT", "DOUBLE"))

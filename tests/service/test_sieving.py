@@ -83,6 +83,6 @@ def test_repeated_rows_are_noticed(frame, monkeypatch):
     assert sieved != pooled
 
 
-@pytest.mark.parametrize("value", [Decimal("0.1"), timedelta(1)])
-def test_other_types_are_scanned(frame, monkeypatch, value):
-    assert pools(frame.with_columns(other=value), monkeypatch, target="rare")[0] is None
+@pytest.mark.parametrize("value", [Decimal("0.1"), timedelta(1), pytest.param("long " * 100, id="long")])
+def test_other_types_and_long_texts_are_scanned(frame, monkeypatch, value):
+    assert pools(frame.with_columns(other=pl.lit(value)), monkeypatch, target="rare")[0] is None
