@@ -178,6 +178,7 @@ def _stored(millions: int, repeats: int) -> str:
 
     def scans(folder: Path) -> list[tuple[float, float]]:
         with duckdb.connect(folder / "t.duckdb", read_only=True) as connection:
+            connection.execute("SET enable_progress_bar = false")
             return [timed(lambda: connection.sql("SELECT sum(COLUMNS(*)) FROM t").fetchall()) for _ in range(2)]
 
     with _folder() as folder:
@@ -227,7 +228,7 @@ def linked(millions: int = 100) -> str:
     seeds = iter(range(1, 10_000))
     with _folder() as folder, Cluster(folder) as cluster:
         service.connect(cluster.database).link(_write_lake(folder / "lake", millions), table="t")
-        service.connect(cluster.database).link(folder / "lake/00[0-3].parquet", table="few")
+        service.connect(cluster.database).link(_write_lake(folder / "few", 2), table="few")
         cluster.start(*_allow(cluster))
         client, measured, peaks = cluster.client(notify=lambda notice: None), {}, defaultdict[str, list[float]](list)
         loads: dict[str, Callable[[], object]] = {
