@@ -10,6 +10,7 @@ from service.outputs.wording import printable
 
 _MAX_WIDTH = 110
 _LEAST_ROOM = 24
+_LONGEST_WORD = 40
 
 
 class Page:
@@ -23,8 +24,10 @@ class Page:
         self._console.print(printable(text), style=style, soft_wrap=True)
 
     def paragraph(self, text: str, style: str | None = None, indent: int = 0) -> None:
-        for line in textwrap.wrap(printable(text), self._width - indent, break_on_hyphens=False):
-            self.line(" " * indent + line, style)
+        # Printable text holds no NUL, which here keeps `churned = yes` on one line.
+        glued = printable(text).replace(" = ", "\0=\0")
+        for line in textwrap.wrap(glued, self._width - indent, break_on_hyphens=False):
+            self.line(" " * indent + line.replace("\0", " "), style)
 
     def heading(self, text: str) -> None:
         self.line()
@@ -54,7 +57,10 @@ class Page:
         """Each row is a label, clauses that may take several lines, and figures. `marks` rule a line under some."""
         header = list(map(printable, header))
         widths = [max(map(cell_len, column)) + 2 for column in zip(header, *(row[2] for row in rows), strict=True)]
-        wrapped = [_wrapped(row[1], max(self._width - 5 - sum(widths), _LEAST_ROOM), "  ") for row in rows]
+        # A column's name is not split, even if the table then grows wider than the terminal.
+        longest = max((len(word) for row in rows for clause in row[1] for word in clause.split()), default=0)
+        least = max(_LEAST_ROOM, min(longest, _LONGEST_WORD) + len("  AND "))
+        wrapped = [_wrapped(row[1], max(self._width - 5 - sum(widths), least), "  ") for row in rows]
         room = max(map(cell_len, (title, *(line for lines in wrapped for line in lines))))
 
         def joined(label: str, text: str, cells: Sequence[str]) -> str:
