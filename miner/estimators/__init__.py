@@ -3,4 +3,4 @@
 from importlib.util import find_spec
 
 if not find_spec("sklearn"):
-    raise ImportError("The estimators need scikit-learn. Install roughmine with its `sklearn` extra.")
+    raise ImportError("The estimators need scikit-learn. Install that extra with: pip install 'roughmine[sklearn]'")

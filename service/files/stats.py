@@ -20,8 +20,7 @@ _XPT_RECORD_BYTES = 80
 def read(path: Path, type: str, options: FileOptions, folder: Path) -> Grid:
     if not find_spec("pyreadstat"):
         raise InputError(
-            f"{PROGRAMS[type]} files such as {path.name} need roughmine's extra `stats`. "
-            'In its folder, run: pip install ".[stats]"'
+            f"{PROGRAMS[type]} files such as {path.name} need a reader. Install it with: pip install 'roughmine[stats]'"
         )
     # Nothing else tells that such a file was cut short.
     if type == "xpt" and path.stat().st_size % _XPT_RECORD_BYTES:

@@ -742,7 +742,7 @@ def test_statistical_files_are_read_in_chunks(monkeypatch, type, rows):
 
 def test_statistical_files_name_their_extra(read, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyreadstat", None)
-    with pytest.raises(InputError, match=re.escape('pip install ".[stats]"')):
+    with pytest.raises(InputError, match=re.escape("pip install 'roughmine[stats]'")):
         read(b"", "t.dta")
 
 
