@@ -84,8 +84,9 @@ class Server(Connection):
             stage = "Waiting for a worker" if job["state"] == "queued" else job["stage"] or "Starting"
             call.progress(stage, job["progress"])
             if job["state"] == "queued" and not (is_told or job["attempt"]) and heard > began + _LONELY_SECONDS:
-                if advice := _ADVICE.get(self.json("GET", "/health")["broker"]):
-                    call.notify(f"No worker has taken job {job_id} yet. {advice}")
+                with suppress(FaultError):
+                    if advice := _ADVICE.get(self.json("GET", "/health")["broker"]):
+                        call.notify(f"No worker has taken job {job_id} yet. {advice}")
                 is_told = True
 
     def _cancel(self, job_id: int) -> bool:

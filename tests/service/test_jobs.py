@@ -23,6 +23,7 @@ from benchmarks.cluster import eventually
 from benchmarks.generators import planted_rules
 from miner import InputError
 from miner.work import find_step
+from service import remote
 from service.errors import LostError
 from service.jobs import codec, queue
 from service.jobs.store import Jobs
@@ -169,6 +170,20 @@ def test_cancelling_and_a_table_changed_while_the_server_was_down(cli, served, s
     assert sorted(rule["strength"] for rule in client.wait(kept_job)["rules"]) == [20, 60]
     assert [job["state"] for job in client.jobs()] == ["cancelled", "cancelled", "done", "cancelled"]
     assert len(client.sql("FROM mining.runs")) == 1
+
+
+@pytest.mark.parametrize(("has_redis", "advice"), [(True, "`roughmine worker`"), (False, "cannot reach Redis")])
+def test_a_job_that_no_worker_takes_names_the_cause(cluster, steps, monkeypatch, has_redis, advice):
+    def notify(text):
+        if "No worker has taken" in text:
+            raise TimeoutError(text)
+
+    monkeypatch.setattr(remote, "_LONELY_SECONDS", 0.2)
+    if has_redis:
+        cluster.start_redis()
+    cluster.start_server()
+    with pytest.raises(TimeoutError, match=advice):
+        cluster.client(notify=notify).mine(steps(), target="class")
 
 
 def test_a_large_job_spreads_and_gives_the_rules_of_one_process(cluster, monkeypatch):

@@ -219,6 +219,18 @@ def test_every_kind_of_run_is_edited_without_loss(ui, cluster, page, person):
             person.settle()
             expect(person.alert).to_have_count(0)
 
+    # A number and a time score a file as the command does.
+    table.write_csv("t.csv")
+    for name, options in (("means", {}), ("hazards", {"horizon": 6})):
+        page.goto(f"{cluster.url}/#/runs/{name}/score")
+        person.settle()
+        if options:
+            person.field("Horizon").fill("6")
+        with page.expect_download() as download:
+            page.locator("input[type=file]").set_input_files("t.csv")
+        client.predict("t.csv", run=name, out="scored.csv", **options)
+        assert Path(download.value.path()).read_bytes() == Path("scored.csv").read_bytes()
+
     # A scorecard is cut at a total of points.
     top = next(total for total in runs[0]["points"] if total["rows"])
     page.goto(f"{cluster.url}/#/runs/{runs[0]['run_id']}/flag")
