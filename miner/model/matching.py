@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from decimal import Decimal
-from functools import reduce
+from functools import lru_cache, reduce
 from itertools import takewhile
 from typing import Any
 
@@ -26,7 +26,7 @@ _WORTHWHILE_ROWS, _MORE_ROOM = 1 << 16, 4
 _FEW_TEXTS, _SETUP_ROWS = 8, 20_000
 
 
-def satisfies(condition: Condition, dtype: pl.DataType, n_rows: int = 0) -> pl.Expr:
+def satisfies(condition: Condition, dtype: pl.DataType, *, is_long: bool = False) -> pl.Expr:
     """True where a column of this dtype satisfies the condition; false or null elsewhere."""
     column = plain(condition.attribute, dtype)
     if dtype.is_numeric() and _is_single(condition, dtype):
@@ -41,7 +41,7 @@ def satisfies(condition: Condition, dtype: pl.DataType, n_rows: int = 0) -> pl.E
             return test
     elif len(condition.values) == 1:
         test = column == _typed(condition, condition.values[0], dtype)
-    elif condition.type in NUMBERS or (n_rows > _SETUP_ROWS and len(condition.values) <= _FEW_TEXTS):
+    elif condition.type in NUMBERS or (is_long and len(condition.values) <= _FEW_TEXTS):
         test = pl.any_horizontal(column == _typed(condition, value, dtype) for value in condition.values)
     else:
         test = column.is_in(condition.values)
@@ -125,9 +125,8 @@ def matches(
         for c, _ in Counter(c for premise in premises for c in premise).most_common()
     }
     paths = sorted((sorted(i for c in premise for i in numbers[c]), place) for place, premise in enumerate(premises))
-    tests = [
-        satisfies(c, schema[c.attribute], frame.height).fill_null(False).alias(str(i)) for c, i in distinct.items()
-    ]
+    dtypes = tuple({c.attribute: schema[c.attribute] for c in distinct}.items())
+    tests = _tests(tuple(distinct), dtypes, is_long=frame.height > _SETUP_ROWS)
     step = max(1, _BLOCK_BITS // (len(premises) + len(tests) + extra_bits + 1))
     step = max(step, min(_WORTHWHILE_ROWS, _MORE_ROOM * step))
     for start in range(0, frame.height if premises else 0, step):
@@ -146,6 +145,16 @@ def _sides(condition: Condition) -> list[Condition]:
         Condition.interval(name, type, condition.lo, None, lo_closed=condition.lo_closed),
         Condition.interval(name, type, None, condition.hi, hi_closed=condition.hi_closed),
     ]
+
+
+@lru_cache(4)
+def _tests(
+    conditions: tuple[Condition, ...], dtypes: tuple[tuple[str, pl.DataType], ...], *, is_long: bool
+) -> list[pl.Expr]:
+    """The same rules are applied several times running, and on a few rows this takes longer than applying them."""
+    schema = dict(dtypes)
+    tests = (satisfies(c, schema[c.attribute], is_long=is_long) for c in conditions)
+    return [test.fill_null(False).alias(str(i)) for i, test in enumerate(tests)]
 
 
 def _conjunctions(paths: list[tuple[list[int], int]], holds: list[Array], always: Array) -> Array:

@@ -3,8 +3,9 @@
 import json
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any
 
 from miner.errors import InputError
@@ -113,7 +114,9 @@ def table_options(text: str) -> dict[str, Any]:
 
 
 def read_rules(text: str, table: DecisionTable) -> Written:
-    written, rules = Written(), []
+    written, rules, schema = Written(), [], table.frame.schema
+    # The rules of a vote share most of their conditions.
+    read = cache(lambda part: _flattened(parse(part, schema, table.conversions), table))
     for line in _lines(text):
         if line.kind in ("margin", "cut"):
             setattr(written, line.kind, int(line.part("number")))
@@ -122,7 +125,7 @@ def read_rules(text: str, table: DecisionTable) -> Written:
         elif table.decision.is_numeric and line.kind in ("rule", "abstaining", "default", "start"):
             rule = _numeric(line, table, written)
             if line.kind == "rule":
-                rules.append(replace(rule, conditions=_conditions(line, table)))
+                rules.append(replace(rule, conditions=_conditions(line, read)))
             else:
                 written.default, written.default_value = 0 if line.kind == "default" else None, rule.value
         elif line.kind == "abstaining":
@@ -130,7 +133,7 @@ def read_rules(text: str, table: DecisionTable) -> Written:
         elif line.kind in ("rule", "default", "start"):
             rule = _with_extras(Rule((), _label(line, table), origin="written"), line, written)
             if line.kind == "rule":
-                rules.append(replace(rule, conditions=_conditions(line, table)))
+                rules.append(replace(rule, conditions=_conditions(line, read)))
             elif line.kind == "start":
                 written.starts[rule.label] = rule.weight or 0
             else:
@@ -210,7 +213,7 @@ def _rate(text: str, line: _Line, offset: int) -> float:
     return rate
 
 
-def _conditions(line: _Line, table: DecisionTable) -> tuple[Condition, ...]:
+def _conditions(line: _Line, read: Callable[[str], list[Condition]]) -> tuple[Condition, ...]:
     """Each is read alone, so that a mistake can be placed."""
     conditions: list[Condition] = []
     start, premise = line.found.start("premise"), line.part("premise")
@@ -219,10 +222,8 @@ def _conditions(line: _Line, table: DecisionTable) -> tuple[Condition, ...]:
         r"\{[^}]*\}", lambda members: "_" * len(members[0]), line.found.string[start : start + len(premise)]
     )
     for part in re.finditer(r"(?i)(?:^|\sAND\s+)((?:(?!\sAND\s).)*)", masked):
-        text = premise[slice(*part.span(1))]
         try:
-            formula = parse(text, table.frame.schema, table.conversions)
-            conditions += _flattened(formula, table)
+            conditions += read(premise[slice(*part.span(1))])
         except InputError as error:
             cause, at = str(error), re.search(r"character (\d+) is unexpected, at (.*)\. Write", str(error))
             cause = f"{at[2]} is unexpected. {_EXAMPLE}" if at else cause.replace("the formula", "the rule")

@@ -1,15 +1,17 @@
 """A weighted vote of many rules."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 lazy import numpy as np
+lazy import polars as pl
 
 from miner.model.conditions import words
 from miner.model.predictors.base import Predictor, sum_sql, weights_sql
 from miner.model.rules import ABSTAIN
 from miner.model.sql import Dialect
 from miner.values import to_text
-lazy from miner.model.matching import Block
+lazy from miner.model.matching import Block, packed
 lazy from miner.model.predictors.base import Array, Matches
 
 POINTS = 100
@@ -56,8 +58,8 @@ class Vote(Predictor):
             if model.margin:
                 second, first = np.partition(scores, -2, axis=0)[-2:]
                 np.putmask(labels[rows], first - second < model.margin, ABSTAIN)
-            for i in range(len(block), 0, -1):
-                np.putmask(rule_ids[rows], block[i - 1].to_numpy() & (labels[rows] == model.deciding[i - 1].label), i)
+            won = np.array([packed(pl.Series(labels[rows] == label)) for label in range(len(model.classes))])
+            rule_ids[rows] = replace(block, words=block.words & won[[rule.label for rule in model.deciding]]).first()
         return labels, rule_ids
 
     def probabilities(self, matches: Matches, n_rows: int) -> Array:
