@@ -10,7 +10,7 @@ import polars as pl
 
 from benchmarks.generators import planted_rules
 
-SMALL, USUAL, TALL = 1000, 50_000, 1_000_000
+SMALL, USUAL, TALL = 1000, 30_000, 1_000_000
 
 
 def _relabelled(rows: int, label: Any, **columns: Any) -> pl.DataFrame:
@@ -96,16 +96,18 @@ def _method(title: str, table: str = "t", **options: Any) -> Feature:
 def _with_roles(title: str, **options: Any) -> Feature:
     chosen = {"target": "class"} | options
     ignored = [name for name in ("class", *_ROLES) if name not in chosen.values()]
-    ranking = {"positive": "1", "preset": "segments"} if chosen["target"] == "class" else {}
-    return _method(title, "roles", ignore=ignored, left_out=_ALIKE, **ranking, **options)
+    of_classes = {"left_out": ("wide", *_ALIKE), **_SEGMENTS} if chosen["target"] == "class" else {"left_out": _ALIKE}
+    return _method(title, "roles", ignore=ignored, **of_classes, **options)
 
 
 _SEGMENTS: dict[str, Any] = {"preset": "segments", "positive": "1"}
 _BY_KEY: dict[str, Any] = {"table": "t", "append": True, "key": ["id"]}
 # These options change nothing that such a table would show.
 _ALIKE = ("100 classes", "10,000 values", "missing", "no signal")
+# In a long step, the command takes what Python does.
+_REPEATED = ("tall, CLI",)
 # PostgreSQL holds no such wide table.
-_NO_SOURCE = ("wide", "tall, CLI")
+_NO_SOURCE = ("wide", *_REPEATED)
 
 LOADS = [_feature("`load`", f"{{inputs}}/{name}.parquet", table=name) for name in ("t", "roles")]
 TWO_RUNS = [
@@ -130,10 +132,10 @@ DAILY = [
     _feature("`try-rules`", "{inputs}/rules.txt", run="r"),
     _feature("`import-rules`", "{inputs}/rules.txt", table="t", target="class", name="written"),
     _feature("`sql --out`, Parquet", "FROM t", out="{home}/out.parquet"),
-    _feature("`sql --out`, CSV", "FROM t", out="{home}/out.csv"),
-    _feature("`snapshot`", out="{home}/out.duckdb"),
+    _feature("`sql --out`, CSV", "FROM t", out="{home}/out.csv", left_out=_REPEATED),
+    _feature("`snapshot`", out="{home}/out.duckdb", left_out=_REPEATED),
     _feature("`link`", "{inputs}/t.parquet", table="linked"),
-    _method("`mine` of the linked table", "linked", left_out=("wide",), **_SEGMENTS),
+    _method("`mine` of the linked table", "linked", left_out=("wide", *_REPEATED), **_SEGMENTS),
     _feature("`publish`", "{own}"),
 ]
 _STEPS: dict[str, Any] = {"refresh": "{own}", "since": "id", "key": ["id"], "score_into": "scores", "publish": "{own}"}
