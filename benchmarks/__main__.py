@@ -21,6 +21,7 @@ AREAS = (
     "costs",
     "fuzzy",
     "files",
+    "hardest",
     "serving",
     "interfaces",
 )
