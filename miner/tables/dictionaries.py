@@ -12,7 +12,7 @@ NATIVE_INTEGERS = (pl.Int64, pl.Int32, pl.Int16, pl.Int8, pl.UInt8)
 
 def dictionary(column: pl.Series) -> tuple[pl.Series, pl.Series]:
     """A plain column's distinct values, sorted, and each row's index among them, null where missing."""
-    if quick := _few_integers(column) or _few_texts(column):
+    if quick := _few_integers(column) or _few_texts(column) or _short_floats(column):
         return quick
     values = column.unique().sort()[int(column.has_nulls()) :]
     if column.dtype == pl.String:
@@ -37,6 +37,14 @@ def _few_integers(column: pl.Series) -> tuple[pl.Series, pl.Series] | None:
         seen[offsets] = True
         offsets = (np.cumsum(seen) - 1).astype(np.uint8)[offsets]
     return pl.Series(column.name, np.flatnonzero(seen) + lo).cast(column.dtype), pl.Series(column.name, offsets)
+
+
+def _short_floats(column: pl.Series) -> tuple[pl.Series, pl.Series] | None:
+    """A wide table has thousands of short columns, on which calling Polars takes longer than the work."""
+    if not column.dtype.is_float() or len(column) > _FIRST_ROWS or column.has_nulls():
+        return None
+    values, indexes = np.unique(column.to_numpy(), return_inverse=True)
+    return pl.Series(column.name, values), pl.Series(column.name, indexes.astype(np.uint32))
 
 
 def _few_texts(column: pl.Series) -> tuple[pl.Series, pl.Series] | None:

@@ -178,6 +178,7 @@ def test_a_large_table_agrees_with_a_group_by(distinct):
         pl.Series([-128, 5, 5, 126], dtype=pl.Int8),
         pl.Series([2**62 + 3, 2**62, 2**62 + 250]),
         pl.Series([0] * 20_000 + [7, 3]),
+        pl.Series([0.5, float("inf"), -2.0, 0.5, float("nan")], dtype=pl.Float32),
         pl.Series(["b", None, "", "twelve bytes", "twelve bytez", "é", "a"] * 30_000).slice(3),
         pl.Series([f"v{i}" for i in range(251)] * 1000),
         pl.Series(["longer than twelve", None, "a"] * 70_001),

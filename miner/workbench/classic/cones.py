@@ -44,9 +44,10 @@ class Cones:
         codes, rows = np.ascontiguousarray(direction.relation.codes, np.int32), direction.relation.rows
         steps = np.maximum((codes.max(axis=1).astype(np.int64) + _LEVELS - 1) // _LEVELS, 1)
         levels, everything = ((codes.T + (steps - 1)) // steps).astype(np.uint8, order="C"), pack(rows > 0)
-        bits = np.empty((len(codes), _LEVELS + 1, len(everything)), np.uint64)
+        bits = np.zeros((len(codes), _LEVELS + 1, len(everything)), np.uint64)
         for own, column in zip(bits, levels.T, strict=True):
-            own[:] = [pack(flags) for flags in column.copy() >= np.arange(_LEVELS + 1, dtype=np.uint8)[:, None]]
+            flags = column.copy() >= np.arange(_LEVELS + 1, dtype=np.uint8)[:, None]
+            own.view(np.uint8)[:, : (len(rows) + 7) // 8] = np.packbits(flags, axis=1, bitorder="little")
         return cls(codes, rows, levels, steps, bits, everything)
 
     def cover(self, bounds: Bounds) -> Array:
