@@ -25,6 +25,8 @@ from miner.workbench.boxes.space import BoxSpace
 from miner.workbench.boxes.splitting import split_boxes
 from miner.workbench.boxes.stages import eliminate_cuts, merge_boxes, split_at
 
+pytestmark = pytest.mark.usefixtures("one_fold")
+
 LINE = pl.DataFrame({"x": [1, 2, 3, 6, 7, 9], "class": [0, 0, 0, 1, 1, 1]})
 PLANE = pl.DataFrame(
     {"x": [1, 1, 2, 2, 1, 2, 6, 7, 6, 7], "y": [1, 2, 1, 2, 6, 7, 1, 2, 6, 7], "class": [0] * 4 + [1] * 6}

@@ -19,6 +19,8 @@ from miner.options import MineOptions
 from miner.tables.table import read_table
 from miner.workbench.classic import covering, index, rules
 
+pytestmark = pytest.mark.usefixtures("one_fold")
+
 
 def table_of(names, rows):
     return pl.DataFrame([list(map(int, row)) for row in rows.split()], list(names), orient="row")

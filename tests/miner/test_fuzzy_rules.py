@@ -17,6 +17,8 @@ from miner.workbench.fuzzy import intervals
 from miner.workbench.fuzzy.partition import cut_blocks, kohonen_centres, membership, overlap, paper_blocks, positions
 from miner.workbench.fuzzy.rules import dependency_reduct
 
+pytestmark = pytest.mark.usefixtures("one_fold")
+
 CENTRES = np.array([0.0, 10.0])
 
 

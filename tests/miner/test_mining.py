@@ -56,6 +56,7 @@ def mixed(seed, n=600):
 
 @pytest.mark.parametrize("preset", ["short", "accurate"])
 @pytest.mark.parametrize("seed", range(4))
+@pytest.mark.usefixtures("one_fold")
 def test_sql_counts_and_predicts_as_the_library_does(seed, preset):
     frame = mixed(seed)
     result = miner.mine(frame, target="y", preset=preset)
@@ -171,6 +172,7 @@ def test_a_reduct_of_many_attributes():
 
 
 @pytest.mark.parametrize("seed", range(6))
+@pytest.mark.usefixtures("one_fold")
 def test_a_clean_border_is_met_exactly_and_needs_no_patch(seed):
     rng = np.random.default_rng(seed)
     n = 10_000 if seed % 2 else 1000
@@ -203,6 +205,7 @@ def test_a_beta_below_the_noise_is_pointed_out():
     assert any("reach --beta 0.02 partly by luck" in notice for notice in notices)
 
 
+@pytest.mark.usefixtures("one_fold")
 def test_noise_gives_no_rules_and_says_so():
     results = [miner.mine(generators.noise(seed), target="class") for seed in range(60)]
     silent = [result for result in results if not result.model.rules]
@@ -264,6 +267,7 @@ def test_dates_are_printed_as_round_dates():
         ({"negation": False}, ~pl.col("text").str.contains("!=|not in|NOT NULL")),
     ],
 )
+@pytest.mark.usefixtures("one_fold")
 def test_every_rule_keeps_to_the_limits(options, holds, preset):
     results = [miner.mine(mixed(seed, 900), target="y", preset=preset, **options) for seed in (1, 3, 4)]
     assert any(result.model.deciding for result in results)

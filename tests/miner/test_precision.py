@@ -13,6 +13,8 @@ from benchmarks import generators
 from benchmarks.ablation import NOISE, with_noise
 from miner import methods, tuning
 
+pytestmark = pytest.mark.usefixtures("one_fold")
+
 
 def table(seed):
     """Up to three classes that follow a few of some nominal columns, with noise."""

@@ -9,6 +9,8 @@ import pytest
 import service
 from miner import InputError
 
+pytestmark = pytest.mark.usefixtures("one_fold")
+
 YEARLY = {"target": "y", "cron": "0 3 1 1 *", "preset": "short", "fresh": True}
 OID = "SELECT table_oid FROM duckdb_tables() WHERE table_name = 't'"
 

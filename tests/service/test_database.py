@@ -9,6 +9,8 @@ from migrations import new_store
 from service.store import migrate, records, schema
 from service.store.database import scratch_database
 
+pytestmark = pytest.mark.usefixtures("one_fold")
+
 COLUMNS = """
     SELECT table_name, column_name, data_type, is_nullable FROM duckdb_columns() JOIN duckdb_tables()
     USING (table_oid, table_name, schema_name)

@@ -24,6 +24,8 @@ from service.outputs.exports.pmml import as_pmml
 from service.outputs.exports.sheets import as_csv, as_xlsx
 from service.store.records import Run
 
+pytestmark = pytest.mark.usefixtures("one_fold")
+
 RUN = Run(**dict.fromkeys(Run.c.keys(), "=1") | {"run_id": 1})
 
 

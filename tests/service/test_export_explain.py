@@ -5,6 +5,8 @@ import pytest
 
 import service
 
+pytestmark = pytest.mark.usefixtures("one_fold")
+
 
 @pytest.fixture
 def mined(cli, write):

@@ -9,6 +9,8 @@ from service.store import fingerprints
 from service.store.database import scratch_database
 from service.store.opening import open_database
 
+pytestmark = pytest.mark.usefixtures("one_fold")
+
 # A macro hides the built-in function of its name.
 OTHER_HASH = "CREATE MACRO hash(a, b) AS system.main.hash(1, a), (a, b, c) AS system.main.hash(1, a, b)"
 RELEASED = "(SELECT i, i / 7 AS share, 'row ' || i AS label FROM range(100) r(i))"

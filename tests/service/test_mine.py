@@ -105,6 +105,7 @@ def test_only_the_screen_is_cut_short(cli, write, check_run):
         ("0.0", "1.0"),
     ],
 )
+@pytest.mark.usefixtures("one_fold")
 def test_labels_keep_their_spelling(cli, steps, check_run, labels):
     assert strengths(cli.json("mine", steps(labels=labels), *TARGET)) == {labels[0]: 30, labels[1]: 60}
     cli("predict", "steps.csv", "--out", "out.csv")
@@ -159,6 +160,7 @@ def test_a_new_field_becomes_an_option():
         ((*TARGET, "--name", "7"), "--name"),
     ],
 )
+@pytest.mark.usefixtures("one_fold")
 def test_a_mistake_does_no_harm(cli, plain, steps, arguments, cause):
     cli("mine", steps(at=30), *TARGET)
     assert cause in cli.error("mine", steps(at=60), *arguments)
@@ -192,6 +194,7 @@ def test_repeating_works_and_a_changed_file_gives_fresh_rules(cli, plain, steps)
         "CREATE OR REPLACE TABLE steps AS SELECT 'my own' AS note",
     ],
 )
+@pytest.mark.usefixtures("one_fold")
 def test_a_table_that_the_user_changed_is_never_overwritten(cli, plain, steps, change):
     cli("mine", steps(at=30), *TARGET)
     plain(change)
@@ -222,6 +225,7 @@ def test_commands_say_when_the_table_has_changed(cli, plain, steps):
     assert "is gone" in cli("rules").stderr
 
 
+@pytest.mark.usefixtures("one_fold")
 def test_runs_go_by_id_or_name(cli, plain, steps):
     cli("mine", steps(), *TARGET, "--name", "nightly")
     cli("mine", "steps", *TARGET, "--name", "nightly")
@@ -257,6 +261,7 @@ COMPARABLE = {
 
 
 @pytest.mark.parametrize("type", COMPARABLE)
+@pytest.mark.usefixtures("one_fold")
 def test_a_user_s_own_types_mine(cli, plain, check_run, type):
     plain(f"CREATE VIEW t AS SELECT {COMPARABLE[type]} AS v, if(i < 40, 'a', 'b') AS class FROM range(120) r(i)")
     assert strengths(cli.json("mine", "t", *TARGET)) == {"a": 40, "b": 80}
@@ -264,6 +269,7 @@ def test_a_user_s_own_types_mine(cli, plain, check_run, type):
 
 
 @pytest.mark.parametrize("type", ["BOOLEAN", "ENUM", "UUID", "collation"])
+@pytest.mark.usefixtures("one_fold")
 def test_a_user_s_own_types_are_targets(cli, plain, check_run, type):
     plain(f"CREATE TABLE t AS SELECT i AS x, {COMPARABLE[type]} AS class FROM range(120) r(i)")
     assert sorted(strengths(cli.json("mine", "t", *TARGET)).values()) == [40, 80]
@@ -319,6 +325,7 @@ def test_progress_moves_and_can_cancel(plain, steps):
     assert plain("SELECT count(*) FROM mining.runs") == [(1,)]
 
 
+@pytest.mark.usefixtures("one_fold")
 def test_mining_never_replaces_what_was_loaded_or_another_frame(steps, plain):
     client = service.connect()
     client.load(steps(at=30), table="kept")

@@ -6,6 +6,8 @@ import pytest
 from miner import RuleSet
 from service.files.columns import SAMPLE_ROWS
 
+pytestmark = pytest.mark.usefixtures("one_fold")
+
 
 @pytest.fixture(autouse=True)
 def run(folder, cli, write):

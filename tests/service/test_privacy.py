@@ -15,6 +15,8 @@ from benchmarks.cluster import free_port
 from miner import InputError
 from service.cli import app
 
+pytestmark = pytest.mark.usefixtures("one_fold")
+
 DATABASE = Path("roughmine.duckdb")
 SECRET = "hunter2"
 MISTYPED = [

@@ -9,6 +9,8 @@ import service
 from benchmarks.cluster import eventually
 from miner.errors import InputError
 
+pytestmark = pytest.mark.usefixtures("one_fold")
+
 # The row with x = 150 has the wrong label, so an audit ranks it first.
 ROWS = pl.DataFrame({"x": range(200)}).with_columns(y=((pl.col("x") > 100) != (pl.col("x") == 150)).cast(pl.Int64))
 SUSPECTS = "SELECT analysis_id, x FROM mining.audits JOIN a ON a.rowid = row_id WHERE rank = 1 ORDER BY 1"

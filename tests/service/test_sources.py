@@ -18,6 +18,8 @@ import service
 from miner.model.sql import identifier
 from miner.values import to_text
 
+pytestmark = pytest.mark.usefixtures("one_fold")
+
 # Each column's type in Polars, PostgreSQL and SQLite, and its value for a number from 0 to 19.
 COLUMNS = {
     "whole": (pl.Int64, "bigint", "INTEGER", lambda n: 37 * n - 100),

@@ -9,6 +9,8 @@ import pytest
 
 from miner.errors import InputError
 
+pytestmark = pytest.mark.usefixtures("one_fold")
+
 
 @pytest.fixture(autouse=True)
 def table(folder, cli, steps):

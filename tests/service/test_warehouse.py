@@ -18,6 +18,8 @@ from benchmarks.cluster import eventually, free_port
 from miner import InputError
 from service.files import connections, gathering, marks, other_databases
 
+pytestmark = pytest.mark.usefixtures("one_fold")
+
 TIMED = {"table": "loans", "target": "y", "cron": "0 3 1 1 *"}
 YEARLY = TIMED | {"preset": "short", "fresh": True}
 ROWS = "SELECT i AS id, DATE '2024-01-01' + i / 100 AS day, i * 37 % 100 AS x, (i * 37 % 100 > 50)::int AS y"

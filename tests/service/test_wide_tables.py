@@ -7,6 +7,8 @@ import pytest
 
 from service.store.database import scratch_database
 
+pytestmark = pytest.mark.usefixtures("one_fold")
+
 WIDTH = 1200
 LIMIT = "SELECT current_setting('memory_limit') AS memory, current_setting('disabled_optimizers') AS off"
 
