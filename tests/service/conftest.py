@@ -75,9 +75,9 @@ def plain():
 @pytest.fixture
 def kept_open(monkeypatch):
     """For tests of very many commands, which then share one opening of the database, as they do on a server."""
-    with open_database(Path("roughmine.duckdb"), print, write=True) as database:
+    with open_database(Path("roughmine.duckdb"), print, write=True, create=True) as database:
         monkeypatch.setattr(embedded, "open_database", lambda *_, **__: nullcontext(database))
-        yield
+        yield database
 
 
 @pytest.fixture

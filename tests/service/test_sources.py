@@ -111,7 +111,7 @@ def values(names, rows):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_a_random_table_is_the_same_from_every_source(postgresql, seed):
+def test_a_random_table_is_the_same_from_every_source(postgresql, kept_open, seed):
     frame, telling = random_table(seed)
     mined = miner.mine(frame, target="class")
     rules, predictions = mined.rules.select("text", "strength", "support").rows(), mined.predict(frame)["prediction"]
@@ -154,8 +154,8 @@ def test_a_random_table_is_the_same_from_every_source(postgresql, seed):
     for name, source in sources.items():
         options = {"source_table": table} if name in ("SQLite", "PostgreSQL") else {}
         client.load(source, table="t", replace=True, **options)
-        with duckdb.connect("roughmine.duckdb") as stored:
-            rows = stored.sql("FROM t").to_arrow_table().to_pylist()
+        with kept_open.transaction() as tx:
+            rows = tx.native.sql("FROM t").to_arrow_table().to_pylist()
         for row in (row for row in rows if hasattr(row["wait"], "nanoseconds")):
             row["wait"] = timedelta(row["wait"].days, microseconds=row["wait"].nanoseconds // 1000)
         assert values(frame.columns, map(dict.values, rows)) == values(frame.columns, frame.rows()), name
