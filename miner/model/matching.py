@@ -84,12 +84,15 @@ class Block:
     def first(self) -> Array:
         """The number of the first premise that each row satisfies, from 1, or 0 for none.
 
-        A row is `left` by a run of premises. Bit b of the length of that run is the parity of its every 2^b-th member.
+        A row is `left` by a run of premises. Bit b of that run's length is the parity of every 2^b-th of them.
         """
-        left, passed = np.bitwise_or.accumulate(self.words), np.zeros(self.n_rows, np.int32)
-        np.invert(left, out=left)
-        for bit in range(len(self).bit_length()):
-            passed += self._flags(np.bitwise_xor.reduce(left[2**bit - 1 :: 2**bit])) * np.int32(2**bit)
+        left = ~np.zeros(self.words.shape[1], np.uint64)
+        parities = [np.zeros_like(left) for _ in range(len(self).bit_length())]
+        for number, words in enumerate(self.words, 1):
+            left &= ~words
+            for parity in parities[: (number & -number).bit_length()]:
+                parity ^= left
+        passed = sum(self._flags(parity) * np.int32(2**bit) for bit, parity in enumerate(parities))
         return np.asarray((passed + 1) * (passed < len(self)))
 
     def total(self, premise: int, weights: Array | None, among: Array | None = None) -> float:
