@@ -33,7 +33,16 @@ def _told(model: RuleSet, table: DecisionTable, weights: Array) -> float:
     # The rows are converted already.
     model, outcomes = model.with_readings({}), table.outcomes
     if outcomes is None:
-        chances = model.probabilities(table.frame)[np.arange(table.n_rows), table.labels]
+        chances = _chances(model, table, weights)
         usual = (table.class_rows / table.class_rows.sum())[table.labels]
         return float(weights @ np.log(np.maximum(chances, _LEAST_PROBABILITY) / usual))
     return target_of(model).likelihood(outcomes, weights, model.numbers(table.frame))
+
+
+def _chances(model: RuleSet, table: DecisionTable, weights: Array) -> Array:
+    """The probability of each row's class. A list's are counted here, as its own may or may not have been shrunk."""
+    if not model.predicts.is_list:
+        return np.asarray(model.probabilities(table.frame)[np.arange(table.n_rows), table.labels])
+    places = model.decide(table.frame)[1].astype(np.int64)
+    cells = places * len(table.class_rows) + table.labels
+    return np.asarray(np.bincount(cells, weights)[cells] / np.maximum(np.bincount(places, weights)[places], 1e-12))

@@ -98,7 +98,6 @@ class Carried:
     def variants(self, old: Draft, new: Draft) -> list[Draft]:
         """A rule that was found in place of `old`: with the old wording where its bins are the same, and wholly new."""
         space, conditions = self.search.space, conditions_of(self.search, new)
-        conditions = tuple(c for c in conditions if not self._holds(c).all()) or conditions
         known = old.known or Rule((), old.label)
         same = {
             space.bins[a].attribute.name

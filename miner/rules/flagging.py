@@ -27,9 +27,12 @@ def with_cut(model: RuleSet, options: MineOptions, costs: Costs) -> RuleSet:
     flagged = int(np.logical_and.accumulate(holds).sum())
     # A run that starts from another comes with its cut. Moving that for a few rows would change a whole segment.
     before = model.cut if predictor.is_list else len(rows) - model.cut
-    if options.flag and model.cut and 0 < before <= len(rows) and is_precise[before - 1]:
-        used = rows[:before].sum() / rows.sum() / float(options.flag)
-        flagged = before if tuning.NOTED_BUDGET <= used <= 1 + tuning.STEADY_SLACK else flagged
+    if options.flag and model.cut:
+        used = np.cumsum(rows) / rows.sum() / float(options.flag)
+        settled = 1 + np.flatnonzero(is_precise & (used >= tuning.NOTED_BUDGET) & (used <= 1 + tuning.STEADY_SLACK))
+        flagged = (
+            before if before in settled else flagged if flagged in settled or not len(settled) else int(settled[0])
+        )
     # A scorecard's totals that no row has are flagged only by their own rate.
     while flagged and not rows[flagged - 1] and rates[flagged - 1] < float(options.min_precision or 0):
         flagged -= 1

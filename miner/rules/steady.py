@@ -34,18 +34,23 @@ def steadied[Model: Ranking](
         new_real, new_smooth = real.of(rules), smooth.of(rules)
         gain, agreed = new_real.worth - real.worth, new_smooth.worth - smooth.worth
         price = ranker.price * (sum(rule.cost for rule in rules) - sum(rule.cost for rule in kept))
-        if sum(id(rule) in flagged for rule in kept) > sum(id(rule) in flagged for rule in rules) and len(rules) < len(
-            kept
-        ):
-            # A rule that fills the budget earns its place by that, so it goes only if it does harm.
-            holds = gain > bar
-        elif len(rules) < len(kept):
+        is_shorter = len(rules) < len(kept)
+        if is_shorter and flagged & set(map(id, kept)) <= set(map(id, rules)):
             holds = min(gain, agreed) > tuning.STEADY_DROP * price
         else:
-            holds = gain > bar + price and agreed > price + ranker.price
+            # A rule that fills the budget earns its place by that, so it goes only if it does harm.
+            holds = gain > bar if is_shorter else gain > bar + price and agreed > price + ranker.price
+            holds = holds and (not (has_border and doubt) or is_news(rules, gain))
         if holds:
             real, smooth, blend, kept[:] = new_real, new_smooth, blend.of(rules), rules
         return holds
+
+    def is_news(rules: Sequence[Draft], gain: float) -> bool:
+        """A list gave up some fit to meet its budget, so only what the added rows show themselves may change it."""
+        if carried.is_added is None:
+            return len(rules) > len(kept)
+        added = fitted(sums_of(risk.real_rows, carried.is_added), kept)
+        return added.of(rules).worth - added.worth > risk.chance + tuning.SHIFT_MARGIN * gain * new_share
 
     def mends(rule: Draft) -> bool:
         others = [other for other in kept if other is not rule]
@@ -68,9 +73,10 @@ def steadied[Model: Ranking](
         worded = (carried.variants(rule._replace(known=None), rule)[0] for rule in found)
         return any(takes(blend.added(blend.offer(rule)).rules) for rule in worded)
 
-    space = risk.by_row
+    space, new_share = risk.by_row, carried.start.new_share
     # What a few added rows seem to ask for was mostly there before, and was weighed when the rules were mined.
-    bar = risk.chance * (1 + tuning.STEADY_DOUBT * max(1 - carried.start.new_share / tuning.STEADY_FEW, 0))
+    doubt = tuning.STEADY_DOUBT * max(1 - new_share / tuning.STEADY_FEW, 0)
+    bar = risk.chance * (1 + doubt)
     has_border = earlier and earlier.predicts.is_list and risk.search.options.flag
     flagged = set(map(id, carried.drafts[: earlier.cut])) if earlier and has_border else set()
     for _ in range(tuning.STEADY_ROUNDS):

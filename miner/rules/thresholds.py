@@ -73,7 +73,7 @@ def best_gap(
 ) -> tuple[float, float] | None:
     """The gap around the best threshold between the `ends`, where each value below a threshold brings its gain.
 
-    None if no value bounds the gap on some side, so that the cut is as good a guess as any.
+    None if no value bounds the gap on some side, as a threshold there could be one that every row meets.
     """
     inside = values >= ends[0]
     distinct, inverse = np.unique(values[inside], return_inverse=True)
@@ -90,5 +90,4 @@ def best_gap(
         last += 1
     below = distinct[first - 1] if first else ends[0]
     above = distinct[last] if last < len(distinct) else ends[1]
-    is_bounded = best != now or (np.isfinite(below) and np.isfinite(above))
-    return (float(below), float(above)) if below < above and is_bounded else None
+    return (float(below), float(above)) if -np.inf < below < above < np.inf else None

@@ -1,9 +1,10 @@
 """Rules follow a few sharp effects, and their changes, and add nothing of their own."""
 
 import polars as pl
+import pytest
 
 from benchmarks import generators
-from tests.miner.test_segments import fit
+from tests.miner.test_segments import fit, loans
 from tests.service.test_steady_and_written import planted
 
 
@@ -30,3 +31,11 @@ def test_a_failed_rule_does_not_come_back_to_fill_the_budget():
     flagged = new.filter(after.decide(new)[0] == after.positive)
     assert flagged.height > 0.15 * new.height
     assert flagged.filter(~pl.sql_expr(" OR ".join(lasting))).height < 0.05 * flagged.height
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_few_more_rows_leave_the_rule_that_fills_the_budget_alone(seed):
+    frame = loans(30_000, seed, base=-1.5)
+    before = fit(frame.head(29_700), flag=0.1)
+    after = fit(frame, start_from=before, flag=0.1)
+    assert (after.decide(frame)[0] == before.decide(frame)[0]).all()
