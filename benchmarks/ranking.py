@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 from iguanas.ruleset_classifier import RulesetClassifier
-from imodels import FIGSClassifier
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score, roc_auc_score
 from sklearn.model_selection import GridSearchCV, StratifiedKFold
 from sklearn.tree import DecisionTreeClassifier
 from xgboost import XGBClassifier
+lazy from imodels import FIGSClassifier
 
 from benchmarks import generators, tables
 from benchmarks.learners import Boosting, Cart, Learner, Roughmine, Size
