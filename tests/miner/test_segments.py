@@ -70,7 +70,7 @@ def test_rates_rank_and_hold_on_new_rows(preset, least):
     rates = fit(preset=preset).predict(LATER)["probability"].to_numpy()
     assert roc_auc_score(IS_BAD, rates) > least
     assert rates.mean() == pytest.approx(IS_BAD.mean(), rel=0.1)
-    slope = LogisticRegression(C=np.inf).fit(np.log(rates / (1 - rates))[:, None], IS_BAD).coef_[0, 0]
+    slope = LogisticRegression(alpha=0).fit(np.log(rates / (1 - rates))[:, None], IS_BAD).coef_[0, 0]
     assert 0.85 < slope < 1.15
 
 
