@@ -25,6 +25,7 @@ def outdoes(fresh: RuleSet, mended: RuleSet, table: DecisionTable) -> bool:
     told = max(new, old, 0)
     longer = sum(rule.length for rule in fresh.deciding) - sum(rule.length for rule in mended.deciding)
     price = max(tuning.REPLACING_PRICE, tuning.REPLACING_PRICE_SHARE * told)
+    price *= 1 if fresh.predicts.ranks or fresh.is_numeric else tuning.REPLACING_LIST_FACTOR
     return bool(new - old - longer * price > max(tuning.REPLACING_BAR, tuning.REPLACING_BAR_SHARE * told))
 
 

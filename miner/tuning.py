@@ -243,6 +243,7 @@ UNSEARCHED_GROWTH = 0.1  # Once a table has grown by this share since its last s
 # Fresh rules against mended ones, in nats and as a share of all that the rules tell. Mending follows the real labels,
 # which flatters it there, so both are low. Higher ones keep rules longer, and let them fall further behind.
 REPLACING_PRICE, REPLACING_PRICE_SHARE = 0.5, 0.001  # What each further comparison costs.
+REPLACING_LIST_FACTOR = 4  # A short list's costs so many times more, as likelihood rewards rules that mend no error.
 REPLACING_BAR, REPLACING_BAR_SHARE = 2, 0.02  # What the fresh rules must gain beyond that.
 
 # Broken feeds
