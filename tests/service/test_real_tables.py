@@ -1,8 +1,9 @@
+import polars as pl
 import pytest
 
 pytestmark = pytest.mark.usefixtures("one_fold")
 
-TABLES = """abalone19 adult bank_marketing car credit_g golub_leukemia heart_cleveland house_votes hypothyroid
+TABLES = """abalone19 adult bank_marketing car credit_g heart_cleveland house_votes hypothyroid
     iris letter magic mushroom pima satimage segment shuttle skin soybean spambase telco_churn tic_tac_toe
     vehicle wdbc wine"""
 
@@ -15,6 +16,14 @@ def mine(cli, data_dir):
 @pytest.mark.parametrize("table", TABLES.split())
 def test_stored_figures_and_exported_sql_hold_in_plain_duckdb(mine, check_run, table):
     run = mine(table)
+    assert run["rules"]
+    check_run(run["run_id"])
+
+
+def test_they_hold_for_more_columns_than_rows(cli, data_dir, check_run):
+    genes = pl.read_csv(data_dir / "tables/golub_leukemia.csv.gz")
+    genes.select(*genes.columns[:700], "class").write_csv("genes.csv")
+    run = cli.json("mine", "genes.csv", "--target", "class")
     assert run["rules"]
     check_run(run["run_id"])
 
