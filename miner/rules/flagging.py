@@ -30,9 +30,10 @@ def with_cut(model: RuleSet, options: MineOptions, costs: Costs) -> RuleSet:
     if options.flag and model.cut:
         used = np.cumsum(rows) / rows.sum() / float(options.flag)
         settled = 1 + np.flatnonzero(is_precise & (used >= tuning.NOTED_BUDGET) & (used <= 1 + tuning.STEADY_SLACK))
-        flagged = (
-            before if before in settled else flagged if flagged in settled or not len(settled) else int(settled[0])
-        )
+        if before in settled:
+            flagged = before
+        elif len(settled) and flagged not in settled:
+            flagged = int(settled[0])
     # A scorecard's totals that no row has are flagged only by their own rate.
     while flagged and not rows[flagged - 1] and rates[flagged - 1] < float(options.min_precision or 0):
         flagged -= 1

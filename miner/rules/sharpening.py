@@ -13,7 +13,7 @@ from miner.kernels import Array
 from miner.rules.bitsets import contains, unpack
 from miner.rules.search import Draft
 from miner.rules.space import Space
-from miner.rules.thresholds import best_gap
+from miner.rules.thresholds import around_cut, best_gap
 from miner.rules.vote import Vote
 from miner.rules.wording import cut_indexes
 from miner.tables.thresholds import Threshold, threshold
@@ -62,8 +62,7 @@ def _is_heavy(steps: Steps, n_classes: int) -> bool:
 def _worth_below(space: Space, beliefs: Array, a: int, index: int, steps: Steps) -> tuple[Array, Array]:
     """The rows in the two bins that a cut parts, and the log-likelihood that each gains by lying below it."""
     t = space.offsets[a] + index
-    window = space.upto[t + 1] & ~space.upto[t - 1] if index else space.upto[t + 1]
-    rows = np.flatnonzero(unpack(window, len(space.codes)))
+    rows = np.flatnonzero(unpack(around_cut(space, a, index), len(space.codes)))
     changes, side = np.zeros((space.n_classes, len(rows))), np.where(space.codes[rows, a] == t, 1, -1)
     for rule, step in steps:
         changes[rule.label] += step * side * contains(space.cover(space.without(rule.mask, a)), rows)

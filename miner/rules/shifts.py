@@ -66,9 +66,12 @@ def shifted_ranking[Model: Ranking](
     narrowing = [(rank, None) for rank, rule in enumerate(kept) if not rule.is_fixed]
     for rank, a in (*_columns(risk.by_row, kept), *narrowing):
         rule = kept[rank]
-        rest, older_rest = (model.of([other for other in kept if other is not rule]) for model in (added, older))
+        others = [other for other in kept if other is not rule]
+        rest = aiming = added.of(others)
         # The part of a rule that still holds is as strong as the whole was.
-        aim = (older_rest if a is None and len(older_rest.rules) == len(rest.rules) else rest).offer(rule).aim
+        if a is None and len((older_rest := older.of(others)).rules) == len(rest.rules):
+            aiming = older_rest
+        aim = aiming.offer(rule).aim
         # The rule that is found gives a better aim.
         for _ in range(2):
             gains = rest.gains(aim)[0]

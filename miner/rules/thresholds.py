@@ -9,6 +9,7 @@ from miner.rules.bitsets import contains, pack, unpack
 from miner.rules.objectives import GroupWeights
 from miner.rules.search import Draft, Gains, Search
 from miner.rules.selection import RuleList
+from miner.rules.space import Space
 from miner.rules.wording import cut_indexes
 from miner.tables.thresholds import SHORT, Threshold, as_held, digits, roundest
 from miner.values import NUMBERS
@@ -38,9 +39,7 @@ def refitted(search: Search, rule: Draft, values: Array, gains: Gains, slack: fl
         for sign, index in zip((-1, 1), cut_indexes(admitted), strict=True):
             if index is None:
                 continue
-            t = span.start + index
-            window = space.upto[t + 1] & ~space.upto[t - 1] if index else space.upto[t + 1]
-            rows = np.flatnonzero(unpack(near & window, len(space.codes)))
+            rows = np.flatnonzero(unpack(near & around_cut(space, a, index), len(space.codes)))
             worth = np.sum([factor * contains(group, rows) for group, factor in counted], axis=0)
             rows, worth = rows[worth != 0], (sign * worth * gains.weights[rows])[worth != 0]
             below, cut, above = [-np.inf, *bins.cuts, np.inf][index : index + 3]
@@ -59,6 +58,13 @@ def refitted(search: Search, rule: Draft, values: Array, gains: Gains, slack: fl
         loose = space.without(loose, a)
     new = rule._replace(cover=space.cover(loose) & exact, moved=moved)
     return new if search.admits(new) else rule
+
+
+def around_cut(space: Space, a: int, index: int) -> Array:
+    """The entries in the two bins that a cut of an attribute parts."""
+    t = space.span(a).start + index
+    window: Array = space.upto[t + 1] & ~space.upto[t - 1] if index else space.upto[t + 1]
+    return window
 
 
 def is_roundable(bins: Bins) -> bool:
